@@ -1,0 +1,60 @@
+# The study `papers`: every table and figure of DisCo and JTCN, at the papers' settings. It is meant for GPUs.
+study: papers
+threads: 4
+
+experiments:
+  - name: disco-table-1
+    title: Cold bundles (DisCo, Table 1)
+    datasets: [youshu, ifashion, meal]
+    focus: disco
+    models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
+             random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    stability: [coheat, disco]
+
+  - name: disco-figure-2
+    title: Content models on cold bundles (DisCo, Figure 2)
+    datasets: [youshu, ifashion, meal]
+    focus: disco
+    models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
+
+  - name: disco-ablations
+    title: Ablations of DisCo (Table 2)
+    datasets: [youshu, ifashion, meal]
+    ablation: true
+    models: [disco, disco-no-graph, disco-no-disen, disco-no-kl, disco-paper]
+
+  - name: cold-and-warm
+    title: Cold beside mixed and warm splits
+    datasets: [youshu, youshu-all, youshu-warm]
+    focus: disco
+    models: [crosscbr, multicbr, coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+
+  - name: split-seeds
+    title: Other cold splits of Youshu
+    datasets: [youshu]
+    split: random
+    split_seeds: [0, 1, 2]
+    focus: disco
+    models: [coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+
+  - name: jtcn-table-1
+    title: Cold items (JTCN, Table 1)
+    datasets: [citeulike, amazon]
+    focus: jtcn
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, ridge]
+
+  - name: jtcn-ablations
+    title: Ablations of JTCN
+    datasets: [citeulike, amazon]
+    ablation: true
+    models: [jtcn, jtcn-no-mimic, jtcn-no-capsules, jtcn-content-only]
+
+  - name: jtcn-figure-2
+    title: Latent factors (JTCN, Figure 2)
+    datasets: [citeulike, amazon]
+    sweeps:
+      - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [32, 64, 128, 256]}
+
+# Each model that has no official settings for a data set gets this many trials on it.
+tuning:
+  - {trials: 20}

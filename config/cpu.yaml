@@ -1,0 +1,68 @@
+# The study `cpu`: the real data sets that two CPU cores can finish. Each `note` is a departure that the report shows.
+study: cpu
+
+limits:
+  - iFashion, CiteULike with abstracts and Amazon Movies and TV have no runs here. The default study plans them, but
+    their download URLs have not been tried.
+  - JTCN's table is on three stand-ins for its paper's data, so it is not set beside the published numbers.
+  - Some schedules depart from the papers' settings. Each departure is listed under "Runs and their settings".
+
+experiments:
+  - name: disco-table-1
+    title: Cold bundles (DisCo, Table 1)
+    datasets: [youshu, meal]
+    focus: disco
+    models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
+             random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    stability: [coheat, disco]
+
+  - name: disco-figure-2
+    title: Content models on cold bundles (DisCo, Figure 2)
+    datasets: [youshu, meal]
+    focus: disco
+    models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
+
+  - name: jtcn-table-1
+    title: Cold items (JTCN's Table 1, on stand-in data)
+    datasets: [citeulike-t, citeulike-titles, amazon-scientific]
+    focus: jtcn
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, ridge]
+
+  - name: disco-ablations
+    title: Ablations of DisCo (Table 2)
+    datasets: [youshu, meal]
+    ablation: true
+    models: [disco, disco-no-graph, disco-no-disen, disco-no-kl, disco-paper]
+
+  - name: jtcn-ablations
+    title: Ablations of JTCN
+    datasets: [citeulike-titles]
+    ablation: true
+    models: [jtcn, jtcn-no-mimic, jtcn-no-capsules, jtcn-content-only]
+
+  - name: jtcn-figure-2
+    title: Latent factors (JTCN's Figure 2, on stand-in data)
+    datasets: [citeulike-titles]
+    sweeps:
+      - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [32, 64, 128, 256]}
+
+settings:
+  - models: disco
+    set: {subsample: 256}
+    note: Each of the paper's steps uses 256 of its 2,048 examples, with the summed KL term scaled up to match.
+  - models: dropoutnet
+    set: {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
+    note: A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100, and users' factors are not dropped.
+  - models: vbpr
+    set: {batch_size: 2048, learning_rate: 0.001}
+    note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.
+  - models: cvae
+    set: {batch_size: 256}
+    note: A batch has 256 examples, as many as DisCo uses in this study.
+  - models: [cvae, cb2cf, heater, cvar, ccfcrec, fm, vbpr, jtcn]
+    set: {epochs: 500, patience: 10}
+    note: Training stops after 10 epochs with no better validation recall, or after 500.
+
+# Each model that has no official settings for a data set gets this many trials on it.
+tuning:
+  - {trials: 8}

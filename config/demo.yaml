@@ -1,0 +1,61 @@
+# The study `demo`: every model, table and figure, on small generated data. Its numbers say nothing about the models.
+study: demo
+
+data:
+  demo-bundles-warm: {base: demo-bundles, holdout: pairs, about: {title: Demo bundles warm}}
+  demo-bundles-mixed: {base: demo-bundles, holdout: mixed, about: {title: Demo bundles mixed}}
+
+experiments:
+  - name: disco-table-1
+    title: Cold bundles (as DisCo's Table 1)
+    datasets: [demo-bundles]
+    focus: disco
+    models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
+             random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    stability: [coheat, disco]
+
+  - name: disco-figure-2
+    title: Content models on cold bundles (as DisCo's Figure 2)
+    datasets: [demo-bundles]
+    focus: disco
+    models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
+
+  - name: disco-ablations
+    title: Ablations of DisCo
+    datasets: [demo-bundles]
+    ablation: true
+    models: [disco, disco-no-graph, disco-no-disen, disco-no-kl, disco-paper]
+
+  - name: jtcn-table-1
+    title: Cold items (as JTCN's Table 1)
+    datasets: [demo-items]
+    focus: jtcn
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, ridge]
+
+  - name: jtcn-ablations
+    title: Ablations of JTCN
+    datasets: [demo-items]
+    ablation: true
+    models: [jtcn, jtcn-no-mimic, jtcn-no-capsules, jtcn-content-only]
+
+  - name: jtcn-figure-2
+    title: Latent factors (as JTCN's Figure 2)
+    datasets: [demo-items]
+    sweeps:
+      - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [8, 16]}
+
+  - name: cold-and-warm
+    title: Cold beside mixed and warm splits
+    datasets: [demo-bundles, demo-bundles-mixed, demo-bundles-warm]
+    focus: disco
+    models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+
+  - name: split-seeds
+    title: Another cold split
+    datasets: [demo-bundles]
+    split_seeds: [0, 1]
+    focus: disco
+    models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+
+tuning:
+  - {models: knn, trials: 3, untuned: true}

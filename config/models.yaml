@@ -1,0 +1,74 @@
+# Settings that differ from a model's defaults on some data. `official` marks the authors' own for a data set.
+# A study's `settings` have the same form and come after these.
+
+# DisCo, CrossCBR, MultiCBR and CoHeat default to their Youshu settings.
+- {models: disco, datasets: [youshu, ifashion], official: true}
+- {models: disco, datasets: meal, official: true, set: {epochs: 100, guidance: bundles}}
+- models: [crosscbr, multicbr, coheat]
+  datasets: [youshu, youshu-warm, youshu-all]
+  official: true
+- models: [crosscbr, multicbr, coheat]
+  datasets: meal
+  official: true
+  note: The authors give no settings for Meal, so those for Youshu are used.
+- models: crosscbr
+  datasets: ifashion
+  official: true
+  set: {edge_dropout: [0.2, 0.2, 0], contrast_weight: 0.25, temperature: 0.2, weight_decay: 4.0e-5, epochs: 50}
+- models: multicbr
+  datasets: ifashion
+  official: true
+  set:
+    view_weights: [0.1, 0.2, 0.7]
+    user_bundle_layers: [0.5, 0.5, 0]
+    user_item_layers: [0.3, 0.2, 0.5]
+    bundle_item_layers: [0.5, 0.5, 0]
+    noise: [0.05, 0, 0.15]
+    contrast_weight: 0.1
+    temperature: 0.2
+    epochs: 50
+- models: coheat
+  datasets: ifashion
+  official: true
+  set: {edge_dropout: [0.2, 0.2, 0], alignment_weight: 0.5, weight_decay: 4.0e-5}
+
+- models: cvae
+  note: The paper does not describe its CVAE, so the inputs, sizes and loss are ours.
+- models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec]
+  cold: bundles
+  set: {embedding_size: 64}
+  note: The published adaptation to bundles has no code, so ours takes a bundle's items as its content, with 64 factors.
+- models: gar
+  datasets: [youshu, meal]
+  set: {epoch_share: 0.75}
+  note: An epoch has about 25,000 triples, as it has on the authors' data.
+
+- {models: jtcn, datasets: [citeulike, amazon], official: true}
+- models: jtcn
+  note: A step takes 64 targets with all of their pairs, where the authors' code takes 128 pairs.
+- models: dropoutnet
+  cold: [items, users]
+  set: {embedding_size: 256}
+- models: [knn, fm, vbpr, llae]
+  note: The JTCN paper gives neither this baseline's inputs nor its settings, so they are ours.
+
+# The generated data sets are tiny: small networks, small batches and a short schedule.
+- &demo
+  datasets: [demo-bundles, demo-items]
+  models: [disco, jtcn, crosscbr, multicbr, coheat, cvae, fm, vbpr, dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec]
+  set: {embedding_size: 16, epochs: 12, batch_size: 256, learning_rate: 0.01}
+- {<<: *demo, models: [disco, crosscbr, multicbr, coheat], set: {validate_every: 2}}
+- {<<: *demo, models: [cvae, dropoutnet, cb2cf, heater, gar, clcrec], set: {hidden_size: 32}}
+- {<<: *demo, models: disco, set: {steps: 20}}
+- {<<: *demo, models: jtcn, set: {batch_size: 24, attention_size: 16, dropout: 0.1}}
+- {<<: *demo, models: [fm, cvar, heater], set: {batch_size: 1024}}
+- {<<: *demo, models: heater, set: {learning_rate: 0.1}}
+- {<<: *demo, models: cvar, set: {click_epochs: 8}}
+- {<<: *demo, models: dropoutnet, set: {learning_rate: 0.05, block_pairs: 2048, targets_per_user: 20}}
+- {<<: *demo, models: cb2cf, set: {batch_size: 32}}
+- {<<: *demo, models: cvae, set: {batch_size: 64, kl_weight: 3}}
+- {<<: *demo, models: gar, set: {epoch_share: 1, similarity_weight: 0.9, negative_weight: 0.9}}
+- {<<: *demo, models: clcrec, set: {negatives: 16, norm_weight: 0.001, temperature: 1}}
+- {<<: *demo, models: ccfcrec, set: {negatives: 8, positives: 2}}
+- {<<: *demo, models: llae, set: {rank: 8}}
+- {<<: *demo, models: bpr, set: {epochs: 15, batch_size: 256, learning_rate: 0.02, l2: 0.03}}

@@ -1,0 +1,50 @@
+"""A plug-in: user vectors meet a linear map of the content, under a softmax over users."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+
+from bench import Between, Model, Preset, Schema, Scorer, Stage, TrainingData
+
+
+class TwoTowerConfig(Schema):
+    embedding_size: int = Field(32, ge=1)
+    epochs: int = Field(30, ge=1)
+    learning_rate: float = Field(0.01, gt=0)
+    weight_decay: float = Field(1e-3, ge=0)
+
+
+class TwoTower(Model):
+    name = "two-tower"
+    title = "Two towers"
+    Config = TwoTowerConfig
+    space = {"learning_rate": Between(1e-3, 0.1), "weight_decay": Between(1e-5, 1e-2)}
+    presets = {"two-tower-no-decay": Preset("Two towers w/o decay", {"weight_decay": 0})}
+
+    def __init__(self, config: TwoTowerConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        # Buffers move to the GPU with the model. These follow from the data, so they need not be saved.
+        self.content = torch.nn.Buffer(torch.tensor(data.content.dense), persistent=False)
+        self.pairs = torch.nn.Buffer(torch.stack([torch.tensor(ids) for ids in data.pairs.nonzero()]), persistent=False)
+        self.users = torch.nn.Parameter(0.01 * torch.randn(data.n_users, config.embedding_size))
+        self.encoder = torch.nn.Linear(self.content.shape[1], config.embedding_size)
+
+    def stages(self) -> list[Stage]:
+        optimizer = torch.optim.Adam(
+            self.parameters(), self.config.learning_rate, weight_decay=self.config.weight_decay
+        )
+
+        def epoch(number: int, generator: torch.Generator) -> Iterator[dict[str, torch.Tensor]]:
+            for batch in torch.randperm(self.pairs.shape[1], generator=generator, device=generator.device).split(1024):
+                users, targets = self.pairs[:, batch].long()
+                loss = torch.nn.functional.cross_entropy(self.encoder(self.content[targets]) @ self.users.T, users)
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+                yield {"loss": loss}
+
+        return [Stage(self.config.epochs, [optimizer], epoch, patience=5)]
+
+    def scorer(self) -> Scorer:
+        return self.inner_products(self.users, self.encoder(self.content))

@@ -1,0 +1,45 @@
+"""A benchmark suite for cold-start recommendation.
+
+The names in `__all__` are the public Python interface; every submodule is private. They are imported on first use,
+so that the command line starts without torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from bench.api import Data, TrainedRun, load_data, load_run, train
+    from bench.data.spec import Size
+    from bench.data.split import TrainingData
+    from bench.errors import BenchError
+    from bench.models.base import Between, Model, Preset, Resources, Scorer, Stage
+    from bench.schema import Schema
+
+__all__ = [
+    "BenchError",
+    "Between",
+    "Data",
+    "Model",
+    "Preset",
+    "Resources",
+    "Schema",
+    "Scorer",
+    "Size",
+    "Stage",
+    "TrainedRun",
+    "TrainingData",
+    "load_data",
+    "load_run",
+    "train",
+]
+
+_HOMES = ("errors", "schema", "data.spec", "data.split", "models.base", "api")
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"bench.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'bench' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Aggregation, significance tests and the comparison with published numbers."""

@@ -1,0 +1,111 @@
+"""Published values beside ours, with a verdict by one rule."""
+
+import csv
+from dataclasses import dataclass, field
+from functools import cache
+
+from bench.analysis.results import Measure, Results, Row
+from bench.analysis.statistics import seed_interval
+from bench.data.catalog import builtin_datasets, find_dataset, find_split
+from bench.schema import Schema, read_yaml, shared_path
+
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.10, 0.002
+RULE = (
+    f"A value is reproduced if our mean is within {RELATIVE_TOLERANCE:.0%} of it, or within {ABSOLUTE_TOLERANCE} for "
+    "values near zero. Otherwise it is inconclusive if it lies in the 95% interval of our mean over seeds, and else "
+    "ours is higher or lower."
+)
+
+
+class PublishedSource(Schema):
+    citation: str
+    second_hand: bool = False
+    differences: list[str]
+
+
+@dataclass(frozen=True)
+class Claim:
+    source: str
+    about: PublishedSource
+    dataset: str
+    model: str
+    measure: Measure
+    value: float
+
+
+@dataclass(frozen=True)
+class Check:
+    claim: Claim
+    verdict: str
+    row: Row | None = None
+    ours: float | None = None
+    interval: tuple[float, float] | None = None
+    differences: list[str] = field(default_factory=list)
+
+
+@cache
+def published_claims() -> list[Claim]:
+    entries = read_yaml(shared_path("config/published-sources.yaml"))
+    sources = {name: PublishedSource.parse(entry, name) for name, entry in entries.items()}
+    with shared_path("config/published.csv").open(newline="") as stream:
+        return [
+            Claim(
+                r["source"],
+                sources[r["source"]],
+                r["dataset"],
+                r["model"],
+                Measure("all", r["metric"], int(r["k"])),
+                float(r["value"]),
+            )
+            for r in csv.DictReader(stream)
+        ]
+
+
+def verdict(published: float, ours: float, interval: tuple[float, float] | None) -> str:
+    if abs(ours - published) <= max(RELATIVE_TOLERANCE * published, ABSOLUTE_TOLERANCE):
+        return "reproduced"
+    if interval and interval[0] <= published <= interval[1]:
+        return "inconclusive"
+    return "ours higher" if ours > published else "ours lower"
+
+
+def check_published(results: Results) -> list[Check]:
+    """One check for each published value. Only the paper's own files, on their default split, compare with it."""
+    defaults = {
+        name: find_split(find_dataset(name))
+        for name in {c.dataset for c in published_claims()} & set(builtin_datasets())
+    }
+    checks = []
+    for claim in published_claims():
+        default = defaults.get(claim.dataset)
+        rows = [
+            row
+            for key, row in results.rows.items()
+            if default and key[:3] == (claim.dataset, default.label, claim.model)
+        ]
+        row = next((row for row in rows if row in results.on(row.cell.split)), None)
+        ours = row.mean(claim.measure) if row and results.part == "test" else None
+        if default is None or row is None or ours is None or not _same_files(row, default.dataset.config.files):
+            checks.append(Check(claim, "no comparable run"))
+            continue
+        differences = [*claim.about.differences, *row.cell.notes]
+        if trials := results.trials(row):
+            differences.append(f"Our settings are the best of {len(trials)} trials on validation.")
+        if row.cell.split.key != default.key:
+            differences.append("The study changes how this data set is read or split.")
+        if default.dataset.config.about.note and default.method == "random":
+            differences += [
+                "The paper's split was not released, so ours is a random one.",
+                default.dataset.config.about.note,
+            ]
+        interval = seed_interval(row.seed_means(claim.measure))
+        checks.append(Check(claim, verdict(claim.value, ours, interval), row, ours, interval, differences))
+    return checks
+
+
+def _same_files(row: Row, files: dict[str, str]) -> bool:
+    """False for other data under a built-in name. Another file of the same source, such as Amazon's 5-core, counts."""
+    config = row.cell.split.dataset.config
+    return not config.path and {name.split("/")[0] for name in config.files.values()} == {
+        name.split("/")[0] for name in files.values()
+    }

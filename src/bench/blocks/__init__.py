@@ -1,0 +1,1 @@
+"""What models share: sparse products, graph propagation, losses, samplers and layers."""

@@ -1,0 +1,30 @@
+"""Losses that several models share."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from bench.blocks.tensors import unit
+
+
+def bpr(scores: Tensor) -> Tensor:
+    """(n,) pairwise losses of (n, 2) scores whose column 0 is the positive's."""
+    return functional.softplus(scores[:, 1] - scores[:, 0])
+
+
+def click(scores: Tensor) -> Tensor:
+    """Mean binary cross-entropy of (n, 1 + negatives) logits whose column 0 is the positive's."""
+    return (functional.softplus(scores).sum() - scores[:, 0].sum()) / scores.numel()
+
+
+def first_is_right(logits: Tensor) -> Tensor:
+    """Softmax cross-entropy over the last axis, with entry 0 as the right answer."""
+    return logits.logsumexp(-1) - logits[..., 0]
+
+
+def contrast(anchors: Tensor, others: Tensor, counts: Tensor, temperature: float) -> Tensor:
+    """InfoNCE between two aligned lists in which row i stands `counts[i]` times. Each distinct row is formed once."""
+    counts = counts.to(anchors.dtype)
+    logits = torch.addmm(counts.log(), unit(anchors) / temperature, unit(others).T)
+    own = torch.arange(len(counts), device=counts.device)
+    return (functional.cross_entropy(logits, own, reduction="none") + counts.log()) @ counts / counts.sum()

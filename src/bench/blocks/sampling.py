@@ -1,0 +1,84 @@
+"""Batches of training pairs, and negatives for them."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Generator, Tensor, nn
+
+from bench.blocks.sparse import Sparse
+from bench.blocks.tensors import constant, integers
+from bench.data.split import TrainingData
+
+
+def batches(count: int, size: int, generator: Generator, *, drop_last: bool = False) -> tuple[Tensor, ...]:
+    """One shuffled pass over `range(count)`. `drop_last` drops a short last batch, unless it is the only one."""
+    order = torch.randperm(count, generator=generator, device=generator.device)
+    return order[: count - count % size if drop_last and count > size else count].split(size)
+
+
+def _below(limits: Tensor, count: int, generator: Generator) -> Tensor:
+    """(len(limits), count) uniform integers below each limit."""
+    return integers(1 << 62, (len(limits), count), generator) % limits[:, None]
+
+
+def positives(matrix: Sparse, ids: Tensor, count: int, generator: Generator) -> Tensor:
+    """(len(ids), count) columns, uniform over the entries of each row. No row may be empty."""
+    return matrix.columns[matrix.starts[ids, None] + _below(matrix.lengths(ids), count, generator)]
+
+
+class Negatives(nn.Module):
+    """Uniform draws among the columns of `pool` that a row lacks, in one step and with no rejection.
+
+    A row that has the whole pool has no negative; it draws from the whole pool, which favours no column.
+    """
+
+    def __init__(self, matrix: csr_array, pool: np.ndarray) -> None:
+        super().__init__()
+        taken = csr_array(matrix[:, pool])
+        taken.sort_indices()
+        lengths = np.diff(taken.indptr).astype(np.int64)
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        free_before = taken.indices - (np.arange(taken.nnz) - taken.indptr[owners])
+        full = lengths == len(pool)
+        lengths[full] = 0
+        self.pool = constant(pool, torch.long)
+        self.free = constant(len(pool) - lengths)
+        self.starts = constant(np.cumsum(lengths) - lengths)
+        self.keys = constant((owners * len(pool) + free_before)[~full[owners]])
+
+    def draw(self, ids: Tensor, count: int, generator: Generator) -> Tensor:
+        """(len(ids), count) columns, with replacement."""
+        # The r-th free column is r plus the number of taken ones that have at most r free columns before them.
+        rank = _below(self.free[ids], count, generator)
+        skipped = torch.searchsorted(self.keys, ids[:, None] * len(self.pool) + rank, right=True)
+        return self.pool[rank + skipped - self.starts[ids, None]]
+
+
+class Examples(nn.Module):
+    """The training pairs, with negatives from one side.
+
+    `ranked` is the side that the evaluation ranks: a pairwise loss only calibrates the side of its negatives.
+    `targets` draws warm targets, and `all-targets` cold ones too.
+    """
+
+    def __init__(self, data: TrainingData, side: Literal["ranked", "users", "targets", "all-targets"]) -> None:
+        super().__init__()
+        users, targets = data.pairs.nonzero()
+        self.users, self.targets = constant(users, torch.long), constant(targets, torch.long)
+        self.draws_users = side == "users" or (side == "ranked" and not data.ranks_targets)
+        if self.draws_users:
+            self.negatives = Negatives(csr_array(data.pairs.T), np.arange(data.n_users))
+        else:
+            self.negatives = Negatives(data.pairs, np.flatnonzero(data.warm | (side == "all-targets")))
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def draw(self, batch: Tensor, count: int, generator: Generator) -> tuple[Tensor, Tensor]:
+        """Users and targets that broadcast to (len(batch), 1 + count). Column 0 is the training pair."""
+        users, targets = self.users[batch], self.targets[batch]
+        if self.draws_users:
+            return torch.cat([users[:, None], self.negatives.draw(targets, count, generator)], 1), targets[:, None]
+        return users[:, None], torch.cat([targets[:, None], self.negatives.draw(users, count, generator)], 1)

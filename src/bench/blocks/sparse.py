@@ -1,0 +1,132 @@
+"""Products with fixed sparse matrices.
+
+They run on `embedding_bag`, which is a CSR product: it is fast and repeatable on CPU and on CUDA alike, and a matrix
+is then a few plain tensors that move with their module.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bench.blocks.tensors import constant
+
+
+def _product(starts: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> Tensor:
+    weights = values.to(dense.dtype)
+    return functional.embedding_bag(
+        columns, dense.contiguous(), starts, mode="sum", per_sample_weights=weights, include_last_offset=True
+    )
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, dense: Tensor, matrix: tuple[Tensor, Tensor, Tensor], transposed: Any) -> Tensor:
+        ctx.transposed = transposed
+        return _product(*matrix, dense.detach())
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        starts, columns, values = ctx.transposed()
+        return _product(starts, columns, values, gradient), None, None
+
+
+def _transposed(owners: Tensor, columns: Tensor, values: Tensor, n_columns: int) -> tuple[Tensor, Tensor, Tensor]:
+    ordered, order = columns.sort(stable=True)
+    starts = torch.searchsorted(ordered, torch.arange(n_columns + 1, device=columns.device))
+    return starts, owners[order], values[order]
+
+
+class Rows(NamedTuple):
+    """Some rows of a sparse matrix, packed: entry e is at (`owners[e]`, `columns[e]`)."""
+
+    starts: Tensor
+    owners: Tensor
+    columns: Tensor
+    values: Tensor
+
+    def times(self, dense: Tensor) -> Tensor:
+        """(rows, d) product with `dense`, of shape (columns, d)."""
+        matrix = self.starts, self.columns, self.values
+        return _Product.apply(dense, matrix, lambda: _transposed(self.owners, self.columns, self.values, len(dense)))
+
+    def dense(self, n_columns: int) -> Tensor:
+        result = self.values.new_zeros(len(self.starts) - 1, n_columns)
+        return result.index_put_((self.owners, self.columns), self.values)
+
+
+class Sparse(nn.Module):
+    """A fixed matrix with its transpose. Entries are numbered in row order."""
+
+    def __init__(self, matrix: csr_array) -> None:
+        super().__init__()
+        self.n_rows, self.n_columns = map(int, matrix.shape)
+        owners = np.repeat(np.arange(self.n_rows), np.diff(matrix.indptr))
+        order = np.argsort(matrix.indices, kind="stable")
+        self.starts = constant(matrix.indptr, torch.long)
+        self.owners = constant(owners)
+        self.columns = constant(matrix.indices, torch.long)
+        self.values = constant(matrix.data, torch.float32)
+        self.column_order = constant(order)
+        self.column_starts = constant(np.searchsorted(matrix.indices[order], np.arange(self.n_columns + 1)))
+        self.column_owners = constant(owners[order])
+
+    def _by_rows(self, values: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        return self.starts, self.columns, self.values if values is None else values
+
+    def _by_columns(self, values: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        ordered = (self.values if values is None else values).index_select(0, self.column_order)
+        return self.column_starts, self.column_owners, ordered
+
+    def times(self, dense: Tensor, values: Tensor | None = None) -> Tensor:
+        """M @ dense. `values` replaces the entries' values."""
+        return _Product.apply(dense, self._by_rows(values), lambda: self._by_columns(values))
+
+    def transposed_times(self, dense: Tensor, values: Tensor | None = None) -> Tensor:
+        """M.T @ dense."""
+        return _Product.apply(dense, self._by_columns(values), lambda: self._by_rows(values))
+
+    def row_sums(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.n_rows).index_add_(0, self.owners, values)
+
+    def column_sums(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.n_columns).index_add_(0, self.columns, values)
+
+    def lengths(self, ids: Tensor) -> Tensor:
+        return self.starts[ids + 1] - self.starts[ids]
+
+    def take(self, ids: Tensor) -> Rows:
+        lengths = self.lengths(ids)
+        starts = functional.pad(lengths.cumsum(0), (1, 0))
+        owners = torch.repeat_interleave(lengths)
+        entries = torch.arange(len(owners), device=ids.device) + (self.starts[ids] - starts[:-1])[owners]
+        return Rows(starts, owners, self.columns[entries], self.values[entries])
+
+
+class _SampledDots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, anchors: Tensor, table: Tensor, ids: Tensor) -> Tensor:
+        ctx.save_for_backward(anchors, table, ids)
+        # The gradient of a weighted sum of rows, with respect to its weights, is these inner products.
+        with torch.enable_grad():
+            weights = anchors.new_zeros(ids.shape, requires_grad=True)
+            sums = functional.embedding_bag(ids, table.detach(), mode="sum", per_sample_weights=weights)
+        return torch.autograd.grad(sums, weights, anchors)[0]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        anchors, table, ids = (saved.detach() for saved in ctx.saved_tensors)
+        count, width = ids.shape
+        starts = torch.arange(count + 1, device=ids.device) * width
+        owners = torch.arange(count * width, device=ids.device) // width
+        columns, values = ids.reshape(-1), gradient.reshape(-1)
+        to_table = _product(*_transposed(owners, columns, values, len(table)), anchors)
+        return _product(starts, columns, values, table), to_table, None
+
+
+def sampled_dots(anchors: Tensor, table: Tensor, ids: Tensor) -> Tensor:
+    """(n, k) inner products of `anchors[i]` with `table[ids[i, j]]`, without the (n, k, d) array of those rows."""
+    return _SampledDots.apply(anchors.contiguous(), table.contiguous(), ids.contiguous())

@@ -1,0 +1,92 @@
+"""Small tensor operations that most models need."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Generator, Tensor, nn
+
+
+def constant(values: np.ndarray | Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """A buffer for what follows from the data. It moves with its module, and is not saved with the weights."""
+    return nn.Buffer(torch.as_tensor(values, dtype=dtype), persistent=False)
+
+
+def rows(table: Tensor, ids: Tensor) -> Tensor:
+    """`table[ids]`. Plain indexing would sum its gradient in an order that depends on the threads' timing."""
+    return table.index_select(0, ids.reshape(-1)).view(*ids.shape, *table.shape[1:])
+
+
+class _Unit(torch.autograd.Function):
+    """`functional.normalize`, with a gradient that takes fewer passes over memory than autograd's."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor) -> Tensor:
+        scale = torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_(min=1e-12).reciprocal_()
+        result = vectors * scale
+        ctx.save_for_backward(result, scale)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        result, scale = ctx.saved_tensors
+        scratch = gradient * result
+        return torch.addcmul(gradient, result, scratch.sum(-1, keepdim=True), value=-1, out=scratch).mul_(scale)
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """Rows of length 1. A zero row stays zero."""
+    return _Unit.apply(vectors)
+
+
+class _Gram(torch.autograd.Function):
+    """W^T W, whose gradient needs one product and not two."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(weight)
+        return weight.T @ weight
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return ctx.saved_tensors[0] @ (gradient + gradient.T)
+
+
+def gram(weight: Tensor) -> Tensor:
+    return _Gram.apply(weight)
+
+
+def uniform(shape: tuple[int, ...], generator: Generator) -> Tensor:
+    return torch.rand(shape, generator=generator, device=generator.device)
+
+
+def normal(shape: tuple[int, ...], generator: Generator) -> Tensor:
+    return torch.randn(shape, generator=generator, device=generator.device)
+
+
+def integers(high: int, shape: tuple[int, ...], generator: Generator) -> Tensor:
+    return torch.randint(high, shape, generator=generator, device=generator.device)
+
+
+def dropout(values: Tensor, rate: float, generator: Generator | None) -> Tensor:
+    """Inverted dropout. Without a generator, as in evaluation, nothing is dropped."""
+    if generator is None or not rate:
+        return values
+    return values * ((uniform(values.shape, generator) >= rate) / (1 - rate))
+
+
+def xavier_table(count: int, size: int, *, gaussian: bool = False) -> nn.Parameter:
+    initialise = nn.init.xavier_normal_ if gaussian else nn.init.xavier_uniform_
+    return nn.Parameter(initialise(torch.empty(count, size)))
+
+
+def xavier_linear(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.xavier_uniform_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def small_normal(*shape: int) -> Tensor:
+    """TensorFlow's truncated normal with deviation 0.01."""
+    return nn.init.trunc_normal_(torch.empty(shape), std=0.01, a=-0.02, b=0.02)

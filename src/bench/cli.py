@@ -1,0 +1,238 @@
+"""The `bench` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bench import __version__
+from bench.cli_jobs import jobs
+from bench.errors import BenchError
+
+if TYPE_CHECKING:
+    from bench.data.spec import SplitSpec
+    from bench.study.plan import Plan
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(jobs, name="job", hidden=True)
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+class SplitMethod(StrEnum):
+    released = "released"
+    random = "random"
+
+
+DatasetArgument = Annotated[str, typer.Argument(help="A data set's name, or a folder.")]
+StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, demo, or a study's file.")]
+StudyOption = Annotated[str | None, typer.Option(help="Take data sets, plug-ins and settings from this study.")]
+SplitOption = Annotated[SplitMethod | None, typer.Option(help="Default: the released split, where there is one.")]
+SplitSeedOption = Annotated[int, typer.Option(help="The seed of a random split.")]
+ConfigOption = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="As Snakemake's --config; repeat it.")
+]
+SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model setting; repeat it.")]
+
+
+def _assignments(items: list[str] | None) -> dict[str, Any]:
+    import yaml
+
+    values = {}
+    for item in items or ():
+        key, equals, text = item.partition("=")
+        try:
+            values[key.strip()] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise BenchError(f"expected KEY=VALUE with a YAML value, found {item!r}")
+    return values
+
+
+def _plan(study: str, config: list[str] | None) -> "Plan":
+    from bench.study.config import load_study
+    from bench.study.plan import Plan
+
+    return Plan(load_study(study, _assignments(config)))
+
+
+def _split_spec(dataset: str, split: SplitMethod | None, seed: int, study: str | None) -> "SplitSpec":
+    from bench.study.prepare import split_spec
+
+    return split_spec(dataset, split.value if split else None, seed, study)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """A benchmark suite for cold-start recommendation."""
+
+
+@app.command()
+def run(
+    dataset: DatasetArgument,
+    model: str,
+    out: Annotated[Path, typer.Option(help="The folder for all of the run's files. The same command resumes it.")],
+    seed: int = 0,
+    settings: SetOption = None,
+    validation_only: Annotated[bool, typer.Option("--validation-only", help="Compute no test metric.")] = False,
+    plugin: Annotated[list[Path] | None, typer.Option(help="A Python file that defines the model.")] = None,
+    study: StudyOption = None,
+    split: SplitOption = None,
+    split_seed: SplitSeedOption = 0,
+    device: Device = Device.auto,
+) -> None:
+    """Train and evaluate one model, without Snakemake."""
+    from bench.study.alone import plan_run, run_alone
+    from bench.study.prepare import load_split
+
+    spec = _split_spec(dataset, split, split_seed, study)
+    job = plan_run(spec, model, seed, _assignments(settings), plugin or [], study, test=not validation_only)
+    data = load_split(spec, out / "raw")
+    for what, count in data.dataset.notes.items():
+        print(f"{count:,} {what}", file=sys.stderr)
+    record = run_alone(job, data.prove(), out, device.value)
+    print(f"{model} on {spec.dataset.title}, {'validation' if validation_only else 'test'}:")
+    for (view, metric, k), value in record.metrics("validation" if validation_only else "test").items():
+        print(f"  {f'{metric}@{k}':<14} {view:<5} {value:.4f}")
+    print(out / ("validation.csv" if validation_only else "metrics.csv"))
+
+
+@app.command()
+def audit(
+    dataset: DatasetArgument, study: StudyOption = None, split: SplitOption = None, split_seed: SplitSeedOption = 0
+) -> None:
+    """Print the audit of a data set. The exit status is 1 if it finds a leak."""
+    from bench.data.audit import audit as audit_split
+    from bench.study.prepare import load_split
+    from bench.study.store import Store
+
+    spec = _split_spec(dataset, split, split_seed, study)
+    result = audit_split(load_split(spec, Store().raw), spec)
+    print(f"{spec.dataset.title}, {spec.label} split\n\n{result.describe()}")
+    raise typer.Exit(1 if result.leaks else 0)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def reproduce(context: typer.Context, study: StudyArgument) -> None:
+    """Run a study in the current folder. All further arguments, such as --cores N, go to Snakemake."""
+    from bench.schema import shared_path
+    from bench.study.config import study_file
+
+    # Snakemake's plugins and solvers look for programs on PATH, and no environment may be activated.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    files = [f"--snakefile={shared_path('workflow/Snakefile')}", f"--configfile={study_file(study)}"]
+    os.execve(sys.executable, [sys.executable, "-m", "snakemake", *files, *context.args], {**os.environ, "PATH": path})
+
+
+@app.command()
+def status(
+    study: StudyArgument = "papers",
+    config: ConfigOption = None,
+    everything: Annotated[bool, typer.Option("--all", help="List the jobs that are done or waiting too.")] = False,
+) -> None:
+    """Show which of a study's runs are done, under way, failed or waiting."""
+    from bench.study.status import describe_status
+
+    print(describe_status(_plan(study, config), everything=everything))
+
+
+@app.command()
+def report(study: StudyArgument = "papers", config: ConfigOption = None) -> None:
+    """Rebuild a study's results and report from the records that exist. Nothing is downloaded or trained."""
+    from bench.report.build import build_all
+
+    print(build_all(_plan(study, config)))
+
+
+@app.command()
+def reference(
+    folders: Annotated[list[Path] | None, typer.Argument(help="Folders of records, such as results/_store.")] = None,
+) -> None:
+    """Add finished records to results/reference, and rebuild its results and its report from its records alone."""
+    from bench.report.reference import add_records, rebuild, unplanned
+
+    if folders:
+        print(f"{add_records(folders):,} file(s) added")
+    for path in unplanned():
+        print(f"No job of `cpu` or `papers` has this name any more, so it can be deleted: {path}", file=sys.stderr)
+    print(rebuild())
+
+
+@app.command()
+def recommend(
+    run: Annotated[Path, typer.Argument(help="The folder of a trained run.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    k: Annotated[int, typer.Option("--k", "-k", min=1)] = 10,
+    query: Annotated[list[str] | None, typer.Option(help="Only for this id; repeat it.")] = None,
+    candidates: Annotated[str, typer.Option(help="all, or for bundles: cold.")] = "all",
+    plugin: Annotated[Path | None, typer.Option(help="The model's file, if it has moved.")] = None,
+) -> None:
+    """Write top-K lists with the data's own ids."""
+    from bench.api import load_run
+    from bench.evaluation.lists import write_rows
+
+    write_rows(out, *load_run(run, plugin=plugin)._lists(k, query, candidates))
+    print(out)
+
+
+@app.command()
+def export(
+    dataset: DatasetArgument,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    study: StudyOption = None,
+    split: SplitOption = None,
+    split_seed: SplitSeedOption = 0,
+) -> None:
+    """Export a split as CSV files, for a model in another framework."""
+    from bench.evaluation.lists import export_split
+    from bench.study.prepare import load_split
+    from bench.study.store import Store
+
+    export_split(load_split(_split_spec(dataset, split, split_seed, study), Store().raw).prove(), out)
+    print(out)
+
+
+@app.command()
+def check(
+    plugin: Annotated[Path, typer.Argument(help="A Python file that defines models.")], settings: SetOption = None
+) -> None:
+    """Run the contract test on a plug-in's models, on generated data. The exit status is 1 if one fails."""
+    from bench.models.registry import load_plugin
+    from bench.study.contract import KINDS, contract_faults
+
+    failed = False
+    for entry in load_plugin(plugin.resolve()):
+        for kind in KINDS:
+            if reason := entry.model.declines(kind):
+                print(f"{entry.name} on generated {kind}: declined: {reason}")
+                continue
+            faults = contract_faults(entry, kind, _assignments(settings))
+            print(
+                f"{entry.name} on generated {kind}: {'FAILED: ' + '; '.join(faults.values()) if faults else 'passed'}"
+            )
+            failed |= bool(faults)
+    raise typer.Exit(int(failed))
+
+
+def main() -> None:
+    try:
+        app(prog_name="bench")
+    except (BenchError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,89 @@
+"""`bench job ...`: the commands that Snakemake's rules call. Each takes its job as JSON. They are not public."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast, get_args
+
+import typer
+
+from bench.errors import BenchError, unknown
+
+if TYPE_CHECKING:
+    from bench.study.plan import Plan
+
+jobs = typer.Typer()
+
+
+def _plan(study: str) -> "Plan":
+    from bench.study.config import Study
+    from bench.study.plan import Plan
+
+    return Plan(Study.parse(json.loads(study), "study"))
+
+
+@jobs.command()
+def download(spec: str) -> None:
+    from bench.data.download import fetch_dataset
+    from bench.data.spec import DatasetSpec
+    from bench.study.store import Store
+
+    fetch_dataset(DatasetSpec.model_validate_json(spec), Store().raw)
+
+
+@jobs.command()
+def prepare(spec: str, out: Path) -> None:
+    from bench.data.spec import DatasetSpec
+    from bench.study.prepare import prepare as prepare_dataset
+    from bench.study.store import Store
+
+    prepare_dataset(DatasetSpec.model_validate_json(spec), Store().raw).save(out)
+
+
+@jobs.command()
+def split(spec: str, dataset: Path, out: Path) -> None:
+    from bench.data.dataset import Dataset
+    from bench.data.spec import SplitSpec
+    from bench.data.split import make_split
+
+    make_split(Dataset.load(dataset), SplitSpec.model_validate_json(spec)).prove().save(out)
+
+
+@jobs.command()
+def audit(spec: str, dataset: Path, out: Path) -> None:
+    from bench.data.audit import audit as audit_split
+    from bench.data.dataset import Dataset
+    from bench.data.spec import SplitSpec
+    from bench.data.split import make_split
+
+    parsed = SplitSpec.model_validate_json(spec)
+    audit_split(make_split(Dataset.load(dataset), parsed), parsed).save(out)
+
+
+@jobs.command()
+def train(
+    job: str, device: str = "auto", jobs_per_gpu: int = 1, reuse: Annotated[list[Path] | None, typer.Option()] = None
+) -> None:
+    from bench.study.execute import execute
+    from bench.study.jobs import Job
+    from bench.study.store import Store
+    from bench.training.devices import DeviceChoice
+
+    if device not in get_args(DeviceChoice):
+        raise BenchError(unknown("device", device, get_args(DeviceChoice)))
+    execute(Job.model_validate_json(job), Store(reuse=reuse or ()), cast(DeviceChoice, device), jobs_per_gpu)
+
+
+@jobs.command()
+def aggregate(study: str) -> None:
+    from bench.analysis.aggregate import write_results
+    from bench.analysis.results import Results
+
+    write_results(Results(_plan(study)))
+
+
+@jobs.command()
+def report(study: str, with_results: bool = False) -> None:
+    from bench.analysis.results import Results
+    from bench.report.build import build_all, build_report
+
+    print(build_all(_plan(study)) if with_results else build_report(Results(_plan(study))))

@@ -1,0 +1,1 @@
+"""Sources, readers, content features, splits and the audit."""

@@ -1,0 +1,143 @@
+"""What a split is made of, and what is wrong with it. The rules are general: none names a data set."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bench.data.matrices import binary, column_counts, row_counts
+from bench.data.spec import SplitSpec
+from bench.data.split import Split
+from bench.storage import read_archive, write_archive
+
+COVERED_SHARE = 0.9
+NEAR_CHANCE = 3.0
+_TOP, _MOST_USERS = 20, 2000
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    value: float
+    paper: int | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.value:,}" if isinstance(self.value, int) else f"{self.value:,.1f}"
+
+
+@dataclass(frozen=True)
+class Audit:
+    digest: str
+    counts: dict[str, int]
+    """`users`, `targets`, `features`, `pairs`, and the pairs of each part."""
+    facts: list[Fact]
+    leaks: list[str]
+    warnings: list[str]
+
+    def describe(self) -> str:
+        width = max(len(fact.name) for fact in self.facts)
+        lines = [
+            f"{fact.name:<{width}}  {fact.text:>10}" + ("" if fact.paper is None else f"  (published: {fact.paper:,})")
+            for fact in self.facts
+        ]
+        lines += ["", *(f"WARNING: {warning}" for warning in self.warnings)]
+        return "\n".join(lines + ([f"LEAK: {leak}" for leak in self.leaks] or ["No leak found."]))
+
+    def save(self, path: Path) -> None:
+        write_archive(path, "audit", asdict(self), {})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        meta, _ = read_archive(path, "audit")
+        return cls(**{**meta, "facts": [Fact(**fact) for fact in meta["facts"]]})
+
+
+def audit(split: Split, spec: SplitSpec) -> Audit:
+    data, paper = split.dataset, spec.dataset.config.about.paper
+    pairs, content, targets = data.pairs, data.content.values, data.kind
+    users = "items" if targets == "users" else "users"
+    features = {"items": "items", "words": "words", "vectors": "content dimensions"}[data.content.kind]
+    counts = {"users": len(data.users), "targets": len(data.targets), "features": content.shape[1], "pairs": pairs.nnz}
+    names = {"users": users, "targets": targets, "features": features, "pairs": "pairs"}
+    facts = [Fact(names[key], int(count), getattr(paper, key, None)) for key, count in counts.items()]
+    for name, part in split.parts.items():
+        counts[name] = part.nnz
+        facts += [
+            Fact(f"{name} pairs", int(part.nnz)),
+            Fact(f"{targets} with a {name} pair", _any(column_counts(part))),
+        ]
+    cold_pairs = column_counts(split.test)[~split.training.warm].sum()
+    facts += [
+        Fact(f"test pairs on cold {targets}, %", float(100 * cold_pairs / max(split.test.nnz, 1))),
+        Fact(
+            f"{users} with a test pair and no training pair",
+            _any(row_counts(split.test) * (row_counts(split.train) == 0)),
+        ),
+        Fact(f"{users} with no pair", _any(row_counts(pairs) == 0)),
+        Fact(f"{targets} with no pair", _any(column_counts(pairs) == 0)),
+        Fact(f"{targets} with empty content", _any(row_counts(content) == 0)),
+        Fact(f"{features} that none of the {targets} has", _any(column_counts(content) == 0)),
+        *(Fact(what, count) for what, count in data.notes.items()),
+    ]
+    leaks, warnings = split.leaks(), [f"{count:,} {what}" for what, count in data.notes.items() if "repeated" in what]
+    if data.user_items is not None:
+        _audit_user_items(split, data.user_items, facts, leaks, warnings)
+    return Audit(split.digest, {key: int(count) for key, count in counts.items()}, facts, leaks, warnings)
+
+
+def _audit_user_items(
+    split: Split, supplied: csr_array, facts: list[Fact], leaks: list[str], warnings: list[str]
+) -> None:
+    bundles = split.dataset.content.values
+    sizes = row_counts(bundles)[split.test.nonzero()[1]]
+    covered = float(np.mean((_overlaps(supplied, bundles, split.test) == sizes) & (sizes > 0))) if len(sizes) else 0.0
+    direct, through = _lift(supplied, split), _lift(binary(split.train @ bundles), split)
+    facts += [
+        Fact("user-item pairs", int(supplied.nnz)),
+        Fact("users with no user-item pair", _any(row_counts(supplied) == 0)),
+        Fact("test pairs whose items the user all has, %", 100 * covered),
+        Fact("hits by overlap with the user's items, times chance", direct),
+        Fact("hits by overlap with training bundles, times chance", through),
+    ]
+    if covered > COVERED_SHARE:
+        remedy = (
+            "Models do not see them here: they are rebuilt from training bundles."
+            if split.rebuild_user_items
+            else "`user_items: rebuilt` replaces them by the items of training bundles."
+        )
+        leaks.append(
+            f"the supplied user-item pairs hold every item of the bundle for {covered:.1%} of the test pairs. {remedy}"
+        )
+    if direct < NEAR_CHANCE and through > NEAR_CHANCE * max(direct, 1):
+        warnings.append(
+            f"overlap with a user's items finds validation bundles {direct:.1f} times as often as chance, but overlap "
+            f"with the user's training bundles {through:.1f} times: the user-item and bundle-item files probably do "
+            "not mean the same items by the same ids"
+        )
+
+
+def _any(values: np.ndarray) -> int:
+    return int(np.count_nonzero(values))
+
+
+def _overlaps(profile: csr_array, bundles: csr_array, pairs: csr_array) -> np.ndarray:
+    """For each pair, how many of the bundle's items are in the user's profile."""
+    users, targets = pairs.nonzero()
+    chunks = [slice(start, start + 4096) for start in range(0, len(users), 4096)]
+    return np.concatenate([np.zeros(0), *(profile[users[c]].multiply(bundles[targets[c]]).sum(axis=1) for c in chunks)])
+
+
+def _lift(profile: csr_array, split: Split) -> float:
+    """How many times as often as chance a validation bundle is among the top by its overlap with the profile."""
+    bundles, active = split.dataset.content.values, np.flatnonzero(row_counts(split.validation))
+    hits = positives = 0.0
+    for users in np.array_split(active[:: len(active) // _MOST_USERS + 1], 16):
+        overlaps = (profile[users] @ bundles.T).toarray()
+        overlaps[split.train[users].nonzero()] = -1
+        for row, column in zip(*split.validation[users].nonzero(), strict=True):
+            above, tied = (overlaps[row] > overlaps[row, column]).sum(), (overlaps[row] == overlaps[row, column]).sum()
+            hits, positives = hits + np.clip((_TOP - above) / tied, 0, 1), positives + 1
+    return float(hits / max(positives, 1) / min(_TOP / bundles.shape[0], 1))

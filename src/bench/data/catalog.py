@@ -1,0 +1,87 @@
+"""From the name of a data set, or a folder, to its spec. Nothing is downloaded or parsed here."""
+
+import csv
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from bench.data.folders import describe_folder, folder_name, releases_split
+from bench.data.spec import DatasetConfig, DatasetSpec, Size, Source, SplitSpec
+from bench.errors import BenchError, unknown
+from bench.schema import read_yaml, shared_path
+from bench.storage import file_hash
+
+Entries = Mapping[str, Mapping[str, Any]]
+
+
+@cache
+def builtin_datasets() -> Entries:
+    return dict(read_yaml(shared_path("config/datasets.yaml")))
+
+
+@cache
+def builtin_sources() -> Entries:
+    with shared_path("config/sources.tsv").open(newline="") as stream:
+        return {row.pop("file"): row for row in csv.DictReader(stream, delimiter="\t")}
+
+
+def find_dataset(reference: str, data: Entries | None = None, sources: Entries | None = None) -> DatasetSpec:
+    """`reference` is a built-in name, a key of a study's `data`, or a folder. `sources` overrides URLs and hashes."""
+    data, builtin = data or {}, builtin_datasets()
+    name, base = reference, None
+    if reference in data or reference in builtin:
+        own = dict(data.get(reference, {}))
+        base = own.pop("base", None if "path" in own else reference)
+        if base is not None and base not in builtin:
+            raise BenchError(f"data.{name} needs a `path` or a built-in `base`: {unknown('base', base, builtin)}")
+        values = _merge(builtin[base] if base else {}, own)
+    elif Path(reference).expanduser().is_dir():
+        name, values = folder_name(Path(reference).expanduser(), builtin), {"path": reference}
+    else:
+        raise BenchError(unknown("data set or folder", reference, [*builtin, *data]))
+    if "path" in values:
+        values = describe_folder(values)
+    config = DatasetConfig.parse(values, f"data set {name}")
+    files = {role: _source(config, file, sources or {}) for role, file in config.files.items()}
+    return DatasetSpec.parse({"name": name, "config": config, "sources": files, "base": base or ""}, f"data set {name}")
+
+
+def find_split(dataset: DatasetSpec, method: Literal["released", "random"] | None = None, seed: int = 0) -> SplitSpec:
+    """By default, the released split if there is one, else a random one."""
+    released = releases_split(dataset.config)
+    if method == "released" and not released:
+        raise BenchError(f"{dataset.name} has no released split; use `split: random`")
+    method = method or (dataset.config.split if released else "random")
+    if method == "released" and seed:
+        raise BenchError(f"{dataset.name} has one released split; a split seed needs `split: random`")
+    return SplitSpec.parse({"dataset": dataset, "method": method, "seed": seed}, f"split of {dataset.name}")
+
+
+def rough_size(dataset: DatasetSpec) -> Size:
+    """Counts that are good enough to ask a scheduler for memory and time."""
+    config = dataset.config
+    if size := config.about.size or config.about.paper:
+        return size
+    paths = [Path(config.path, name) for name in config.files.values()]
+    pairs = sum(path.stat().st_size * (4 if path.suffix == ".gz" else 1) for path in paths if path.exists()) // 30
+    return Size(users=pairs // 10, targets=pairs // 20, pairs=pairs, features=config.text.words)
+
+
+def _merge(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in own.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged
+
+
+def _source(config: DatasetConfig, file: str, overrides: Entries) -> Source:
+    if config.path:
+        return Source(sha256=file_hash(Path(config.path, file)))
+    if file not in builtin_sources() and file not in overrides:
+        raise BenchError(unknown("source file", file, builtin_sources()))
+    source = Source.parse({**builtin_sources().get(file, {}), **overrides.get(file, {})}, f"sources.{file}")
+    if not source.url or not (source.sha256 or source.git_blob):
+        raise BenchError(f"sources.{file} needs a `url` and a `sha256`")
+    return source

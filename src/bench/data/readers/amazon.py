@@ -1,0 +1,102 @@
+"""Amazon 2018: a raw category, streamed, and the JSON lists of a prepared one."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from bench.data.dataset import Dataset
+from bench.data.features import strip_html
+from bench.data.lines import read_lines
+from bench.data.readers.assemble import Texts, assemble
+from bench.data.readers.pairs import Pairs, all_ids, note
+from bench.data.spec import DatasetConfig
+from bench.errors import LineError
+
+
+def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
+    """Holds two integers per kept rating, and the text of those items alone that survive the filter."""
+    notes: dict[str, int] = {}
+    pairs, low = Pairs(files["ratings"].name), 0
+    for user, item, rating in _ratings(files["ratings"]):
+        if config.min_rating is None or rating >= config.min_rating:
+            pairs.add(user, item)
+        else:
+            low += 1
+    note(notes, "pairs dropped by the rating threshold", low)
+
+    def texts(wanted: set[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for _, row in _json_lines(files["metadata"], ("asin",)):
+            if row["asin"] in wanted:
+                note(notes, "repeated metadata rows merged", row["asin"] in found)
+                found[row["asin"]] = max(found.get(row["asin"], ""), _text(row), key=lambda text: (len(text), text))
+        return found
+
+    return _assemble(config, pairs, texts, notes)
+
+
+def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
+    pairs = Pairs(files["lists"].name)
+    for user, items in _json(files["lists"]).items():
+        for item in items:
+            pairs.add(user, str(item))
+    texts = {item: _text(row) for item, row in _json(files["metadata"]).items()}
+    return _assemble(config, pairs, lambda _: texts, {})
+
+
+def _assemble(config: DatasetConfig, pairs: Pairs, texts: Texts, notes: dict[str, int]) -> Dataset:
+    users, items = all_ids(pairs.left), all_ids(pairs.right)
+    return assemble(config, users, items, {"train": pairs.matrix(users, items, notes)}, texts, notes)
+
+
+def _text(row: Mapping[str, Any]) -> str:
+    """Title and description. Either may be a string or a list of paragraphs."""
+    fields = [row.get("title") or "", row.get("description") or ""]
+    pieces = [piece for field in fields for piece in (field if isinstance(field, list) else [field])]
+    return " ".join(strip_html(str(piece)) for piece in pieces)
+
+
+def _json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads("".join(read_lines(path))))
+    except json.JSONDecodeError as error:
+        raise LineError(path, error.lineno, f"not JSON: {error.msg}") from None
+
+
+def _json_lines(path: Path, keys: tuple[str, ...]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, text in enumerate(read_lines(path), 1):
+        if not text.strip():
+            continue
+        try:
+            row = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise LineError(path, line, f"not JSON: {error.msg}") from None
+        if not isinstance(row, dict) or not all(isinstance(row.get(key), str) for key in keys):
+            raise LineError(path, line, f"expected an object with the text fields {', '.join(keys)}")
+        yield line, row
+
+
+def _ratings(path: Path) -> Iterator[tuple[str, str, float]]:
+    """(user, item, rating), from reviews as JSON lines or from the CSV, whose order is item, user, rating, time."""
+    if ".json" in path.name.lower():
+        for line, row in _json_lines(path, ("reviewerID", "asin")):
+            yield row["reviewerID"], row["asin"], _rating(row.get("overall"), path, line)
+        return
+    for line, text in enumerate(read_lines(path), 1):
+        fields = text.strip().split(",")
+        if len(fields) == 4 and fields[0] and fields[1]:
+            yield fields[1], fields[0], _rating(fields[2], path, line)
+        elif any(fields):
+            raise LineError(path, line, f"expected item,user,rating,time with no header, found {text.strip()[:60]!r}")
+
+
+def _rating(value: Any, path: Path, line: int) -> float:
+    try:
+        rating = float(value)
+    except (TypeError, ValueError):
+        rating = math.nan
+    if not math.isfinite(rating):
+        raise LineError(path, line, f"the rating {value!r} is not a number")
+    return rating

@@ -1,0 +1,88 @@
+"""CiteULike: line n lists user n's articles, or article n's words, after their count."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bench.data.dataset import ContentKind, Dataset
+from bench.data.lines import read_lines, whole_numbers
+from bench.data.matrices import keep_columns
+from bench.data.readers.assemble import Texts, assemble
+from bench.data.readers.pairs import merged, numbered
+from bench.data.spec import DatasetConfig
+from bench.errors import LineError
+
+
+def read_citeulike(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
+    content: tuple[ContentKind, csr_array] | Texts
+    if "titles" in files:
+        titles = {str(index): title for index, title in enumerate(read_lines(files["titles"]))}
+        n_items, content = len(titles), lambda _: titles
+    else:
+        counts = read_word_counts(files["words"], sum(1 for _ in read_lines(files["vocabulary"])))
+        n_items, content = counts.shape[0], ("words", counts)
+    notes: dict[str, int] = {}
+    pairs = _read_libraries(files["users"], n_items, notes)
+    parts = {"train": pairs}
+    if "test" in files:
+        test = _read_test_items(files["test"], n_items)
+        parts = {"train": keep_columns(pairs, ~test), "test": keep_columns(pairs, test)}
+    return assemble(config, numbered(pairs.shape[0]), numbered(n_items), parts, content, notes)
+
+
+def _counted_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """A line's position is an id, so an empty line is an error and not something to skip."""
+    for line, text in enumerate(read_lines(path), 1):
+        count, *entries = text.split() or [""]
+        if whole_numbers([count], path, line) != [len(entries)]:
+            raise LineError(path, line, f"announces {count} entries but holds {len(entries)}")
+        yield line, entries
+
+
+def _check_range(ids: list[int], count: int, what: str, path: Path, line: int) -> None:
+    if ids and max(ids) >= count:
+        raise LineError(path, line, f"{what} {max(ids)} is out of range: there are {count:,}")
+
+
+def read_word_counts(path: Path, n_words: int) -> csr_array:
+    words: list[int] = []
+    counts: list[int] = []
+    starts = [0]
+    for line, entries in _counted_lines(path):
+        if any(entry.count(":") != 1 for entry in entries):
+            raise LineError(path, line, "every entry must have the form word:count")
+        numbers = whole_numbers([field for entry in entries for field in entry.split(":")], path, line)
+        _check_range(numbers[::2], n_words, "word", path, line)
+        words += numbers[::2]
+        counts += numbers[1::2]
+        starts.append(len(words))
+    parts = np.array(counts, np.float32), np.array(words, np.int32), np.array(starts, np.int32)
+    matrix = csr_array(parts, shape=(len(starts) - 1, n_words))
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _read_libraries(path: Path, n_items: int, notes: dict[str, int]) -> csr_array:
+    users: list[int] = []
+    items: list[int] = []
+    line = 0
+    for line, entries in _counted_lines(path):
+        library = whole_numbers(entries, path, line)
+        _check_range(library, n_items, "article", path, line)
+        users += [line - 1] * len(library)
+        items += library
+    return merged(np.array(users), np.array(items), (line, n_items), notes, path.name)
+
+
+def _read_test_items(path: Path, n_items: int) -> np.ndarray:
+    """JTCN's list counts articles from one."""
+    test = np.zeros(n_items, bool)
+    for line, text in enumerate(read_lines(path), 1):
+        for item in whole_numbers(text.split(), path, line):
+            if not 1 <= item <= n_items:
+                raise LineError(path, line, f"article {item} is out of range: ids run from 1 to {n_items:,}")
+            test[item - 1] = True
+    return test

@@ -1,0 +1,1 @@
+"""Exact ranking and the metrics computed from it."""

@@ -1,0 +1,142 @@
+"""Top-K lists as files: the export of a split, the scoring of another framework's lists, and our own lists."""
+
+import csv
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench.data.matrices import row_counts
+from bench.data.split import Split
+from bench.data.table import Table
+from bench.errors import BenchError, LineError
+from bench.evaluation.metrics import Ranks
+from bench.evaluation.protocol import protocol_for
+from bench.evaluation.ranking import rank, scored_chunks
+from bench.models.base import Scorer
+from bench.storage import atomic, stamp, write_text
+
+
+class Side(NamedTuple):
+    """A column's name, and its ids."""
+
+    name: str
+    ids: list[str]
+
+
+def sides(split: Split) -> tuple[Side, Side]:
+    """The queries and the candidates."""
+    data = split.dataset
+    users, targets = Side("item" if data.kind == "users" else "user", data.users), Side(data.kind[:-1], data.targets)
+    return (users, targets) if split.training.ranks_targets else (targets, users)
+
+
+def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def _allowed(split: Split, view: str) -> np.ndarray:
+    """(candidates,) true for those of the view."""
+    return ~split.training.warm if view == "cold" else np.ones(len(sides(split)[1].ids), bool)
+
+
+def _test_queries(split: Split, view: str) -> np.ndarray:
+    return np.flatnonzero(row_counts(split.training.by_query(split.test)[:, _allowed(split, view)]))
+
+
+def export_split(split: Split, folder: Path) -> None:
+    """What another framework needs to train and to make lists. The test pairs stay here."""
+    (query, candidate), data, protocol = sides(split), split.training, protocol_for(split.dataset.kind)
+    for name in ("train", "validation"):
+        pairs = zip(*data.by_query(split.parts[name]).nonzero(), strict=True)
+        write_rows(
+            folder / f"{name}.csv", [query.name, candidate.name], ((query.ids[q], candidate.ids[c]) for q, c in pairs)
+        )
+    targets, content = split.dataset.targets, data.content.values.tocoo()
+    entries = zip(content.row, content.col.tolist(), content.data.tolist(), strict=True)
+    write_rows(
+        folder / "content.csv", [data.kind[:-1], "feature", "value"], ((targets[t], f, v) for t, f, v in entries)
+    )
+    if data.user_items is not None:
+        owned = zip(*data.user_items.nonzero(), strict=True)
+        write_rows(folder / "user_features.csv", ["user", "feature"], ((query.ids[u], int(f)) for u, f in owned))
+    for view in protocol.views:
+        write_rows(folder / f"queries-{view}.csv", [query.name], ([query.ids[q]] for q in _test_queries(split, view)))
+        allowed = np.flatnonzero(_allowed(split, view))
+        write_rows(folder / f"candidates-{view}.csv", [candidate.name], ([candidate.ids[c]] for c in allowed))
+    write_text(folder / "split.json", stamp("export", {"digest": split.digest, "list_length": max(protocol.ks)}) + "\n")
+
+
+def score_lists(path: Path, split: Split, view: str) -> Ranks:
+    lists, width = _read_lists(path, split, view), len(sides(split)[1].ids)
+
+    def scorer(queries: Tensor) -> Tensor:
+        # Scores become their own order, 1 and up, so that all that is not listed can stand below at 0.
+        scores = np.zeros((len(queries), width), np.float32)
+        for row, query in zip(scores, queries.tolist(), strict=True):
+            if listed := lists.get(query):
+                row[list(listed)] = 1 + np.unique(list(listed.values()), return_inverse=True)[1]
+        return torch.from_numpy(scores)
+
+    return rank(scorer, split.training, split.test, [view], torch.device("cpu"))[view]
+
+
+def _read_lists(path: Path, split: Split, view: str) -> dict[int, dict[int, float]]:
+    """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides."""
+    query, candidate = sides(split)
+    table = Table(path, [query.name, candidate.name])
+    first, second = table.position(query.name), table.position(candidate.name)
+    order = next((name for name in ("score", "rank") if table.has(name)), None)
+    position = table.position(order) if order else 0
+    queries = {query.ids[index]: int(index) for index in _test_queries(split, view)}
+    allowed, seen = _allowed(split, view), split.training.by_query(split.train)
+    candidates = {name: index for index, name in enumerate(candidate.ids) if allowed[index]}
+    known = {
+        index: set(seen.indices[seen.indptr[index] : seen.indptr[index + 1]].tolist()) for index in queries.values()
+    }
+    lists: dict[int, dict[int, float]] = {index: {} for index in queries.values()}
+    other = "Were the lists made for another split?"
+    for line, cells in table.rows():
+        owner, listed = queries.get(cells[first]), candidates.get(cells[second])
+        if owner is None:
+            raise LineError(path, line, f"{query.name} {cells[first]!r} is no test query of the view '{view}'. {other}")
+        if listed is None:
+            raise LineError(
+                path, line, f"{candidate.name} {cells[second]!r} is no candidate of the view '{view}'. {other}"
+            )
+        if listed in known[owner]:
+            raise LineError(path, line, f"({cells[first]!r}, {cells[second]!r}) is a training pair. {other}")
+        if listed in lists[owner]:
+            raise LineError(path, line, f"{candidate.name} {cells[second]!r} is listed twice for {cells[first]!r}")
+        value = table.number(cells, position, line) if order else line
+        lists[owner][listed] = value if order == "score" else -value
+    depth = max(protocol_for(split.dataset.kind).ks)
+    for owner, scores in lists.items():
+        needed = min(depth, len(candidates) - len(known[owner]) * (view == "all"))
+        if len(scores) < needed:
+            hint = other if not scores else ""
+            raise BenchError(
+                f"{path}: {query.name} {query.ids[owner]!r} has {len(scores)} entries and needs {needed}. {hint}"
+            )
+    return lists
+
+
+def top_lists(
+    scorer: Scorer, split: Split, queries: np.ndarray, k: int, view: str, device: torch.device
+) -> Iterator[tuple[str, int, str, float]]:
+    """(query, rank, candidate, score) rows. Training pairs are left out, and ties come in the order of ids."""
+    query, candidate = sides(split)
+    barred = torch.as_tensor(~_allowed(split, view), device=device)
+    for chunk, scores in scored_chunks(scorer, split.training, queries, device):
+        values, order = scores.masked_fill_(barred, -torch.inf).sort(descending=True, stable=True)
+        for owner, best, columns in zip(chunk, values[:, :k].tolist(), order[:, :k].tolist(), strict=True):
+            for place, (score, column) in enumerate(zip(best, columns, strict=True), 1):
+                if math.isfinite(score):
+                    yield query.ids[owner], place, candidate.ids[column], score

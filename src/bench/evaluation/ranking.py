@@ -1,0 +1,130 @@
+"""Exact ranking, a chunk of queries at a time, on the device that holds the scores."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from bench.data.matrices import row_counts
+from bench.data.split import TrainingData
+from bench.errors import NonFiniteError
+from bench.evaluation.metrics import Ranks
+from bench.evaluation.protocol import DEPTH
+from bench.models.base import Scorer
+
+_CHUNK_CELLS = 1 << 22
+_MAX_CHUNK_QUERIES = 512
+_GROUP = 8
+
+
+def top_values(scores: Tensor, depth: int) -> Tensor:
+    """Each row's `depth` largest values, descending.
+
+    They all lie in the `depth` groups with the largest maxima, and a maximum is far cheaper than a selection.
+    """
+    count, width = scores.shape
+    groups = width // _GROUP
+    if groups > 4 * depth:
+        grouped = scores[:, : groups * _GROUP].unflatten(1, (_GROUP, groups))
+        best = grouped.amax(1).topk(depth, sorted=False).indices
+        chosen = grouped.gather(2, best[:, None].expand(count, _GROUP, depth)).flatten(1)
+        scores = torch.cat([chosen, scores[:, groups * _GROUP :]], 1)
+    return scores.topk(min(depth, width)).values
+
+
+def _entries(matrix: csr_array, device: torch.device) -> tuple[Tensor, Tensor]:
+    owners = np.repeat(np.arange(matrix.shape[0]), row_counts(matrix))
+    return torch.as_tensor(owners, device=device), torch.as_tensor(matrix.indices, dtype=torch.long, device=device)
+
+
+def scored_chunks(
+    scorer: Scorer, data: TrainingData, queries: np.ndarray, device: torch.device, batch_size: int | None = None
+) -> Iterator[tuple[np.ndarray, Tensor]]:
+    """Chunks of `queries` with their checked scores. A query's training pairs score minus infinity."""
+    seen = data.by_query(data.pairs)
+    width = seen.shape[1]
+    batch_size = batch_size or min(max(_CHUNK_CELLS // width, 1), _MAX_CHUNK_QUERIES)
+    for start in range(0, len(queries), batch_size):
+        chunk = queries[start : start + batch_size]
+        scores = scorer(torch.as_tensor(chunk, dtype=torch.long, device=device))
+        if scores.shape != (len(chunk), width):
+            raise ValueError(f"the scorer returned shape {tuple(scores.shape)}, not {(len(chunk), width)}")
+        # A copy, since the scorer may have returned a view of its own state.
+        dtype = torch.promote_types(scores.dtype, torch.float32)
+        scores = scores.to(dtype, memory_format=torch.contiguous_format, copy=True)
+        if not scores.sum().isfinite() and not scores.isfinite().all():
+            raise NonFiniteError("a score is not finite")
+        scores[_entries(seen[chunk], device)] = -torch.inf
+        yield chunk, scores
+
+
+class View:
+    """Collects the ranks of the positives among some of the candidates."""
+
+    def __init__(self, positives: csr_array, columns: np.ndarray | None, device: torch.device) -> None:
+        self.positives = positives if columns is None else csr_array(positives[:, columns])
+        self.positives.sort_indices()
+        self.columns = None if columns is None else torch.as_tensor(columns, device=device)
+        self._found = [torch.zeros(2, 0, dtype=torch.long, device=device)]
+
+    def add(self, queries: np.ndarray, scores: Tensor) -> Tensor:
+        """Rank one chunk. Returns its rows' top values."""
+        scores = scores if self.columns is None else scores.index_select(1, self.columns)
+        top = top_values(scores, DEPTH)
+        owners, columns = _entries(self.positives[queries], scores.device)
+        own, rivals = scores[owners, columns][:, None], top[owners]
+        above, tied = (rivals > own).sum(1), (rivals == own).sum(1)
+        # A tie at the end of the top list may go on below it.
+        at_end = (rivals[:, -1:] == own)[:, 0]
+        open_rows, position = owners[at_end].unique(return_inverse=True)
+        tied[at_end] = (scores[open_rows] == top[open_rows, -1:]).sum(1)[position]
+        self._found.append(torch.stack([above, tied.clamp(min=1)]))
+        return top
+
+    def ranks(self) -> Ranks:
+        counts = row_counts(self.positives)
+        above, tied = torch.cat(self._found, 1).cpu().numpy()
+        queries = np.flatnonzero(counts).astype(np.int32)
+        return Ranks(queries, counts[queries].astype(np.int32), above.astype(np.uint8), tied.astype(np.int32))
+
+
+class Exposure:
+    """How often each candidate is in a top K, as an expectation over the orders of ties."""
+
+    def __init__(self, width: int, k: int, device: torch.device) -> None:
+        self.k = k
+        self.shown = torch.zeros(width, dtype=torch.float64, device=device)
+        self.never_shown = torch.ones(width, dtype=torch.float64, device=device)
+
+    def add(self, scores: Tensor, top: Tensor) -> None:
+        k = min(self.k, top.shape[1])
+        last = top[:, k - 1 : k]
+        above, tied = scores > last, (scores == last) & last.isfinite()
+        share = (k - above.sum(1, keepdim=True)) / tied.sum(1, keepdim=True).clamp(min=1)
+        chance = torch.where(tied, share, above)
+        self.shown += chance.sum(0)
+        self.never_shown *= (1 - chance).prod(0)
+
+
+def rank(
+    scorer: Scorer,
+    data: TrainingData,
+    pairs: csr_array,
+    views: Sequence[str],
+    device: torch.device,
+    batch_size: int | None = None,
+    exposure: Exposure | None = None,
+) -> dict[str, Ranks]:
+    """Rank the held-out (users, targets) `pairs` in each view. A view with no positive is left out."""
+    positives = data.by_query(pairs)
+    columns = {"all": None, "cold": np.flatnonzero(~data.warm)}
+    collectors = {name: View(positives, columns[name], device) for name in views}
+    collectors = {name: view for name, view in collectors.items() if view.positives.nnz}
+    for queries, scores in scored_chunks(scorer, data, np.flatnonzero(row_counts(positives)), device, batch_size):
+        for name, view in collectors.items():
+            top = view.add(queries, scores)
+            if exposure and name == "all":
+                exposure.add(scores, top)
+    return {name: view.ranks() for name, view in collectors.items()}

@@ -1,0 +1,1 @@
+"""One file per model: its config, network, loss and scoring."""

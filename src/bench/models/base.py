@@ -1,0 +1,141 @@
+"""What a model is to the training loop, the tuner and the workflow."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import torch
+from torch import Generator, Tensor, nn
+
+from bench.blocks.optimizers import Losses, Optimizer
+from bench.blocks.tensors import constant
+from bench.data.spec import Kind, Size
+from bench.data.split import TrainingData
+from bench.schema import Schema
+
+#: From (n,) query ids to their (n, candidates) scores. A query's scores may not depend on the other queries.
+Scorer = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One phase of training."""
+
+    epochs: int
+    optimizers: Sequence[Optimizer | torch.optim.Optimizer]
+    epoch: Callable[[int, Generator], Iterable[Losses]]
+    """Runs epoch number 1, 2, ... and yields each step's loss terms, among them `loss`."""
+    patience: int | None = None
+    """Stop after this many validations in a row without a better one."""
+    validate_every: int | None = 1
+    """None for a stage that validation cannot judge."""
+    keep: Literal["best", "last"] = "best"
+    name: str = "train"
+
+
+@dataclass(frozen=True)
+class Between:
+    """A search range for the tuner, uniform in the logarithm unless `log` is false."""
+
+    low: float
+    high: float
+    log: bool = True
+
+    def __post_init__(self) -> None:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError(f"{self} must run upward, and from above zero unless log=False")
+
+
+class Preset(NamedTuple):
+    """A named model that is this one with other settings, such as an ablation."""
+
+    title: str
+    settings: Mapping[str, Any]
+
+
+class Factors(NamedTuple):
+    """Pretrained (users, d) and (targets, d) factors. The rows of cold targets are zero."""
+
+    users: Tensor
+    targets: Tensor
+
+
+class Resources(NamedTuple):
+    """What the first attempt at a job asks of a scheduler."""
+
+    mem_mb: int
+    minutes: int
+
+
+class Model(nn.Module):
+    """Subclasses build their parameters in `__init__`, and keep all that they learn in their `state_dict`."""
+
+    name: ClassVar[str]
+    title: ClassVar[str] = ""
+    revision: ClassVar[int] = 1
+    """Raise it with every change that moves results. Stored runs of other revisions are not reused."""
+    Config: ClassVar[type[Schema]] = Schema
+    space: ClassVar[Mapping[str, Between | Sequence[Any]]] = {}
+    """What the tuner may vary: a range, or a list of values, for each of some settings."""
+    presets: ClassVar[Mapping[str, Preset]] = {}
+    needs: ClassVar[Literal["content", "bundles"]] = "content"
+    backbone: ClassVar[Literal["wmf", "bpr"] | None] = None
+    """Pretrained factors of the config's `embedding_size`. They are in `user_factors` and `target_factors`, frozen,
+    from `solve` on."""
+    deterministic: ClassVar[bool] = False
+    """A model with no randomness runs once."""
+    uses_gpu: ClassVar[bool] = True
+    reference: ClassVar[bool] = False
+    """A reference model stands in every comparison."""
+
+    def __init__(self, config: Any, data: TrainingData) -> None:
+        super().__init__()
+        self.config, self.data = config, data
+        self.user_ids = constant(torch.arange(data.n_users))
+        self.target_ids = constant(torch.arange(data.n_targets))
+        self.warm = constant(data.warm)
+        if self.backbone:
+            self.user_factors: Tensor = nn.Buffer(torch.zeros(data.n_users, config.embedding_size))
+            self.target_factors: Tensor = nn.Buffer(torch.zeros(data.n_targets, config.embedding_size))
+
+    @classmethod
+    def declines(cls, kind: Kind) -> str | None:
+        """Why the model cannot serve a kind of data, or None if it can."""
+        if cls.needs == "bundles" and kind != "bundles":
+            return f"it needs bundles of items, and this data set has cold {kind}"
+        return None
+
+    @classmethod
+    def resources(cls, size: Size) -> Resources:
+        """Generous for tables of a few hundred floats per id, with the optimiser's state and the best epoch's copy."""
+        ids = size.users + size.targets + size.features
+        return Resources(mem_mb=2000 + ids // 20 + size.pairs // 2000, minutes=30 + size.pairs // 2000)
+
+    def solve(self, generator: Generator) -> None:
+        """Whatever is fitted or drawn once, before the stages: all of a closed form."""
+
+    def stages(self) -> Sequence[Stage]:
+        return ()
+
+    def scorer(self) -> Scorer:
+        """Called in evaluation mode and without gradients. Queries are users if `data.ranks_targets`, else targets."""
+        raise NotImplementedError(f"{self.name} must define `scorer`")
+
+    def validation_scorer(self) -> Scorer:
+        """A cheaper stand-in for `scorer`, where there is one."""
+        return self.scorer()
+
+    def inner_products(self, users: Tensor, targets: Tensor) -> Scorer:
+        """The scorer of a model that has one vector per user and one per target."""
+        queries, candidates = (users, targets) if self.data.ranks_targets else (targets, users)
+        return lambda ids: queries[ids] @ candidates.T
+
+
+class Backbone(Model):
+    """A collaborative model whose factors other models build on. It is a job of its own and is not ranked."""
+
+    users: Tensor
+    targets: Tensor
+
+    def factors(self) -> Factors:
+        return Factors(self.users.detach(), self.targets.detach() * self.warm[:, None])

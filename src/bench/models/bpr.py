@@ -1,0 +1,52 @@
+"""BPR matrix factorisation without biases (Rendle et al., UAI 2009): the backbone of CB2CF, Heater and GAR."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, nn
+
+from bench.blocks.losses import bpr
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import Examples, batches
+from bench.blocks.tensors import rows
+from bench.data.split import TrainingData
+from bench.models.base import Backbone, Stage
+from bench.schema import Schema
+
+
+class BPRConfig(Schema):
+    embedding_size: int = Field(200, ge=1)
+    """Set by the model that builds on it."""
+    epochs: int = Field(60, ge=1)
+    """All are run: validation targets are cold, so they cannot judge a collaborative model."""
+    batch_size: int = Field(4096, ge=1)
+    learning_rate: float = Field(5e-3, gt=0)
+    l2: float = Field(0.01, ge=0)
+    """Weight of half the squared norm of a triple's three rows."""
+
+
+class BPR(Backbone):
+    name = "bpr"
+    title = "BPR"
+    Config = BPRConfig
+    config: BPRConfig
+
+    def __init__(self, config: BPRConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.examples = Examples(data, "targets")
+        self.users = nn.Parameter(0.01 * torch.randn(data.n_users, config.embedding_size))
+        self.targets = nn.Parameter(0.01 * torch.randn(data.n_targets, config.embedding_size))
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        optimizer = Adam(self.parameters(), config.learning_rate)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.examples), config.batch_size, generator):
+                user_ids, target_ids = self.examples.draw(batch, 1, generator)
+                users, targets = rows(self.users, user_ids), rows(self.targets, target_ids)
+                penalty = (users.square().sum() + targets.square().sum()) / (2 * len(batch))
+                yield descend(optimizer, {"loss": bpr((users * targets).sum(-1)).mean() + config.l2 * penalty})
+
+        return [Stage(config.epochs, [optimizer], epoch, validate_every=None)]

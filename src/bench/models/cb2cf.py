@@ -1,0 +1,67 @@
+"""CB2CF (Barkan et al., RecSys 2019): a network regresses a warm target's BPR factors on its content."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Generator, nn
+
+from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import batches
+from bench.blocks.tensors import constant, xavier_linear, xavier_table
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class CB2CFConfig(Schema):
+    embedding_size: int = Field(200, ge=1)
+    """Of the BPR factors."""
+    hidden_size: int = Field(256, ge=1)
+    hidden_layers: int = Field(2, ge=0)
+    epochs: int = Field(200, ge=1)
+    patience: int = Field(10, ge=1)
+    batch_size: int = Field(256, ge=1)
+    learning_rate: float = Field(1e-3, gt=0)
+    weight_decay: float = Field(0.0, ge=0)
+    warm_vectors: Literal["factors", "content"] = "factors"
+    """What a warm candidate is scored with. Regression shrinks its outputs, so with `factors` cold ones rank low."""
+
+
+class CB2CF(Model):
+    name = "cb2cf"
+    title = "CB2CF"
+    Config = CB2CFConfig
+    backbone = "bpr"
+    space = {"learning_rate": Between(1e-4, 3e-3), "weight_decay": [0.0, 1e-4, 1e-3, 1e-2]}
+    config: CB2CFConfig
+
+    def __init__(self, config: CB2CFConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.warm_ids = constant(data.warm.nonzero()[0])
+        widths = [config.hidden_size] * config.hidden_layers + [config.embedding_size]
+        self.network = nn.Sequential(ContentLinear(ContentInput(data.content.network_input), widths[0], xavier_table))
+        for width in widths[1:]:
+            self.network.extend([nn.ReLU(), xavier_linear(config.hidden_size, width)])
+        # BPR's factors are far shorter than a new network's outputs, which would take most of the training to shrink.
+        nn.init.zeros_(self.network.get_parameter(f"{len(self.network) - 1}.weight"))
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.warm_ids), config.batch_size, generator):
+                targets = self.warm_ids[batch]
+                error = self.network(targets) - self.target_factors[targets]
+                yield descend(optimizer, {"loss": error.square().sum(1).mean()})
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        targets = self.network(self.target_ids)
+        if self.config.warm_vectors == "factors":
+            targets = torch.where(self.warm[:, None], self.target_factors, targets)
+        return self.inner_products(self.user_factors, targets)

@@ -1,0 +1,115 @@
+"""CCFCRec (Zhou, Zhang and Yang, WWW 2023): content is contrasted with the id vectors of co-occurring targets."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from scipy.sparse import csr_array
+from torch import Generator, Tensor, nn
+
+from bench.blocks.losses import bpr, first_is_right
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import Examples, Negatives, batches, positives
+from bench.blocks.sparse import Sparse, sampled_dots
+from bench.blocks.tensors import constant, rows, unit, xavier_table
+from bench.data.matrices import binary
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class CCFCRecConfig(Schema):
+    embedding_size: int = Field(256, ge=1)
+    epochs: int = Field(100, ge=1)
+    patience: int | None = Field(None, ge=1)
+    batch_size: int = Field(1024, ge=1)
+    learning_rate: float = Field(1e-4, gt=0)
+    weight_decay: float = Field(0.1, ge=0)
+    """The losses are summed over the batch, so this goes with `batch_size`."""
+    positives: int = Field(5, ge=1)
+    negatives: int = Field(40, ge=1)
+    contrast_weight: float = Field(0.6, ge=0, le=1)
+    temperature: float = Field(0.1, gt=0)
+
+
+class CCFCRec(Model):
+    name = "ccfcrec"
+    title = "CCFCRec"
+    Config = CCFCRecConfig
+    space = {
+        "learning_rate": Between(5e-5, 3e-3),
+        "weight_decay": Between(1e-3, 1),
+        "contrast_weight": Between(0.1, 0.9, log=False),
+    }
+    config: CCFCRecConfig
+
+    def __init__(self, config: CCFCRecConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        size, content = config.embedding_size, data.content
+        self.pairs, self.examples = Sparse(data.pairs), Examples(data, "users")
+        self.negatives = Negatives(data.pairs, data.warm.nonzero()[0])
+        self.rivals = nn.Buffer(torch.zeros(len(self.examples), 2, dtype=torch.long))
+        self.user_table = xavier_table(data.n_users, size, gaussian=True)
+        self.target_table = xavier_table(data.n_targets, size, gaussian=True)
+        # Attributes are a bundle's items or an item's words. Dense content takes the place of the paper's image.
+        self.attributes = Sparse(
+            csr_array((data.n_targets, 1)) if content.kind == "vectors" else binary(content.values)
+        )
+        self.attribute_table = xavier_table(self.attributes.n_columns, size, gaussian=True)
+        self.attribute_logit = nn.Linear(size, 1)
+        self.dense = constant(content.dense)
+        self.projection = None if content.kind == "items" else xavier_table(content.dense.shape[1], size, gaussian=True)
+        width = size if self.projection is None else 2 * size
+        self.network = nn.Sequential(nn.Linear(width, size), nn.LeakyReLU(), nn.Linear(size, size))
+
+    def solve(self, generator: Generator) -> None:
+        """Each pair's user and its negative user, who is drawn once."""
+        everything = torch.arange(len(self.examples), device=generator.device)
+        self.rivals.copy_(self.examples.draw(everything, 1, generator)[0])
+
+    def summary(self, targets: Tensor) -> Tensor:
+        """The attribute vectors of each target, weighted by a softmax over those that it has; zero if it has none."""
+        held = self.attributes.take(targets)
+        distinct, positions = held.columns.unique(return_inverse=True)
+        vectors = rows(self.attribute_table, distinct)
+        weights = self.attribute_logit(vectors).clamp(-30, 30).exp()
+        sums = held._replace(columns=positions).times(torch.cat([weights, weights * vectors], 1))
+        return sums[:, 1:] / sums[:, :1].clamp(min=1e-15)
+
+    def content_vectors(self, targets: Tensor) -> Tensor:
+        summary = self.summary(targets)
+        return self.network(
+            summary if self.projection is None else torch.cat([summary, self.dense[targets] @ self.projection], 1)
+        )
+
+    def losses(self, users: Tensor, targets: Tensor, candidates: Tensor) -> Losses:
+        """`users` is (n, 2), with the negative second. `candidates` is (n, 1 + positives, 1 + negatives).
+
+        In each group of candidates the right answer is first, and the first group's is the pair's own target.
+        """
+        config, content = self.config, self.content_vectors(targets)
+        cosines = sampled_dots(unit(content), unit(self.target_table), candidates.flatten(1)).view(candidates.shape)
+        terms = first_is_right(cosines / config.temperature)
+        contrast = (terms[:, 0] + terms[:, 1:].mean(1)).sum()
+        people = rows(self.user_table, users)
+        by_id, by_content = ((people * side[:, None]).sum(-1) for side in (rows(self.target_table, targets), content))
+        ranking = (bpr(by_id) + bpr(by_content)).sum()
+        return {"loss": ranking.lerp(contrast, config.contrast_weight), "contrast": contrast, "bpr": ranking}
+
+    def stages(self) -> list[Stage]:
+        config, groups = self.config, 1 + self.config.positives
+        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.examples), config.batch_size, generator):
+                users, targets = self.examples.users[batch], self.examples.targets[batch]
+                right = torch.cat([targets[:, None], positives(self.pairs, users, config.positives, generator)], 1)
+                wrong = self.negatives.draw(users, groups * config.negatives, generator).unflatten(1, (groups, -1))
+                yield descend(
+                    optimizer, self.losses(self.rivals[batch], targets, torch.cat([right[..., None], wrong], 2))
+                )
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        return self.inner_products(self.user_table, self.content_vectors(self.target_ids))

@@ -1,0 +1,83 @@
+"""CLCRec (Wei et al., ACM Multimedia 2021): contrastive losses tie users, id vectors and encoded content together."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+
+from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.losses import first_is_right
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import Examples, batches
+from bench.blocks.sparse import sampled_dots
+from bench.blocks.tensors import integers, rows, unit, xavier_table
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class CLCRecConfig(Schema):
+    embedding_size: int = Field(64, ge=1)
+    hidden_size: int = Field(256, ge=1)
+    epochs: int = Field(1000, ge=1)
+    patience: int = Field(7, ge=1)
+    batch_size: int = Field(256, ge=1)
+    learning_rate: float = Field(1e-3, gt=0)
+    negatives: int = Field(128, ge=1)
+    content_weight: float = Field(0.5, ge=0, le=1)
+    """Lambda: the item-content term's share of the loss."""
+    temperature: float = Field(2.0, gt=0)
+    norm_weight: float = Field(0.1, ge=0)
+    """Eta, on the mean norms, which are not squared."""
+    replacement: float = Field(0.5, ge=0, le=1)
+    """Rho: draws per candidate slot, with replacement, of slots that read the content vector."""
+
+
+class CLCRec(Model):
+    name = "clcrec"
+    title = "CLCRec"
+    Config = CLCRecConfig
+    space = {
+        "temperature": Between(0.1, 2),
+        "norm_weight": Between(1e-4, 0.1),
+        "content_weight": Between(0.1, 0.9, log=False),
+    }
+    config: CLCRecConfig
+
+    def __init__(self, config: CLCRecConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.examples, content = Examples(data, "targets"), ContentInput(data.content.network_input, unit_length=True)
+        table = xavier_table(data.n_users + data.n_targets, config.embedding_size, gaussian=True).detach()
+        self.user_table, self.target_table = (nn.Parameter(part.clone()) for part in table.tensor_split([data.n_users]))
+        # torch's default for a linear layer, as in the authors' code.
+        first = ContentLinear(content, config.hidden_size, lambda n, m: torch.empty(n, m).uniform_(-(n**-0.5), n**-0.5))
+        self.encoder = nn.Sequential(first, nn.LeakyReLU(0.01), nn.Linear(config.hidden_size, config.embedding_size))
+
+    def losses(self, users: Tensor, candidates: Tensor, replaced: Tensor) -> Losses:
+        """`users` is (n,). `candidates` and the mask `replaced` are (n, 1 + negatives), with the positive first."""
+        config, (distinct, slots) = self.config, candidates.unique(return_inverse=True)
+        user, ids, encoded = rows(self.user_table, users), rows(self.target_table, distinct), self.encoder(distinct)
+        cosines = sampled_dots(unit(rows(ids, slots[:, 0])), unit(encoded), slots)
+        products = sampled_dots(user, torch.cat([ids, encoded]), slots + len(distinct) * replaced)
+        content, ranking = (first_is_right(logits / config.temperature).mean() for logits in (cosines, products))
+        norms = (user.norm(dim=1).mean() + rows(ids.norm(dim=1), slots).mean()) / 2
+        loss = ranking.lerp(content, config.content_weight) + config.norm_weight * norms
+        return {"loss": loss, "item_content": content, "user_item": ranking}
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        optimizer = Adam(self.parameters(), config.learning_rate)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.examples), config.batch_size, generator):
+                users, candidates = self.examples.draw(batch, config.negatives, generator)
+                replaced, slots = torch.zeros_like(candidates, dtype=torch.bool), candidates.numel()
+                replaced.view(-1)[integers(slots, (int(config.replacement * slots),), generator)] = True
+                yield descend(optimizer, self.losses(users[:, 0], candidates, replaced))
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        targets = torch.where(self.warm[:, None], self.target_table, self.encoder(self.target_ids))
+        return self.inner_products(self.user_table, targets)

@@ -1,0 +1,93 @@
+"""CoHeat (Jeon et al., WWW 2024): a gate on popularity mixes two views, and a rising temperature closes it."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+
+from bench.blocks.bundle_graphs import BundleGraphs, Dropped, Views, distinct
+from bench.blocks.losses import bpr
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import Examples, batches
+from bench.blocks.tensors import constant, unit
+from bench.data.matrices import column_counts
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Rate, Schema
+
+
+class CoHeatConfig(Schema):
+    embedding_size: int = Field(64, ge=1)
+    epochs: int = Field(100, ge=1)
+    """The length T of the schedule. All are run."""
+    validate_every: int = Field(5, ge=1)
+    batch_size: int = Field(2048, ge=2)
+    learning_rate: float = Field(1e-3, gt=0)
+    weight_decay: float = Field(1e-4, ge=0)
+    layers: int = Field(1, ge=1)
+    edge_dropout: tuple[Rate, Rate, Rate] = (0.5, 0.5, 0.5)
+    """On the user-item, user-bundle and bundle-item graphs, drawn for every batch."""
+    alignment_weight: float = Field(0.1, ge=0)
+    final_temperature: float = Field(1e4, ge=1)
+
+
+def uniformity(vectors: Tensor, counts: Tensor) -> Tensor:
+    """ln of the mean of exp(-2 squared distance) over pairs i < j of a list in which row i stands `counts[i]` times."""
+    total, weights = counts.sum(), counts * (-2 * vectors.square().sum(1)).exp()
+    everything = weights @ (4 * vectors @ vectors.T).exp_() @ weights
+    return ((everything - total) / (total * (total - 1))).log()
+
+
+def alignment_and_uniformity(views: Views, counts: Tensor) -> Tensor:
+    items, history, counts = unit(views.items), unit(views.history), counts.to(views.items.dtype)
+    alignment = (items - history).square().sum(1) @ counts / counts.sum()
+    return alignment + (uniformity(items, counts) + uniformity(history, counts)) / 2
+
+
+class CoHeat(Model):
+    name = "coheat"
+    title = "CoHeat"
+    Config = CoHeatConfig
+    needs = "bundles"
+    space = {"alignment_weight": Between(0.02, 1), "weight_decay": Between(1e-6, 1e-3)}
+    config: CoHeatConfig
+
+    def __init__(self, config: CoHeatConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.graphs, self.examples = BundleGraphs(data, config.embedding_size), Examples(data, "all-targets")
+        self.popularity = constant(column_counts(data.pairs), torch.float32)
+        self.temperature = nn.Buffer(torch.ones(()))
+
+    def heat(self, epoch: int) -> None:
+        self.temperature.fill_(self.config.final_temperature ** (epoch / self.config.epochs))
+
+    def gated(self, bundles: Views, ids: Tensor) -> Tensor:
+        """The bundles' two views side by side, weighted. A cold bundle's gate is 0."""
+        gate, some = (self.popularity[ids] / self.temperature).tanh()[..., None], bundles.take(ids)
+        return torch.cat([gate * some.history, (1 - gate) * some.items], -1)
+
+    def losses(self, users: Tensor, bundles: Tensor, dropped: Dropped) -> Losses:
+        """`users` is (n, 1), and `bundles` is (n, 2): the positive, then the negative."""
+        all_users, all_bundles = self.graphs.two_views(self.config.layers, dropped)
+        ranking = bpr((torch.cat(all_users.take(users), -1) * self.gated(all_bundles, bundles)).sum(-1)).mean()
+        sides = (all_users, distinct(users[:, 0])), (all_bundles, distinct(bundles[:, 0]))
+        terms = [alignment_and_uniformity(views.take(batch.ids), batch.counts) for views, batch in sides]
+        both = (terms[0] + terms[1]) / 2
+        return {"loss": ranking + self.config.alignment_weight * both, "bpr": ranking, "alignment_uniformity": both}
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+
+        def epoch(number: int, generator: Generator) -> Iterator[Losses]:
+            self.heat(number)
+            for batch in batches(len(self.examples), config.batch_size, generator, drop_last=True):
+                dropped = self.graphs.drop(config.edge_dropout, generator)
+                yield descend(optimizer, self.losses(*self.examples.draw(batch, 1, generator), dropped))
+
+        return [Stage(config.epochs, [optimizer], epoch, validate_every=config.validate_every)]
+
+    def scorer(self) -> Scorer:
+        users, bundles = self.graphs.two_views(self.config.layers, self.graphs.drop())
+        return self.inner_products(torch.cat(users, 1), self.gated(bundles, self.target_ids))

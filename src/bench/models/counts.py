@@ -1,0 +1,76 @@
+"""The five reference models that only count. X is user-bundle, Y user-item and Z bundle-item."""
+
+import torch
+from scipy.sparse import csr_array
+
+from bench.data.matrices import binary, column_counts
+from bench.data.spec import Size
+from bench.models.base import Model, Resources, Scorer
+
+
+class _Count(Model):
+    deterministic = True
+    uses_gpu = False
+    reference = True
+
+    @classmethod
+    def resources(cls, size: Size) -> Resources:
+        return Resources(mem_mb=2000 + size.pairs // 2000, minutes=15 + size.pairs // 50_000)
+
+
+class Random(_Count):
+    """All scores are equal, so the tie rule gives the exact chance level."""
+
+    name = "random"
+    title = "Random"
+
+    def scorer(self) -> Scorer:
+        candidates = self.target_ids if self.data.ranks_targets else self.user_ids
+        return lambda queries: torch.zeros(len(queries), len(candidates), device=queries.device)
+
+
+class Popularity(_Count):
+    """The training pairs of whatever is ranked."""
+
+    name = "popularity"
+    title = "Popularity"
+
+    def scorer(self) -> Scorer:
+        counts = torch.from_numpy(column_counts(self.data.by_query(self.data.pairs))).float()
+        return lambda queries: counts.expand(len(queries), -1)
+
+
+class Overlap(_Count):
+    """Y Z^T: how many of the bundle's items the user has."""
+
+    name = "overlap"
+    title = "Overlap"
+    needs = "bundles"
+
+    def profile(self) -> csr_array:
+        """(users, items) weights."""
+        return self.data.user_items
+
+    def scorer(self) -> Scorer:
+        profile, bundles = self.profile(), csr_array(self.data.content.values.T)
+        return lambda users: torch.from_numpy((profile[users.numpy()] @ bundles).toarray())
+
+
+class OverlapCounts(Overlap):
+    """X Z Z^T: the items of the user's training bundles, each as often as it occurs in them."""
+
+    name = "overlap-counts"
+    title = "Overlap by counts"
+
+    def profile(self) -> csr_array:
+        return self.data.pairs @ self.data.content.values
+
+
+class OverlapBundles(OverlapCounts):
+    """binary(X Z) Z^T: the items of the user's training bundles, once each."""
+
+    name = "overlap-bundles"
+    title = "Overlap by bundles"
+
+    def profile(self) -> csr_array:
+        return binary(super().profile())

@@ -1,0 +1,91 @@
+"""A conditional VAE (Sohn, Lee and Yan, NeurIPS 2015) that generates a bundle's items from a user's items."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor
+from torch.nn import functional
+
+from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.decoder import decoder_loss
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import batches
+from bench.blocks.sparse import Sparse
+from bench.blocks.tensors import normal, xavier_linear, xavier_table
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class CVAEConfig(Schema):
+    embedding_size: int = Field(64, ge=1)
+    """The size of z."""
+    hidden_size: int = Field(128, ge=1)
+    epochs: int = Field(50, ge=1)
+    patience: int | None = Field(None, ge=1)
+    batch_size: int = Field(2048, ge=1)
+    learning_rate: float = Field(1e-3, gt=0)
+    kl_weight: float = Field(1.0, ge=0)
+
+
+def gaussian_kl(posterior: Tensor, prior: Tensor) -> Tensor:
+    """(n,) KL(posterior || prior). Each holds the means, then the log-variances."""
+    (mean, log_variance), (prior_mean, prior_log_variance) = posterior.chunk(2, -1), prior.chunk(2, -1)
+    ratio = log_variance - prior_log_variance
+    return (ratio.exp() - ratio - 1 + (mean - prior_mean).square() / prior_log_variance.exp()).sum(-1) / 2
+
+
+class CVAE(Model):
+    name = "cvae"
+    title = "CVAE"
+    Config = CVAEConfig
+    needs = "bundles"
+    space = {"learning_rate": Between(3e-4, 1e-2), "kl_weight": Between(0.3, 30)}
+    config: CVAEConfig
+
+    def __init__(self, config: CVAEConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        hidden, latent = config.hidden_size, config.embedding_size
+        self.pairs, self.bundles = Sparse(data.pairs), Sparse(data.content.values)
+        self.condition_net = ContentLinear(ContentInput(data.user_items, unit_length=True), hidden, xavier_table)
+        self.bundle_net = ContentLinear(ContentInput(data.content.values), hidden, xavier_table)
+        self.prior, self.recognition = xavier_linear(hidden, 2 * latent), xavier_linear(2 * hidden, 2 * latent)
+        self.decoder_head = xavier_linear(latent + hidden, hidden)
+        self.decoder = xavier_linear(hidden, self.bundles.n_columns)
+
+    def _bernoulli(self, bundles: Tensor, logits: Tensor, gradient: Tensor, chunk: slice) -> Tensor:
+        """The negative log-likelihood, summed over items and averaged over the batch, with its gradient."""
+        items = self.bundles.take(bundles[chunk])
+        held = items.owners, items.columns
+        torch.sigmoid(logits, out=gradient)[held] -= 1
+        gradient.div_(len(bundles))
+        return (functional.softplus(logits).sum() - logits[held].sum())[None] / len(bundles)
+
+    def losses(self, users: Tensor, bundles: Tensor, generator: Generator) -> Losses:
+        condition = self.condition_net(users).relu()
+        posterior = self.recognition(torch.cat([condition, self.bundle_net(bundles).relu()], 1))
+        mean, log_variance = posterior.chunk(2, 1)
+        latent = mean + (log_variance / 2).exp() * normal(mean.shape, generator)
+        hidden = self.decoder_head(torch.cat([latent, condition], 1)).relu()
+        likelihood, _ = decoder_loss(hidden, self.decoder, partial(self._bernoulli, bundles))
+        divergence = gaussian_kl(posterior, self.prior(condition)).mean()
+        return {"loss": likelihood + self.config.kl_weight * divergence, "likelihood": likelihood, "kl": divergence}
+
+    def stages(self) -> list[Stage]:
+        config, pairs = self.config, self.pairs
+        optimizer = Adam(self.parameters(), config.learning_rate)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(pairs.columns), config.batch_size, generator):
+                yield descend(optimizer, self.losses(pairs.owners[batch], pairs.columns[batch], generator))
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        """Decodes the prior's mean, and sums the items' probabilities over each bundle."""
+        condition = self.condition_net(self.user_ids).relu()
+        hidden = self.decoder_head(torch.cat([self.prior(condition).chunk(2, 1)[0], condition], 1)).relu()
+        weight, bias = self.decoder.weight, self.decoder.bias[:, None]
+        return lambda users: self.bundles.times(torch.addmm(bias, weight, hidden[users].T).sigmoid_()).T

@@ -1,0 +1,72 @@
+"""A factorisation machine (Rendle, ICDM 2010) on the user's id and the target's content."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+
+from bench.blocks.content import ContentInput
+from bench.blocks.losses import click
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import Examples, batches
+from bench.blocks.tensors import rows
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class FMConfig(Schema):
+    embedding_size: int = Field(256, ge=1)
+    epochs: int = Field(100, ge=1)
+    patience: int = Field(10, ge=1)
+    batch_size: int = Field(1024, ge=1)
+    """Labelled examples per step, negatives included."""
+    learning_rate: float = Field(1e-3, gt=0)
+    negatives: int = Field(5, ge=1)
+    weight_decay: float = Field(1e-4, ge=0)
+
+
+class FM(Model):
+    name = "fm"
+    title = "FM"
+    Config = FMConfig
+    space = {"weight_decay": Between(1e-6, 1e-2), "learning_rate": Between(1e-4, 3e-3)}
+    config: FMConfig
+
+    def __init__(self, config: FMConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.content, self.examples = ContentInput(data.content.network_input), Examples(data, "ranked")
+        self.offset = nn.Parameter(torch.zeros(()))
+        # Column 0 is a feature's linear weight w_a, and the rest is its vector v_a.
+        self.user_table = nn.Parameter(0.01 * torch.randn(data.n_users, 1 + config.embedding_size))
+        self.feature_table = nn.Parameter(0.01 * torch.randn(self.content.width, 1 + config.embedding_size))
+
+    def target_terms(self, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The vector (1, V^T x) that meets a user's row, and the terms that depend on the target alone."""
+        summed = self.content.times(targets, self.feature_table)
+        own = self.content.times(targets, self.feature_table[:, 1:].square().sum(1, keepdim=True), squared=True)
+        linear, vector = summed[..., :1], summed[..., 1:]
+        alone = self.offset + linear + (vector.square().sum(-1, keepdim=True) - own) / 2
+        return torch.cat([torch.ones_like(linear), vector], -1), alone[..., 0]
+
+    def predict(self, users: Tensor, targets: Tensor) -> Tensor:
+        vectors, alone = self.target_terms(targets)
+        return (rows(self.user_table, users) * vectors).sum(-1) + alone
+
+    def stages(self) -> list[Stage]:
+        config, pairs = self.config, max(1, self.config.batch_size // (1 + self.config.negatives))
+        tables = {"params": [self.user_table, self.feature_table], "weight_decay": config.weight_decay}
+        optimizer = Adam([tables, {"params": [self.offset]}], config.learning_rate)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.examples), pairs, generator):
+                scores = self.predict(*self.examples.draw(batch, config.negatives, generator))
+                yield descend(optimizer, {"loss": click(scores)})
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        vectors, alone = self.target_terms(self.target_ids)
+        users = nn.functional.pad(self.user_table, (0, 1), value=1)
+        return self.inner_products(users, torch.cat([vectors, alone[:, None]], 1))

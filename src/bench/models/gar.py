@@ -1,0 +1,132 @@
+"""GAR (Chen et al., SIGIR 2022), without a graph: a generator of factors plays against a ranker."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+from torch.nn import functional
+
+from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import positives
+from bench.blocks.sparse import Sparse
+from bench.blocks.tensors import constant, integers, xavier_table
+from bench.blocks.towers import Tower, linear, standardised
+from bench.data.matrices import row_counts
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Rate, Schema
+
+
+class GARConfig(Schema):
+    embedding_size: int = Field(200, ge=1)
+    """Of the BPR factors and of the networks' outputs."""
+    hidden_size: int = Field(200, ge=1)
+    epochs: int = Field(1000, ge=1)
+    patience: int = Field(10, ge=1)
+    epoch_share: float = Field(0.15, gt=0)
+    """Triples per epoch, as a share of the training pairs."""
+    batch_size: int = Field(1024, ge=2)
+    learning_rate: float = Field(1e-3, gt=0)
+    similarity_weight: float = Field(0.05, ge=0, le=1)
+    """Alpha."""
+    negative_weight: float = Field(0.1, ge=0, le=1)
+    """Beta: the real negative's share of what the positive must beat."""
+    generator_dropout: Rate = 0.1
+    ranker_dropout: Rate = 0.5
+    weight_decay: float = Field(1e-3, ge=0)
+    """On the weight matrices."""
+
+
+class RankerTower(nn.Module):
+    def __init__(self, config: GARConfig) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(config.embedding_size, eps=1e-3, affine=False)
+        self.shift = nn.Parameter(torch.zeros(config.embedding_size))
+        self.input = linear(config.embedding_size, config.hidden_size, xavier_table)
+        self.tower = Tower(config.hidden_size, config.embedding_size, xavier_table, config.ranker_dropout)
+
+    def forward(self, factors: Tensor, generator: Generator | None = None) -> Tensor:
+        return self.tower(self.input(self.norm(factors) + self.shift), generator)
+
+
+class FactorGenerator(nn.Module):
+    def __init__(self, config: GARConfig, content: ContentInput) -> None:
+        super().__init__()
+        self.input = ContentLinear(content, config.hidden_size, xavier_table)
+        self.tower = Tower(config.hidden_size, config.embedding_size, xavier_table, config.generator_dropout)
+
+    def forward(self, targets: Tensor, generator: Generator | None = None) -> Tensor:
+        return self.tower(self.input(targets), generator)
+
+
+class GAR(Model):
+    name = "gar"
+    title = "GAR"
+    Config = GARConfig
+    backbone = "bpr"
+    space = {
+        "similarity_weight": Between(0.05, 0.95, log=False),
+        "negative_weight": Between(0.05, 0.95, log=False),
+        "ranker_dropout": [0.1, 0.3, 0.5],
+    }
+    config: GARConfig
+
+    def __init__(self, config: GARConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
+        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
+        self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
+        self.ranker = nn.ModuleDict({"users": RankerTower(config), "targets": RankerTower(config)})
+
+    def solve(self, generator: Generator) -> None:
+        """The ranker normalises its input anyway, but the generator starts at unit scale, far above BPR's factors."""
+        for factors in (self.user_factors, self.target_factors):
+            factors.copy_(standardised(factors))
+
+    def judge(self, users: Tensor, factors: list[Tensor], generator: Generator | None) -> Tensor:
+        """(len(factors), n) scores. All the factors pass the tower together, and share its batch statistics."""
+        targets = self.ranker["targets"](torch.cat(factors), generator).unflatten(0, (len(factors), -1))
+        return (self.ranker["users"](self.user_factors[users], generator) * targets).sum(-1)
+
+    def ranker_loss(self, users: Tensor, targets: Tensor, negatives: Tensor, generator: Generator) -> Tensor:
+        self.ranker.train()
+        with torch.no_grad():
+            forged = self.forger.eval()(targets)
+        real, negative, fake = self.judge(
+            users, [self.target_factors[targets], self.target_factors[negatives], forged], generator
+        )
+        return functional.softplus(fake.lerp(negative, self.config.negative_weight) - real).mean()
+
+    def generator_loss(self, users: Tensor, targets: Tensor, generator: Generator) -> Tensor:
+        self.ranker.eval()
+        factors, forged = self.target_factors[targets], self.forger.train()(targets, generator)
+        real, fake = self.judge(users, [factors, forged], None)
+        return (
+            functional.softplus(real - fake).mean().lerp((forged - factors).abs().mean(), self.config.similarity_weight)
+        )
+
+    def _optimizer(self, network: nn.Module) -> Adam:
+        matrices = {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": self.config.weight_decay}
+        return Adam([matrices, {"params": [p for p in network.parameters() if p.ndim == 1]}], self.config.learning_rate)
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        for_ranker, for_forger = self._optimizer(self.ranker), self._optimizer(self.forger)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            shape = (config.batch_size,)
+            for _ in range(max(1, round(config.epoch_share * len(self.pairs.columns) / config.batch_size))):
+                users = self.active_users[integers(len(self.active_users), shape, generator)]
+                targets = positives(self.pairs, users, 1, generator)[:, 0]
+                negatives = self.warm_ids[integers(len(self.warm_ids), shape, generator)]
+                ranker = descend(for_ranker, {"loss": self.ranker_loss(users, targets, negatives, generator)})["loss"]
+                forger = descend(for_forger, {"loss": self.generator_loss(users, targets, generator)})["loss"]
+                yield {"loss": ranker + forger, "ranker": ranker, "generator": forger}
+
+        return [Stage(config.epochs, [for_ranker, for_forger], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        targets = torch.where(self.warm[:, None], self.target_factors, self.forger(self.target_ids))
+        return self.inner_products(self.ranker["users"](self.user_factors), self.ranker["targets"](targets))

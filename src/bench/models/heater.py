@@ -1,0 +1,99 @@
+"""Heater (Zhu et al., SIGIR 2020): a mixture of experts maps content to factors, and replaces them at random."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+
+from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.optimizers import Losses, MomentumSGD, descend
+from bench.blocks.sampling import batches
+from bench.blocks.sparse import Sparse
+from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
+from bench.blocks.towers import Tower, linear, standardised
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class HeaterConfig(Schema):
+    embedding_size: int = Field(200, ge=1)
+    """Of the BPR factors and of the towers' output."""
+    hidden_size: int = Field(200, ge=1)
+    experts: int = Field(5, ge=1)
+    epochs: int = Field(100, ge=1)
+    patience: int | None = Field(None, ge=1)
+    batch_size: int = Field(1024, ge=2)
+    learning_rate: float = Field(5e-3, gt=0)
+    decay: float = Field(0.8, gt=0, le=1)
+    decay_epochs: int = Field(10, ge=1)
+    negatives: int = Field(5, ge=1)
+    replacement: float = Field(0.5, ge=0, le=1)
+    """The share of rows that read the mapped content in place of the factors."""
+    similarity_weight: float = Field(1e-4, ge=0)
+    """Alpha. Its term is summed over the batch, so it goes with `batch_size`."""
+    l2: float = Field(1e-4, ge=0)
+    """Weight of the squared norm of all linear layers."""
+
+
+class Heater(Model):
+    name = "heater"
+    title = "Heater"
+    Config = HeaterConfig
+    backbone = "bpr"
+    space = {"learning_rate": Between(1e-3, 0.05), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-6, 1e-3)}
+    config: HeaterConfig
+
+    def __init__(self, config: HeaterConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        size, hidden, content = config.embedding_size, config.hidden_size, ContentInput(data.content.network_input)
+        self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
+        self.gate = ContentLinear(content, config.experts, small_normal)
+        self.experts = ContentLinear(content, config.experts * size, small_normal)
+        self.user_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
+        self.target_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
+
+    def mapped(self, targets: Tensor) -> Tensor:
+        """g(x), of shape (targets, d). The gate is a tanh and not a softmax."""
+        experts = self.experts(targets).tanh().unflatten(1, (self.config.experts, -1))
+        return (self.gate(targets).tanh()[:, :, None] * experts).sum(1).tanh()
+
+    def inputs(self) -> tuple[Tensor, Tensor]:
+        """The frozen factors. The targets' are clipped to the range that g can reach."""
+        return standardised(self.user_factors), standardised(self.target_factors, limit=1)
+
+    def losses(self, users: Tensor, targets: Tensor, factors: Tensor, labels: Tensor, replaced: Tensor) -> Losses:
+        """`users` and `factors` are the rows' frozen inputs, and `replaced` is (n, 1)."""
+        distinct, positions = targets.unique(return_inverse=True)
+        mapped = rows(self.mapped(distinct), positions)
+        scores = (self.user_tower(users) * self.target_tower(torch.where(replaced, mapped, factors))).sum(1)
+        error, similarity = (scores - labels).square().mean(), (mapped - factors).square().sum()
+        return {"loss": error + self.config.similarity_weight * similarity, "error": error, "similarity": similarity}
+
+    def stages(self) -> list[Stage]:
+        config, (user_factors, target_factors) = self.config, self.inputs()
+        norms = [parameter for name, parameter in self.named_parameters() if ".norm." in name]
+        layers = [parameter for name, parameter in self.named_parameters() if ".norm." not in name]
+        optimizer = MomentumSGD(
+            [{"params": layers, "weight_decay": 2 * config.l2}, {"params": norms}], config.learning_rate
+        )
+
+        def epoch(number: int, generator: Generator) -> Iterator[Losses]:
+            optimizer.learning_rate = config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs)
+            count = len(self.pairs.columns)
+            sampled = self.warm_ids[integers(len(self.warm_ids), (count * config.negatives,), generator)]
+            users, targets = self.pairs.owners.repeat(1 + config.negatives), torch.cat([self.pairs.columns, sampled])
+            for batch in batches(len(users), config.batch_size, generator, drop_last=True):
+                some, labels = targets[batch], (batch < count).float()
+                replaced = uniform((len(batch), 1), generator) < config.replacement
+                yield descend(
+                    optimizer, self.losses(user_factors[users[batch]], some, target_factors[some], labels, replaced)
+                )
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        users, targets = self.inputs()
+        targets = torch.where(self.warm[:, None], targets, self.mapped(self.target_ids))
+        return self.inner_products(self.user_tower(users), self.target_tower(targets))

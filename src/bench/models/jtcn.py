@@ -1,0 +1,178 @@
+"""JTCN (Liang et al., SIGIR 2020): content learns to mimic the preference that capsules extract from a history.
+
+The paper is written for a cold user with a history of items. Here the cold entity is the target, whichever side that
+is, and its history is its users. Equation numbers are the paper's.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from pydantic import Field
+from scipy.sparse import csr_array
+from torch import Generator, Tensor, nn
+from torch.nn import functional
+
+from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import batches
+from bench.blocks.sparse import Rows, Sparse
+from bench.blocks.tensors import constant, dropout, gram, normal, rows, xavier_table
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Preset, Scorer, Stage
+from bench.schema import Schema
+
+_PIECE = 8
+
+
+class JTCNConfig(Schema):
+    embedding_size: int = Field(256, ge=1)
+    epochs: int = Field(100, ge=1)
+    patience: int = Field(10, ge=1)
+    batch_size: int = Field(64, ge=1)
+    """Targets per step, each with all of its pairs."""
+    learning_rate: float = Field(5e-4, gt=0)
+    capsules: int = Field(5, ge=1)
+    routing_rounds: int = Field(3, ge=1)
+    attention_size: int = Field(128, ge=1)
+    dropout: float = Field(0.5, ge=0, lt=1)
+    l2: float = Field(1e-3, ge=0)
+    """Weight of half the squared norm of the user table and the fusion layer."""
+    mimic_weight: float = Field(0.5, ge=0)
+    """At 0, a cold target's preference half is zero."""
+    stop_mimic_gradient: bool = False
+    """Keep the mimic loss from pulling on the preference that it should copy."""
+    preference: Literal["capsules", "mean", "none"] = "capsules"
+    """How a history becomes a preference vector."""
+
+
+def _squashing(squared_lengths: Tensor) -> Tensor:
+    """The factor of equation 4, written so that its gradient is finite at zero."""
+    return squared_lengths / (1 + squared_lengths) * (squared_lengths.abs() + 1e-12).rsqrt()
+
+
+def squash(vectors: Tensor) -> Tensor:
+    return vectors * _squashing(vectors.square().sum(-1, keepdim=True))
+
+
+def route(entries: Tensor, history: Rows, logits: Tensor, bilinear: Tensor, rounds: int) -> tuple[Tensor, Tensor]:
+    """Dynamic routing (equations 1 to 4) on packed histories.
+
+    `entries` is (e, d) and `logits` is (e, K), for the e entries of `history`. Returns the (targets, K, d) capsules
+    and the last (e, K) couplings. Each history is cut into pieces of equal length, padded with zero vectors, so that
+    the sums over it are batched matrix products. S is linear, so it acts on K capsules and not on each entry.
+    """
+    lengths = history.starts.diff()
+    pieces = (lengths + _PIECE - 1) // _PIECE
+    owners = torch.repeat_interleave(pieces)
+    shift = (pieces.cumsum(0) - pieces) * _PIECE - history.starts[:-1]
+    slots = torch.arange(len(entries), device=entries.device) + shift[history.owners]
+
+    def padded(values: Tensor) -> Tensor:
+        spread = values.new_zeros(len(owners) * _PIECE, values.shape[1]).index_copy_(0, slots, values)
+        return spread.unflatten(0, (len(owners), _PIECE))
+
+    entries, logits, metric = padded(entries), padded(logits), gram(bilinear)
+    for remaining in reversed(range(rounds)):
+        couplings = logits.softmax(-1)
+        sums = entries.new_zeros(len(lengths), logits.shape[2], entries.shape[2]).index_add_(
+            0, owners, couplings.mT @ entries
+        )
+        if remaining:
+            # For z = S u, the agreement with an entry e is squashing(u^T S^T S u) u^T S^T S e: one product, not two.
+            pulled = sums @ metric
+            agreements = entries @ rows(pulled, owners).mT
+            logits = logits + agreements * rows(_squashing((pulled * sums).sum(-1)), owners)[:, None]
+    return squash(sums @ bilinear.T), couplings.flatten(0, 1)[slots]
+
+
+class JTCN(Model):
+    name = "jtcn"
+    title = "JTCN"
+    Config = JTCNConfig
+    space = {"learning_rate": Between(2e-4, 3e-3), "l2": Between(1e-5, 3e-3), "dropout": Between(0, 0.7, log=False)}
+    presets = {
+        "jtcn-no-mimic": Preset("JTCN w/o mimic loss", {"mimic_weight": 0.0}),
+        "jtcn-no-capsules": Preset("JTCN w/o capsules", {"preference": "mean"}),
+        "jtcn-content-only": Preset("JTCN on content alone", {"preference": "none"}),
+    }
+    config: JTCNConfig
+
+    def __init__(self, config: JTCNConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        size, content = config.embedding_size, ContentInput(data.content.network_input)
+        self.histories, self.warm_ids = Sparse(csr_array(data.pairs.T)), constant(data.warm.nonzero()[0])
+        self.user_table = xavier_table(data.n_users, size)
+        self.content_net = ContentLinear(content, size, xavier_table)
+        self.fusion = nn.Linear(size if config.preference == "none" else 2 * size, size)
+        for parameter in self.fusion.parameters():
+            nn.init.uniform_(parameter, -math.sqrt(2 / size), math.sqrt(2 / size))
+        self.mimics = config.preference != "none" and config.mimic_weight > 0
+        if self.mimics:
+            self.preference_net = ContentLinear(content, size, xavier_table)
+        if config.preference == "capsules":
+            self.bilinear = nn.Parameter(torch.randn(size, size) / math.sqrt(size))
+            self.attention = nn.Sequential(
+                nn.Linear(size, config.attention_size), nn.ReLU(), nn.Linear(config.attention_size, 1, bias=False)
+            )
+            for parameter in self.attention.parameters():
+                nn.init.normal_(parameter)
+
+    def preference(self, history: Rows, entries: Tensor, generator: Generator) -> Tensor:
+        """(targets, d) preferences from the (e, d) vectors of their histories (equations 5 and 6)."""
+        config, lengths = self.config, history.starts.diff()
+        if config.preference == "mean":
+            return (
+                entries.new_zeros(len(lengths), entries.shape[1]).index_add(0, history.owners, entries)
+                / lengths[:, None]
+            )
+        logits = normal((len(entries), config.capsules), generator).to(entries.dtype)
+        capsules, _ = route(entries, history, logits, self.bilinear, config.routing_rounds)
+        return (self.attention(capsules).softmax(1) * capsules).sum(1)
+
+    def fuse(self, targets: Tensor, preference: Tensor | None, generator: Generator | None = None) -> Tensor:
+        """Equations 7 and 12."""
+        joined = self.content_net(targets).relu()
+        if self.config.preference != "none":
+            joined = torch.cat([joined, torch.zeros_like(joined) if preference is None else preference], 1)
+        return self.fusion(dropout(joined, self.config.dropout, generator)).relu()
+
+    def losses(self, targets: Tensor, generator: Generator) -> Losses:
+        """Equation 11 as a mean over the targets' pairs. One pass per target serves all of its pairs."""
+        config, history = self.config, self.histories.take(targets)
+        weights = history.starts.diff().to(self.user_table.dtype) / len(history.columns)
+        # The softmax gives the table a dense gradient anyway, and a sparse one is added to that in place.
+        entries = functional.embedding(history.columns, self.user_table, sparse=True)
+        preference = None if config.preference == "none" else self.preference(history, entries, generator)
+        fused = self.fuse(targets, preference, generator)
+        log_partition = (fused @ self.user_table.T).logsumexp(1)
+        softmax = weights @ log_partition - (rows(fused, history.owners) * entries).sum(1).mean()
+        losses = {"loss": softmax, "softmax": softmax}
+        if preference is not None:
+            losses["preference_length"] = weights @ preference.detach().norm(dim=1)
+            if self.mimics:
+                goal = preference.detach() if config.stop_mimic_gradient else preference
+                losses["mimic"] = weights @ (goal - self.preference_net(targets).relu()).square().sum(1)
+                losses["loss"] = softmax + config.mimic_weight * losses["mimic"]
+        return losses
+
+    def stages(self) -> list[Stage]:
+        config, penalised = self.config, [self.user_table, *self.fusion.parameters()]
+        free = [parameter for parameter in self.parameters() if all(parameter is not other for other in penalised)]
+        optimizer = Adam([{"params": penalised, "weight_decay": config.l2}, {"params": free}], config.learning_rate)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.warm_ids), config.batch_size, generator, drop_last=True):
+                yield descend(optimizer, self.losses(self.warm_ids[batch], generator))
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        """Equation 13, from content alone for warm and cold targets alike."""
+        fused = self.fuse(self.target_ids, self.preference_net(self.target_ids).relu() if self.mimics else None)
+        if not self.data.ranks_targets:
+            return self.inner_products(self.user_table, fused)
+        # The softmax leaves each target's offset free, so targets only compare by their log-probabilities.
+        offsets = torch.cat([(some @ self.user_table.T).logsumexp(1) for some in fused.split(256)])
+        return lambda users: functional.linear(self.user_table[users], fused, -offsets)

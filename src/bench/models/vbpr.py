@@ -1,0 +1,102 @@
+"""VBPR (He and McAuley, AAAI 2016): BPR with id factors beside factors projected from content."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+
+from bench.blocks.content import ContentInput
+from bench.blocks.losses import bpr
+from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.sampling import Examples, batches
+from bench.blocks.tensors import rows, xavier_table
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.schema import Schema
+
+
+class VBPRConfig(Schema):
+    embedding_size: int = Field(256, ge=2)
+    """Half are id factors and half content factors."""
+    epochs: int = Field(50, ge=1)
+    patience: int = Field(10, ge=1)
+    batch_size: int = Field(100, ge=1)
+    learning_rate: float = Field(5e-3, gt=0)
+    factor_l2: float = Field(0.01, ge=0)
+    bias_l2: float = Field(0.01, ge=0)
+    """For the positive's bias. The negative's gets a tenth."""
+    projection_l2: float = Field(0.0, ge=0)
+
+
+class VBPR(Model):
+    name = "vbpr"
+    title = "VBPR"
+    Config = VBPRConfig
+    space = {
+        "learning_rate": Between(2e-4, 5e-3),
+        "factor_l2": Between(1e-3, 1),
+        "projection_l2": [0.0, 1.0, 10.0, 100.0],
+    }
+    config: VBPRConfig
+
+    def __init__(self, config: VBPRConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.content, self.examples = ContentInput(data.content.network_input), Examples(data, "ranked")
+        id_size = config.embedding_size // 2
+        content_size = config.embedding_size - id_size
+        self.user_factors, self.target_factors = (
+            xavier_table(data.n_users, id_size),
+            xavier_table(data.n_targets, id_size),
+        )
+        self.user_tastes, self.projection = (
+            xavier_table(data.n_users, content_size),
+            xavier_table(self.content.width, content_size),
+        )
+        # Only the ranked side has biases: the other's cancel in the loss.
+        self.bias = nn.Parameter(torch.zeros(data.n_targets if data.ranks_targets else data.n_users))
+        self.content_bias = xavier_table(self.content.width, 1) if data.ranks_targets else None
+
+    def losses(self, users: Tensor, targets: Tensor) -> Losses:
+        """Summed over triples, given as ids that broadcast to (n, 2)."""
+        config = self.config
+        factors = rows(self.user_factors, users), rows(self.target_factors, targets), rows(self.user_tastes, users)
+        bias = rows(self.bias, targets if self.data.ranks_targets else users)
+        scores = (
+            bias
+            + (factors[0] * factors[1]).sum(-1)
+            + (factors[2] * self.content.times(targets, self.projection)).sum(-1)
+        )
+        shared = self.projection.square().sum()
+        if self.content_bias is not None:
+            scores = scores + self.content.times(targets, self.content_bias)[..., 0]
+            shared = shared + self.content_bias.square().sum()
+        penalty = (
+            config.factor_l2 * torch.stack([part.square().sum() for part in factors]).sum()
+            + config.bias_l2 * (bias[:, 0].square().sum() + bias[:, 1].square().sum() / 10)
+            + config.projection_l2 * shared
+        )
+        ranking = bpr(scores).sum()
+        return {"loss": ranking + penalty / 2, "bpr": ranking}
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        optimizer = Adam(self.parameters(), config.learning_rate)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.examples), config.batch_size, generator):
+                yield descend(optimizer, self.losses(*self.examples.draw(batch, 1, generator)))
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        """A cold target's id factors are untrained, and count as zero. So does its bias, which stays as it began."""
+        users = torch.cat([self.user_factors, self.user_tastes], 1)
+        targets = torch.cat(
+            [self.target_factors * self.warm[:, None], self.content.times(self.target_ids, self.projection)], 1
+        )
+        bias: Tensor = self.bias
+        if self.content_bias is not None:
+            bias = bias + self.content.times(self.target_ids, self.content_bias)[:, 0]
+        products = self.inner_products(users, targets)
+        return lambda queries: products(queries) + bias

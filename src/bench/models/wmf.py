@@ -1,0 +1,54 @@
+"""Weighted matrix factorisation (Hu, Koren and Volinsky, ICDM 2008): the backbone of DropoutNet."""
+
+import numpy as np
+import torch
+from pydantic import Field
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+from torch import Generator, nn
+
+from bench.data.split import TrainingData
+from bench.models.base import Backbone
+from bench.schema import Schema
+
+
+class WMFConfig(Schema):
+    embedding_size: int = Field(200, ge=1)
+    """Set by the model that builds on it."""
+    iterations: int = Field(10, ge=1)
+    confidence: float = Field(10.0, ge=0)
+    """Alpha: a training pair weighs 1 + alpha."""
+    l2: float = Field(1.0, gt=0)
+    exact: bool = False
+    """Solve each half-step exactly, not with three conjugate-gradient steps."""
+
+
+class WMF(Backbone):
+    name = "wmf"
+    title = "WMF"
+    Config = WMFConfig
+    uses_gpu = False
+    config: WMFConfig
+
+    def __init__(self, config: WMFConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.users = nn.Buffer(torch.zeros(data.n_users, config.embedding_size))
+        self.targets = nn.Buffer(torch.zeros(data.n_targets, config.embedding_size))
+
+    def solve(self, generator: Generator) -> None:
+        from implicit.cpu.als import AlternatingLeastSquares  # slow to import, and no other job needs it
+
+        config = self.config
+        with threadpool_limits(1, "blas"):  # implicit has threads of its own
+            solver = AlternatingLeastSquares(
+                factors=config.embedding_size,
+                regularization=config.l2,
+                iterations=config.iterations,
+                use_cg=not config.exact,
+                num_threads=torch.get_num_threads(),
+                random_state=np.random.default_rng(generator.initial_seed()),
+            )
+            # implicit reads a stored entry as the confidence itself.
+            solver.fit(csr_matrix(self.data.pairs * (1 + config.confidence)), show_progress=False)
+        self.users.copy_(torch.from_numpy(solver.user_factors))
+        self.targets.copy_(torch.from_numpy(solver.item_factors))

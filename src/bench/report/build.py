@@ -1,0 +1,117 @@
+"""Gathers a study's tables, figures and findings, and writes `reports/<study>/`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.analysis.aggregate import write_results
+from bench.analysis.findings import Finding, findings
+from bench.analysis.published import Check, check_published
+from bench.analysis.results import Results, by_score, headline
+from bench.analysis.significance import Comparisons, compare_all, families
+from bench.analysis.statistics import friedman
+from bench.data.spec import SplitSpec
+from bench.errors import BenchError
+from bench.report import comparison_tables, dataset_figures, detail_tables, experiment_figures
+from bench.report.figure import Figure, style
+from bench.report.page import render_page
+from bench.report.table import Table
+from bench.storage import atomic, write_text
+from bench.study.cells import Grid
+from bench.study.plan import Plan
+
+
+@dataclass
+class Section:
+    anchor: str
+    title: str
+    items: list[Table | Figure | str] = field(default_factory=list)
+    folded: list[Table] = field(default_factory=list)
+    """Tables that the page shows on request."""
+    findings: list[Finding] = field(default_factory=list)
+
+
+def _experiment_section(results: Results, grid: Grid, comparisons: Comparisons) -> Section:
+    section = Section(f"experiment-{grid.experiment.name}", comparison_tables.experiment_title(grid))
+    tables = list(comparison_tables.comparison_tables(results, grid, comparisons))
+    section.items += [
+        *tables[:1],
+        *comparison_tables.order_tables(results, grid),
+        *comparison_tables.sweep_tables(results, grid),
+    ]
+    section.folded += tables[1:]
+    for draw in (experiment_figures.bars, experiment_figures.stability, experiment_figures.sweeps):
+        section.items += draw(results, grid)
+    return section
+
+
+def _dataset_section(results: Results, split: SplitSpec, comparisons: Comparisons, checks: list[Check]) -> Section:
+    about, title, rows = split.dataset.config.about, results.split_title(split), results.on(split)
+    section = Section(f"data-{split.dataset.name}", title, findings=findings(results, split, comparisons, checks))
+    section.items += filter(None, [about.credit and f"Source: {about.credit}.", about.note])
+    focuses = {focus: others for focus, others in families(results).items() if focus in rows}
+    section.items += [comparison_tables.gap_table(results, split, *family, comparisons) for family in focuses.items()]
+    if own := [check for check in checks if check.row in rows]:
+        section.items.append(
+            detail_tables.published_table(
+                f"published-{split.dataset.name}", f"{title}: published against measured", own
+            )
+        )
+    ranked = by_score(rows, headline(split))
+    ranking = friedman([sample for row in ranked if (sample := row.sample(headline(split)))])
+    if isinstance(ranking, str):
+        section.items.append(f"The order of all models (Friedman's test) is {ranking}.")
+    else:
+        section.items.append(dataset_figures.critical_difference(results, split, ranked, ranking))
+    section.items += dataset_figures.seed_spread(results, split)
+    section.items += dataset_figures.validation_curves(results, split)
+    section.items += dataset_figures.recall_by_k(results, split, list(focuses))
+    section.items += dataset_figures.accuracy_against_time(results, split)
+    section.folded.append(detail_tables.cost_table(results, split))
+    for tables in (detail_tables.group_tables, detail_tables.tuning_tables, detail_tables.audit_tables):
+        section.folded += tables(results, split)
+    return section
+
+
+def build_report(results: Results) -> Path:
+    """Returns the page's path. Each file is replaced whole, and files of an earlier report that have no place go."""
+    comparisons, checks = compare_all(results), check_published(results)
+    with style():
+        experiments = [_experiment_section(results, grid, comparisons) for grid in results.plan.grids]
+        datasets = [_dataset_section(results, split, comparisons, checks) for split in results.first_splits]
+    everything = detail_tables.published_table(
+        "published", "Every published value, and whether this study has a comparable run", checks
+    )
+    overview = Section("data", "Data sets and published values", [detail_tables.dataset_table(results)], [everything])
+
+    files: dict[str, bytes] = {}
+    for item in (item for section in [*experiments, *datasets, overview] for item in [*section.items, *section.folded]):
+        if isinstance(item, str):
+            continue
+        forms = {
+            f"{'tables' if isinstance(item, Table) else 'figures'}/{item.name}.{end}": data
+            for end, data in item.files.items()
+        }
+        if forms.keys() & files.keys():
+            raise BenchError(
+                f"two parts of the report would be named '{item.name}'; rename the experiment or the sweep"
+            )
+        files |= forms
+    folder = Path("reports", results.study.study)
+    for kind in ("tables", "figures"):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        for path in (folder / kind).iterdir():
+            if path.suffix in (".csv", ".md", ".tex", ".svg", ".pdf") and f"{kind}/{path.name}" not in files:
+                path.unlink()
+    for name, data in files.items():
+        with atomic(folder / name) as scratch:
+            scratch.write_bytes(data)
+    write_text(
+        folder / "index.html", render_page(results, experiments=experiments, datasets=datasets, overview=overview)
+    )
+    return folder / "index.html"
+
+
+def build_all(plan: Plan) -> Path:
+    results = Results(plan)
+    write_results(results)
+    return build_report(results)

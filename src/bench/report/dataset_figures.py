@@ -1,0 +1,159 @@
+"""The figures of a data set, over all of the study's models on it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scikit_posthocs
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from bench.analysis.results import Measure, Results, Row, by_score, headline
+from bench.analysis.statistics import BLOCKS, Ranking
+from bench.data.spec import SplitSpec
+from bench.report.detail_tables import seed_mean
+from bench.report.experiment_figures import draw_curve
+from bench.report.figure import BLUE, GREY, Figure, finish, line_styles, panels
+
+_MOST_LINES = 7
+
+
+def seed_spread(results: Results, split: SplitSpec) -> Iterator[Figure]:
+    measure = headline(split)
+    rows = [row for row in by_score(results.on(split), measure) if len(row.records) > 1]
+    if not rows:
+        return
+    canvas, [[panel]] = panels(1, 1, 5.4, 0.9 + 0.22 * len(rows))
+    for place, row in enumerate(rows):
+        means = row.seed_means(measure)
+        panel.plot(means, [place] * len(means), "o", color=BLUE, markerfacecolor="none", markeredgewidth=0.9)
+        panel.plot(means.mean(), place, "|", color="black", markersize=11, markeredgewidth=1.4)
+    panel.set_yticks(range(len(rows)), [row.label for row in rows])
+    panel.set(
+        title=results.split_title(split), xlabel=f"{results.part.capitalize()} {measure}", ylim=(len(rows) - 0.4, -0.6)
+    )
+    panel.grid(axis="y")
+    yield finish(
+        canvas, f"seeds-{split.dataset.name}", "The spread over seeds: a circle for each seed, and a bar at their mean."
+    )
+
+
+def validation_curves(results: Results, split: SplitSpec) -> Iterator[Figure]:
+    rows = [row for row in results.on(split) if any("validation" in e for r in row.records.values() for e in r.history)]
+    if not rows:
+        return
+    columns = min(len(rows), 4)
+    lines = math.ceil(len(rows) / columns)
+    canvas, axes = panels(lines, columns, max(3.6, 1.8 * columns), 0.9 + 1.35 * lines, sharey=True)
+    flat = [panel for line in axes for panel in line]
+    for panel, row in zip(flat, rows, strict=False):
+        draw_curve(panel, row, "validation", color=BLUE)
+        panel.set_title(row.label, fontsize=8)
+        panel.grid(axis="y")
+    for panel in flat[len(rows) :]:
+        panel.remove()
+    canvas.suptitle(results.split_title(split), fontsize=9)
+    canvas.supxlabel("Epoch", fontsize=8.5)
+    canvas.supylabel(f"Validation {headline(split)}", fontsize=8.5)
+    caption = "Validation curves: the seeds' mean, in a band from lowest to highest, until the first seed stopped."
+    yield finish(canvas, f"curves-{split.dataset.name}", caption)
+
+
+def recall_by_k(results: Results, split: SplitSpec, focuses: Sequence[Row]) -> Iterator[Figure]:
+    measure = headline(split)
+    ranked = by_score(results.on(split), measure)
+    always = [row for row in ranked if row in focuses or row.name == "random"]
+    chosen = list(dict.fromkeys([*always, *ranked]))[:_MOST_LINES]
+    if not chosen:
+        return
+    canvas, [[panel]] = panels(1, 1, 6.2, 3.1)
+    ks = np.unique([1, *range(measure.k // 10, measure.k + 1, measure.k // 10)])
+    for row, look in zip((row for row in ranked if row in chosen), line_styles(), strict=False):
+        panel.plot(ks, [row.seed_means(Measure("all", "recall", int(k))).mean() for k in ks], label=row.label, **look)
+    panel.set(
+        title=results.split_title(split), xlabel="K", ylabel=f"{results.part.capitalize()} Recall@K", ylim=(0, None)
+    )
+    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    panel.grid()
+    canvas.legend(handles=list(panel.lines), loc="outside right center", handlelength=3)
+    caption = "Recall by K" + (", for the best models, the focus and chance." if len(ranked) > len(chosen) else ".")
+    yield finish(canvas, f"recall-by-k-{split.dataset.name}", caption)
+
+
+def critical_difference(results: Results, split: SplitSpec, rows: Sequence[Row], ranking: Ranking) -> Figure:
+    titles = [row.label for row in rows]
+    labels = [f"{row.label} ({row.name})" if titles.count(row.label) > 1 else row.label for row in rows]
+    canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
+    scikit_posthocs.critical_difference_diagram(
+        dict(zip(labels, ranking.mean_ranks, strict=True)),
+        pd.DataFrame(ranking.pairwise, labels, labels),
+        ax=panel,
+        label_fmt_left="{label} ({rank:.1f}) ",
+        label_fmt_right=" ({rank:.1f}) {label}",
+        color_palette=dict.fromkeys(labels, "#333333"),
+        elbow_props={"linewidth": 0.6},
+        marker_props={"s": 10},
+        crossbar_props={"color": BLUE, "linewidth": 2},
+    )
+    panel.set_title(f"{results.split_title(split)}: mean rank by {headline(split)}", pad=22)
+    p = "p < 0.001" if ranking.p_value < 0.001 else f"p = {ranking.p_value:.3f}"
+    caption = (
+        f"Critical-difference diagram over {BLOCKS} groups of queries (Friedman's {p}). Rank 1 is best. "
+        "A thick line joins models that Nemenyi's test does not tell apart; it has less power than the tests against "
+        "the focus model."
+    )
+    return finish(canvas, f"critical-difference-{split.dataset.name}", caption)
+
+
+def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:
+    """Label the spots 1, 2, ..., each at the nearest place that is clear of all spots and earlier labels."""
+    panel.autoscale_view()
+    centres = panel.transData.transform(spots) * 72 / panel.figure.dpi
+    angles = np.radians([0, 180, 90, 270, 45, 135, 225, 315])
+    offsets = np.concatenate([radius * np.stack([np.cos(angles), np.sin(angles)], 1) for radius in (9, 17, 26)])
+    taken = centres
+    for label, (spot, centre) in enumerate(zip(spots, centres, strict=True), 1):
+        room = np.linalg.norm((centre + offsets)[:, None] - taken, axis=2).min(1)
+        offset = offsets[np.minimum(room, 8.9).argmax()]
+        taken = np.vstack([taken, centre + offset])
+        line = {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2} if np.hypot(*offset) > 10 else None
+        look: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7, "bbox": {"pad": 0, "alpha": 0}}
+        panel.annotate(str(label), spot, tuple(offset), textcoords="offset points", arrowprops=line, **look)
+
+
+def accuracy_against_time(results: Results, split: SplitSpec) -> Iterator[Figure]:
+    measure = headline(split)
+    timed = [(row, seed_mean(row, lambda record: record.seconds)) for row in by_score(results.on(split), measure)]
+    points = [(row, max(seconds, 0.01)) for row, seconds in timed if seconds is not None]
+    if not points:
+        return
+    canvas, [[panel, key]] = panels(1, 2, 7, max(3.0, 0.8 + 0.17 * len(points)), width_ratios=[5, 2])
+    spots = [(seconds, float(row.seed_means(measure).mean())) for row, seconds in points]
+    for (row, _), spot in zip(points, spots, strict=True):
+        look: dict[str, Any] = {"marker": "s", "color": GREY, "fillstyle": "none"} if row.cell.reference else {}
+        panel.plot(*spot, **{"marker": "o", "color": BLUE, **look})
+    panel.set(
+        title=results.split_title(split),
+        xscale="log",
+        xlabel="Training time, s",
+        ylabel=f"{results.part.capitalize()} {measure}",
+    )
+    panel.set_xlim(min(s for _, s in points) / 3, max(s for _, s in points) * 4)
+    panel.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: f"{seconds:,g}"))
+    panel.xaxis.set_minor_formatter(NullFormatter())
+    panel.grid()
+    panel.margins(y=0.1)
+    _number(panel, spots)
+    key.axis("off")
+    key.text(
+        0,
+        1,
+        "\n".join(f"{place}  {row.label}" for place, (row, _) in enumerate(points, 1)),
+        va="top",
+        fontsize=8,
+        linespacing=1.35,
+    )
+    caption = "Accuracy against training time. Squares are reference models; times under 0.01 s stand at 0.01 s."
+    yield finish(canvas, f"time-{split.dataset.name}", caption)

@@ -1,0 +1,201 @@
+"""The tables behind the comparison: data, published values, cost, groups and tuning."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bench.analysis.published import RULE, Check
+from bench.analysis.results import Results, Row, by_score, headline
+from bench.data.spec import SplitSpec
+from bench.report.comparison_tables import score
+from bench.report.table import Column, Table, Value, interval, number
+from bench.training.record import Record
+from bench.training.tuning import best_trial
+
+
+def dataset_table(results: Results) -> Table:
+    keys = ("users", "targets", "features", "pairs", "train", "validation", "test")
+    labels = [
+        "Data set",
+        "Cold",
+        "Split",
+        "Users",
+        "Targets",
+        "Features",
+        "Pairs",
+        "Train",
+        "Validation",
+        "Test",
+        "Density, %",
+    ]
+    rows = []
+    for split in results.plan.splits:
+        counts = audit.counts if (audit := results.audits.get(split.key)) else {}
+        density = 100 * counts["pairs"] / counts["users"] / counts["targets"] if counts else None
+        cold = {"targets": split.dataset.config.cold, "pairs": "none", "mixed": "some"}[split.dataset.config.holdout]
+        names = map(Value, (split.dataset.title, cold, split.label))
+        rows.append([*names, *(number(counts.get(key), ",d") for key in keys), number(density, ".3f")])
+    note = "Targets are what is cold: bundles, items or users. Features are their items or words."
+    return Table("datasets", "Data sets", [Column(label) for label in labels], rows, notes=[note])
+
+
+def audit_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
+    if audit := results.audits.get(split.key):
+        published = any(fact.paper for fact in audit.facts)
+        rows = [
+            [
+                Value(fact.name[0].upper() + fact.name[1:]),
+                Value(fact.text, fact.value),
+                *[number(fact.paper, ",d") if fact.paper else Value("")] * published,
+            ]
+            for fact in audit.facts
+        ]
+        notes = [*(f"Leak: {leak}" for leak in audit.leaks), *(f"Warning: {warning}." for warning in audit.warnings)]
+        columns = [Column("Count"), Column("Ours"), *[Column("Published")] * published]
+        title = f"{results.split_title(split)}: audit"
+        yield Table(
+            f"audit-{split.dataset.name}",
+            title,
+            columns,
+            rows,
+            notes=notes + ["No leak was found."] * (not audit.leaks),
+        )
+
+
+def published_table(name: str, title: str, checks: Sequence[Check]) -> Table:
+    differences = list(dict.fromkeys(text for check in checks for text in check.differences))
+    rows = []
+    for check in checks:
+        claim, row = check.claim, check.row
+        source = claim.source + " (second-hand)" * claim.about.second_hand
+        names = map(Value, (claim.dataset, row.title if row else claim.model, str(claim.measure)))
+        ours = [Value("")] * 3
+        if row and check.ours is not None:
+            ours = [
+                score(row, claim.measure),
+                interval(*check.interval or (None, None)),
+                number(check.ours - claim.value, "+.4f"),
+            ]
+        marks = " ".join(f"({differences.index(text) + 1})" for text in check.differences)
+        rows.append([*names, number(claim.value), *ours, Value(check.verdict), Value(source), Value(marks)])
+    labels = [
+        "Data set",
+        "Model",
+        "Metric",
+        "Published",
+        "Ours",
+        "95% interval",
+        "Gap",
+        "Verdict",
+        "Source",
+        "Differences",
+    ]
+    citations = "; ".join(
+        f"{source}: {text}" for source, text in {c.claim.source: c.claim.about.citation for c in checks}.items()
+    )
+    notes = [RULE, *(f"({place}) {text}" for place, text in enumerate(differences, 1)), f"Sources. {citations}."]
+    return Table(name, title, [Column(label) for label in labels], rows, notes=notes)
+
+
+def seed_mean(row: Row, read: Callable[[Record], Any]) -> float | None:
+    values = [value for record in row.records.values() if (value := read(record)) is not None]
+    return float(np.mean(values)) if values else None
+
+
+def cost_table(results: Results, split: SplitSpec) -> Table:
+    measure, part = headline(split), results.part
+
+    def percent(key: str) -> Callable[[Record], float | None]:
+        return lambda record: None if (share := record.beyond.get(part, {}).get(key)) is None else 100 * share
+
+    readers: dict[str, tuple[Callable[[Record], Any], str]] = {
+        "Training, s": (lambda record: record.seconds, ",.1f"),
+        "Peak memory, MB": (lambda record: record.provenance["peak_memory_mb"], ",.0f"),
+        "Peak GPU memory, MB": (lambda record: record.provenance["peak_gpu_memory_mb"], ",.0f"),
+        "Parameters": (lambda record: record.parameters, ",.0f"),
+        "Coverage, %": (percent("coverage"), ".1f"),
+        "Cold in the top K, %": (percent("cold_share"), ".1f"),
+    }
+    ranked = by_score(results.on(split), measure)
+    columns = {label: [number(seed_mean(row, read), form) for row in ranked] for label, (read, form) in readers.items()}
+    columns = {label: values for label, values in columns.items() if any(value.number is not None for value in values)}
+    note = (
+        "Training time includes the backbone's, and neither validation nor tuning; times from different devices do "
+        "not compare. Parameters are those trained by gradient. "
+        f"Coverage is the share of candidates that are in any top {measure.k}."
+    )
+    return Table(
+        f"beyond-accuracy-{split.dataset.name}",
+        f"{results.split_title(split)}: beyond accuracy",
+        [Column("Model"), Column(str(measure)), *map(Column, columns)],
+        [
+            [Value(row.title), score(row, measure), *values]
+            for row, *values in zip(ranked, *columns.values(), strict=True)
+        ],
+        notes=[note],
+    )
+
+
+def group_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
+    measure, part = headline(split), results.part
+    rows = [
+        row
+        for row in by_score(results.on(split), measure)
+        if all(part in record.beyond for record in row.records.values())
+    ]
+    if not rows:
+        return
+    side = "item" if split.dataset.config.cold == "users" else "user"
+    titles = {"by_activity": f"Training pairs of the {side}", "by_size": "Items in the bundle"}
+    first = next(iter(rows[0].records.values())).beyond[part]
+    groups = [(key, place, group) for key in titles for place, group in enumerate(first.get(key, ()))]
+
+    def rate(row: Row, key: str, place: int) -> Value:
+        return number(float(np.mean([record.beyond[part][key][place]["hit_rate"] for record in row.records.values()])))
+
+    yield Table(
+        f"groups-{split.dataset.name}",
+        f"{results.split_title(split)}: accuracy by {side} activity" + " and bundle size" * ("by_size" in first),
+        [
+            Column("Model"),
+            *(Column(" to ".join(map(str, dict.fromkeys([g["low"], g["high"]]))), titles[key]) for key, _, g in groups),
+        ],
+        [[Value(row.label), *(rate(row, key, place) for key, place, _ in groups)] for row in rows],
+        [[Value("Positives"), *(number(group["positives"], ",d") for *_, group in groups)]],
+        [f"The share of each group's {part} positives that are in the top {measure.k}, over all candidates."],
+    )
+
+
+def _shown(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def tuning_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
+    measure, rows = headline(split), []
+    for row in results.on(split):
+        search, trials = next(iter(row.cell.jobs.values())).search, results.trials(row)
+        if search is None or search.model.name != row.name or len(trials) < search.trials:
+            continue
+        best, twin = trials[best_trial(trials)], results.rows.get(row.cell.key._replace(variant="untuned"))
+        values = [number(search.trials, "d"), number(trials[0].selection_value), number(best.selection_value)]
+        values += [score(twin, measure), score(row, measure)]
+        for name, space in search.space.items():
+            chosen = best.settings[name]
+            span = (
+                f"{_shown(space['low'])} to {_shown(space['high'])}"
+                if isinstance(space, dict)
+                else ", ".join(map(_shown, space))
+            )
+            span += " (log)" * (isinstance(space, dict) and space["log"])
+            rows.append(
+                [Value(row.title), *map(Value, (name, span, _shown(trials[0].settings[name]), _shown(chosen))), *values]
+            )
+    if rows:
+        columns = [*map(Column, ("Model", "Setting", "Space", "Default", "Chosen", "Trials"))]
+        groups = f"Validation {measure}, one seed", f"{results.part.capitalize()} {measure}, all seeds"
+        columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
+        note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
+        yield Table(
+            f"tuning-{split.dataset.name}", f"{results.split_title(split)}: tuning", columns, rows, notes=[note]
+        )

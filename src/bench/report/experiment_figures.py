@@ -1,0 +1,150 @@
+"""The figures of an experiment: comparison and ablation bars, training stability, and sweeps."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from bench.analysis.results import Measure, Results, Row, headline
+from bench.analysis.statistics import seed_interval
+from bench.report.comparison_tables import experiment_title
+from bench.report.figure import BLUE, GREY, RED, Figure, finish, line_styles, panels
+from bench.study.cells import Grid
+
+_METRICS = ("recall", "ndcg")
+
+
+def _half_width(row: Row, measure: Measure) -> float:
+    low, high = seed_interval(row.seed_means(measure)) or (0, 0)
+    return (high - low) / 2
+
+
+def bars(results: Results, grid: Grid) -> Iterator[Figure]:
+    splits = [split for split in grid.splits if any(row.records for row in results.of(grid, split))]
+    if not splits:
+        return
+    # An ablation's bars would be dwarfed by, or would dwarf, those of the reference models.
+    shown = [
+        [r for r in results.of(grid, split) if not (grid.experiment.ablation and r.cell.reference)]
+        or results.of(grid, split)
+        for split in splits
+    ]
+    heights = [0.8 + 0.2 * len(rows) for rows in shown]
+    canvas, axes = panels(len(splits), 2, 7, sum(heights), sharey="row", height_ratios=heights)
+    for pair, split, rows in zip(axes, splits, shown, strict=True):
+        for panel, metric in zip(pair, _METRICS, strict=True):
+            _draw_bars(panel, rows, headline(split, metric=metric), grid.focus)
+        pair[0].set_title(results.split_title(split), loc="left")
+        pair[0].set_yticks(range(len(rows)), [row.label for row in rows])
+        pair[0].set_ylim(len(rows) - 0.4, -0.6)
+    caption = (
+        f"{experiment_title(grid)}. {results.part.capitalize()} means over all candidates, "
+        "with 95% intervals over seeds. The focus model is dark"
+        + ("." if grid.experiment.ablation else ", and reference models are hatched.")
+    )
+    yield finish(canvas, f"{grid.experiment.name}-bars", caption)
+
+
+def _draw_bars(panel: Axes, rows: Sequence[Row], measure: Measure, focus: str | None) -> None:
+    for place, row in enumerate(rows):
+        mean, half = row.mean(measure), _half_width(row, measure)
+        look: dict[str, Any] = {"color": BLUE if row.name == focus else "white" if row.cell.reference else "#C4C4C4"}
+        if mean is not None:
+            panel.barh(
+                place, mean, 0.72, edgecolor=GREY, linewidth=0.5, hatch="////" if row.cell.reference else None, **look
+            )
+        if mean is not None and half:
+            panel.errorbar(mean, place, xerr=half, color="black", linewidth=0.9, capsize=2)
+        text = "no result" if mean is None else f"{mean:.4f}"
+        panel.annotate(text, ((mean or 0) + half, place), (3, 0), textcoords="offset points", va="center", fontsize=7)
+    panel.set_xlim(0, 1.2 * max((row.mean(measure) or 0) + _half_width(row, measure) for row in rows) or 1)
+    panel.set_xlabel(str(measure))
+    panel.xaxis.set_major_locator(MaxNLocator(5))
+    panel.tick_params(axis="y", length=0)
+
+
+def draw_curve(panel: Axes, row: Row, key: str, **look: Any) -> bool:
+    """The seeds' mean of a history entry in the last stage, in a band from their lowest to their highest.
+
+    The curve ends where the first seed stopped, so that it is always a mean over all of them.
+    """
+    curves = [
+        {
+            entry["epoch"]: entry[key]
+            for entry in record.history
+            if key in entry and entry["stage"] == record.history[-1]["stage"]
+        }
+        for record in row.records.values()
+    ]
+    epochs = sorted(set.intersection(*map(set, curves))) if curves else []
+    if not epochs:
+        return False
+    values = np.array([[curve[epoch] for epoch in epochs] for curve in curves])
+    panel.plot(epochs, values.mean(0), **{"marker": "o" if len(epochs) == 1 else None, **look})
+    panel.fill_between(epochs, values.min(0), values.max(0), color=look["color"], alpha=0.2, linewidth=0)
+    panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    return True
+
+
+def stability(results: Results, grid: Grid) -> Iterator[Figure]:
+    for split in grid.splits:
+        named = {
+            row.name: row for row in results.of(grid, split) if any(record.history for record in row.records.values())
+        }
+        rows = [named[name] for name in grid.experiment.stability if name in named]
+        if not rows:
+            continue
+        canvas, [axes] = panels(1, len(rows), 3.6 * len(rows), 2.9)
+        for panel, row in zip(axes, rows, strict=True):
+            right = panel.twinx()
+            right.spines["right"].set_visible(True)
+            draw_curve(panel, row, "loss", color=RED, linestyle="--", label="Training loss (left)")
+            draw_curve(
+                right, row, "validation", color=BLUE, marker="o", markersize=3, label="Validation recall (right)"
+            )
+            panel.set(title=row.label, xlabel="Epoch", ylabel="Training loss")
+            right.set_ylabel(f"Validation {headline(split)}")
+        canvas.legend(handles=[*panel.lines, *right.lines], loc="outside lower center", ncols=2)
+        canvas.suptitle(results.split_title(split), fontsize=9)
+        caption = "Training stability: the seeds' mean, in a band from their lowest to their highest."
+        yield finish(canvas, f"{grid.experiment.name}-stability-{split.dataset.name}-{split.label}", caption)
+
+
+def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
+    for name, all_points in grid.sweeps.items():
+        points = [(str(value), results.rows[cell.key]) for value, cell in all_points if results.rows[cell.key].records]
+        splits = list({row.cell.split.key: row.cell.split for _, row in points}.values())
+        if not splits:
+            continue
+        ticks = list(dict.fromkeys(str(value) for value, _ in all_points))
+        looks = dict(zip(dict.fromkeys(row.cell.title for _, row in points), line_styles(), strict=False))
+        canvas, axes = panels(len(splits), 2, 7, 0.4 + 2.5 * len(splits))
+        handles: dict[str, Any] = {}
+        for pair, split in zip(axes, splits, strict=True):
+            for panel, metric in zip(pair, _METRICS, strict=True):
+                measure = headline(split, metric=metric)
+                for title, look in looks.items():
+                    own = [
+                        (value, row)
+                        for value, row in points
+                        if row.cell.title == title and row.cell.split.key == split.key
+                    ]
+                    places, means = (
+                        [ticks.index(value) for value, _ in own],
+                        [row.seed_means(measure).mean() for _, row in own],
+                    )
+                    errors = [_half_width(row, measure) for _, row in own]
+                    handles[title] = panel.errorbar(places, means, errors, capsize=2, elinewidth=0.8, **look)
+                    for place, mean, (_, row) in zip(places, means, own, strict=True):
+                        if row.problems:
+                            panel.annotate(row.seed_mark, (place, mean), (4, 4), textcoords="offset points", fontsize=7)
+                panel.set_xticks(range(len(ticks)), ticks)
+                panel.set(
+                    title=results.split_title(split), xlabel=name, ylabel=str(measure), xlim=(-0.3, len(ticks) - 0.7)
+                )
+                panel.grid(axis="y")
+        canvas.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=min(len(handles), 5))
+        caption = f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over seeds."
+        yield finish(canvas, f"{grid.experiment.name}-{name}", caption)

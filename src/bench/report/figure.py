@@ -1,0 +1,75 @@
+"""A figure, and the style that all share. Colour is never the only difference between two things."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.figure
+from matplotlib.axes import Axes
+
+#: Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+    "#666666",
+)
+
+_STYLE: Any = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E4E4E4",
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "bench",  # the same figure gives the same bytes
+    "text.parse_math": False,  # a user's title may hold dollar signs
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """Of its files."""
+    caption: str
+    files: dict[str, bytes]
+    """By file ending."""
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with mpl.rc_context(_STYLE):
+        yield
+
+
+def panels(
+    rows: int, columns: int, width: float, height: float, **options: Any
+) -> tuple[mpl.figure.Figure, list[list[Axes]]]:
+    """`width` and `height` are the whole figure's, in inches."""
+    canvas = mpl.figure.Figure(figsize=(width, height), layout="constrained")
+    return canvas, canvas.subplots(rows, columns, squeeze=False, **options).tolist()
+
+
+def finish(canvas: mpl.figure.Figure, name: str, caption: str) -> Figure:
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    canvas.savefig(svg, format="svg", metadata={"Date": None})
+    canvas.set_layout_engine("none")  # laid out by now, which is most of the cost
+    canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Figure(name, caption, {"svg": svg.getvalue(), "pdf": pdf.getvalue()})
+
+
+def line_styles() -> Iterator[dict[str, Any]]:
+    colours, dashes = [BLUE, RED, GREEN, "black", ORANGE, PURPLE, SKY, GREY], ["-", "--", "-.", ":"]
+    for colour, dash, marker in zip(cycle(colours), cycle(dashes), cycle("os^DvPX*<")):
+        yield {"color": colour, "linestyle": dash, "marker": marker}

@@ -1,0 +1,86 @@
+"""Atomic writes, digests and the versioned archive in which data and records are stored."""
+
+import hashlib
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.errors import BenchError
+
+#: The version that this release writes, for each stored format.
+FORMATS = {"dataset": 1, "split": 1, "audit": 1, "record": 1, "factors": 1, "weights": 1, "checkpoint": 1, "export": 1}
+
+
+class DamagedFileError(BenchError):
+    def __init__(self, kind: str, path: Path, cause: Exception) -> None:
+        super().__init__(f"the {kind} file {path} is damaged ({cause}). Delete it to have it rebuilt.")
+
+
+def digest(value: Any) -> str:
+    """A short, stable hash of JSON-like data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once the block has ended without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        yield scratch
+        with scratch.open("rb+") as stream:
+            os.fsync(stream.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def stamp(kind: str, meta: Mapping[str, Any]) -> str:
+    """`meta` as JSON, marked with its format and version."""
+    return json.dumps({"format": kind, "version": FORMATS[kind], "meta": meta})
+
+
+def unstamp(kind: str, text: str | bytes, path: Path) -> dict[str, Any]:
+    """The inverse of `stamp`. Migrations from older versions belong here."""
+    header = json.loads(text)
+    if header["format"] != kind:
+        raise BenchError(f"{path} holds a {header['format']}, not a {kind}")
+    if header["version"] > FORMATS[kind]:
+        raise BenchError(f"{path} has {kind} format {header['version']}, from a newer release. Upgrade bench.")
+    return dict(header["meta"])
+
+
+def write_archive(path: Path, kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    """Write a NumPy `.npz` whose entry `header` is UTF-8 JSON."""
+    entries: dict[str, Any] = {"header": np.frombuffer(stamp(kind, meta).encode(), np.uint8), **arrays}
+    with atomic(path) as scratch, scratch.open("wb") as stream:
+        np.savez_compressed(stream, **entries)
+
+
+def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    try:
+        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        return unstamp(kind, arrays.pop("header").tobytes(), path), arrays
+    except FileNotFoundError:
+        raise BenchError(f"the {kind} file {path} is missing") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        raise DamagedFileError(kind, path, error) from error

@@ -1,0 +1,1 @@
+"""Studies: their config, the jobs that they expand to, and the execution of each job."""

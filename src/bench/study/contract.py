@@ -1,0 +1,94 @@
+"""What every model must do, checked on small generated data. The tests and `bench check` both run it."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench.data.catalog import find_dataset, find_split
+from bench.data.readers import read_dataset
+from bench.data.spec import Kind, SplitSpec
+from bench.data.split import Split, make_split
+from bench.errors import NonFiniteError
+from bench.evaluation.protocol import protocol_for
+from bench.evaluation.ranking import rank
+from bench.models.base import Backbone, Model, Scorer
+from bench.models.registry import Entry, Registry
+from bench.study.settings import model_spec, resolve
+from bench.training.loop import Trainer
+from bench.training.run import build_model
+from bench.training.seeding import seeded
+
+KINDS: tuple[Kind, ...] = ("bundles", "items")
+_CPU = torch.device("cpu")
+_STANDARD_ERRORS = 3
+
+
+@cache
+def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
+    spec = find_split(find_dataset(f"demo-{kind}"))
+    return spec, make_split(read_dataset({}, spec.dataset.config), spec).prove()
+
+
+def fit_on_demo(entry: Entry, kind: Kind, seed: int, overrides: Mapping[str, Any] | None = None) -> Trainer:
+    """Train in memory, with the model's settings for the generated data."""
+    spec, split = demo_split(kind)
+    model = model_spec(Registry(), entry, spec.dataset, [], resolve(entry, spec.dataset, [], overrides).settings)
+    factors = None
+    if model.backbone:
+        backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
+        assert isinstance(backbone, Backbone)
+        factors = backbone.factors()
+    trainer = Trainer(
+        build_model(entry, model.settings, split.training, seed), split.validation, seed, _CPU, quiet=True
+    )
+    trainer.fit(factors)
+    return trainer
+
+
+@torch.no_grad()
+def all_scores(model: Model, batch_size: int | None = None) -> Tensor:
+    queries = model.user_ids if model.data.ranks_targets else model.target_ids
+    with seeded(_CPU, 0, "score"):
+        scorer = model.scorer()
+        return torch.cat([scorer(some) for some in queries.split(batch_size or len(queries))])
+
+
+def contract_faults(entry: Entry, kind: Kind, overrides: Mapping[str, Any] | None = None) -> dict[str, str]:
+    """What the model gets wrong, by the name of the check. Empty if it passes."""
+    try:
+        model, again, other = (fit_on_demo(entry, kind, seed, overrides).model for seed in (0, 0, 1))
+    except NonFiniteError as error:
+        return {"finite": f"it diverges: {error}"}
+    scores, faults = all_scores(model), {}
+    if not scores.isfinite().all():
+        return {"finite": "a score is not finite"}
+    if not torch.equal(scores, all_scores(again)):
+        faults["seed"] = "the same seed gives other scores"
+    if torch.equal(scores, all_scores(other)) != entry.model.deterministic:
+        faults["deterministic"] = f"`deterministic` is {entry.model.deterministic}, which a second seed contradicts"
+    reloaded = build_model(entry, model.config.model_dump(mode="json"), model.data, 2)
+    reloaded.load_state_dict(model.state_dict())
+    if not torch.equal(scores, all_scores(reloaded.eval())):
+        faults["reload"] = "reloading the state_dict changes the scores"
+    tolerance = 1e-4 * float(scores.abs().max())
+    if not all(torch.allclose(scores, all_scores(model, size), rtol=0, atol=tolerance) for size in (1, 7)):
+        faults["batch"] = "a query's scores depend on the other queries of its batch"
+    gains = _cold_recall(lambda queries: scores[queries], kind) - _cold_recall(
+        lambda queries: 0 * scores[queries], kind
+    )
+    if gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
+        faults["chance"] = (
+            f"it does not clearly beat chance on planted cold {kind} (recall differs by {gains.mean():+.3f})"
+        )
+    return faults
+
+
+def _cold_recall(scorer: Scorer, kind: Kind) -> np.ndarray:
+    _, split = demo_split(kind)
+    protocol = protocol_for(kind)
+    view = protocol.views[-1]
+    return rank(scorer, split.training, split.test, [view], _CPU)[view].values("recall", protocol.headline_k)

@@ -1,0 +1,72 @@
+"""Carries out one job that fits or scores a model."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bench.data.dataset import Dataset
+from bench.data.split import Split
+from bench.evaluation.lists import score_lists
+from bench.study.jobs import Job
+from bench.study.store import Store
+from bench.training.devices import DeviceChoice, take_device
+from bench.training.record import Record
+from bench.training.run import Pretrained, Run, blank_record, own_folder
+from bench.training.tuning import best_trial, suggest
+
+
+def execute(job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu: int = 1) -> None:
+    """Write the job's record, or a backbone's factors. A run that diverges is finished too: its record says so."""
+    split = Split.load(store.split(job.split), Dataset.load(store.dataset(job.split.dataset)))
+    folder = store.folder(job)
+    with own_folder(folder):
+        print(f"Starting {job.key}", file=sys.stderr, flush=True)
+        if job.role == "outside":
+            _score_outside(job, split).save(store.own_record(job))
+            return
+        entry = job.model.entry()
+        pretrained = Pretrained.load(store.factors(job.backbone)) if job.backbone else None
+        with take_device(choice if entry.model.uses_gpu else "cpu", jobs_per_gpu) as device:
+            settings = entry.model.Config.parse(_settings(job, store), f"settings of {entry.name}").model_dump(
+                mode="json"
+            )
+            run = Run(entry, settings, job.split, split, job.seed, folder, device, pretrained)
+            if job.role == "backbone":
+                run.pretrain().save(store.factors(job))
+            else:
+                about = _about_weights(job, settings, store) if job.role == "run" else None
+                record = run.execute(test=job.test, about_weights=about)
+                record.save(store.own_record(job))
+                if record.divergence:
+                    print(record.divergence, file=sys.stderr)
+        run.discard_checkpoint()
+
+
+def _settings(job: Job, store: Store) -> dict[str, Any]:
+    if job.search is None:
+        return job.model.settings
+    trials = [Record.load(store.record(trial)) for trial in job.trials]
+    chosen = suggest(job.search.space, trials) if job.role == "trial" else trials[best_trial(trials)].settings
+    return job.settings_with(chosen)
+
+
+def _about_weights(job: Job, settings: dict[str, Any], store: Store) -> dict[str, Any]:
+    """What it takes to use the weights later. Paths are relative, so that a store can move."""
+    files = {"dataset": store.dataset(job.split.dataset), "split": store.split(job.split)}
+    return {
+        "model": job.model.model_copy(update={"settings": settings}).model_dump(mode="json"),
+        "seed": job.seed,
+        **{name: os.path.relpath(path, store.folder(job)) for name, path in files.items()},
+    }
+
+
+def _score_outside(job: Job, split: Split) -> Record:
+    ranks = {view: score_lists(Path(path), split, view) for view, path in job.lists.items()}
+    record = blank_record(job.split, split, job.model.name, 0, job.seed, torch.device("cpu"))
+    # How the lists were made is not known, and the machine that scored them says nothing about it.
+    provenance = record.provenance | {"device": "outside", "threads": None, "peak_memory_mb": None}
+    return replace(record, settings=job.model.settings, provenance=provenance, ranks={"test": ranks})

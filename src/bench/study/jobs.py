@@ -1,0 +1,104 @@
+"""Jobs, each with all that it needs to run and a key that is known before any job has run.
+
+A key is a digest of what decides the result. It leaves out paths, devices and threads.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from bench.data.spec import SplitSpec
+from bench.errors import BenchError
+from bench.evaluation.protocol import PROTOCOL_REVISION
+from bench.models.registry import Entry, Registry
+from bench.schema import Schema
+from bench.storage import digest
+
+#: All trials train with this seed, so that narrowing a study's seeds changes no choice.
+TUNING_SEED = 0
+
+
+class ModelSpec(Schema):
+    name: str
+    base: str
+    """The name of the model's class."""
+    revision: int | str
+    settings: dict[str, Any]
+    plugin: str = ""
+    backbone: "ModelSpec | None" = None
+
+    @classmethod
+    def of(cls, entry: Entry, settings: Mapping[str, Any], backbone: Self | None = None) -> Self:
+        base, plugin = entry.model.name, entry.plugin
+        return cls(
+            name=entry.name,
+            base=base,
+            revision=entry.revision,
+            settings=dict(settings),
+            plugin=plugin,
+            backbone=backbone,
+        )
+
+    @property
+    def identity(self) -> list[Any]:
+        return [self.name, self.base, self.revision, self.settings, self.backbone and self.backbone.identity]
+
+    def entry(self) -> Entry:
+        entry = Registry([self.plugin] if self.plugin else [])[self.base]
+        if entry.revision != self.revision:
+            raise BenchError(f"{self.plugin or self.base} has changed since this run was planned or trained")
+        return replace(entry, name=self.name)
+
+
+class Search(Schema):
+    """The first `trials` trials on `model`. A larger budget goes on from a smaller one."""
+
+    model: ModelSpec
+    space: dict[str, Any]
+    trials: int
+
+
+class Job(Schema):
+    split: SplitSpec
+    model: ModelSpec
+    seed: int
+    role: Literal["run", "trial", "backbone", "outside"] = "run"
+    search: Search | None = None
+    """A trial takes its values from the tuner, and a run takes those of the best trial."""
+    pinned: list[str] = []
+    """Settings of the search space that keep the value that `model` gives them."""
+    test: bool = True
+    lists: dict[str, str] = {}
+    """For outside results: the file of each candidate view. Their hashes are the model's settings."""
+
+    @cached_property
+    def key(self) -> str:
+        """`dataset/model/name`, which is the job's place under each folder of the store."""
+        search = self.search and [self.search.model.identity, self.search.space, self.search.trials, self.pinned]
+        identity = digest([PROTOCOL_REVISION, self.split.key, self.model.identity, self.seed, self.role, search])
+        label = f"trial{self.search.trials}" if self.search and self.role == "trial" else f"seed{self.seed}"
+        return f"{self.split.dataset.name}/{self.model.name}/{label}-{identity}"
+
+    def settings_with(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """The model's settings, with the values that a trial gives to those that are searched and not pinned."""
+        searched = self.search.space if self.search else ()
+        return self.model.settings | {
+            name: chosen[name] for name in searched if name in chosen and name not in self.pinned
+        }
+
+    @cached_property
+    def backbone(self) -> "Job | None":
+        backbone = self.model.backbone
+        return Job(split=self.split, model=backbone, seed=self.seed, role="backbone") if backbone else None
+
+    @cached_property
+    def trials(self) -> "list[Job]":
+        """The trials that this job reads."""
+        if self.search is None:
+            return []
+        searches = [self.search.model_copy(update={"trials": number}) for number in range(self.search.trials)]
+        model = self.search.model
+        return [
+            Job(split=self.split, model=model, seed=TUNING_SEED, role="trial", search=s, test=False) for s in searches
+        ]

@@ -1,0 +1,206 @@
+"""Expands a study into cells and jobs, and refuses a faulty one before any job starts."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bench.data.catalog import builtin_sources, find_dataset, find_split
+from bench.data.spec import DatasetSpec, SplitSpec
+from bench.errors import BenchError, unknown
+from bench.models.registry import Entry
+from bench.study.cells import Cell, CellKey, Grid
+from bench.study.config import Experiment, Study, Sweep
+from bench.study.jobs import Job
+from bench.study.outside import NOTE, outside_jobs
+from bench.study.search import plan_search, tuning_for
+from bench.study.settings import model_spec, resolve, study_registry
+from bench.study.store import STORE, Store
+
+
+class Plan:
+    def __init__(self, study: Study, root: Path = STORE) -> None:
+        self.study, self.registry = study, study_registry(study)
+        self.store = Store(root, [Path(folder) for folder in study.reuse])
+        self._experiments = [experiment.focused_on(study.focus) for experiment in study.experiments]
+        self.cells: dict[CellKey, Cell] = {}
+        self.declined: dict[tuple[str, str], str] = {}
+        """For a data set and a model, why there is no run."""
+        self._datasets: dict[str, DatasetSpec] = {}
+        self._first_split: dict[str, str] = {}
+        self._check_names()
+        self.rules = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.settings]
+        self.tunings = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.tuning]
+        self.grids = [grid for grid in map(self._expand, self._experiments) if grid.cells or grid.sweeps]
+        if not self.cells:
+            reasons = "".join(f" {model} declines {data}: {why}." for (data, model), why in self.declined.items())
+            raise BenchError(
+                f"nothing to run: no experiment has one of these models on one of these data sets.{reasons}"
+            )
+
+    @cached_property
+    def splits(self) -> list[SplitSpec]:
+        return list({cell.split.key: cell.split for cell in self.cells.values()}.values())
+
+    @cached_property
+    def runs(self) -> list[Job]:
+        return list({job.key: job for cell in self.cells.values() for job in cell.jobs.values()}.values())
+
+    @cached_property
+    def searches(self) -> dict[tuple[str, str], list[Job]]:
+        """The trials of each search, by the split's key and the searched model's name."""
+        searching = {(job.split.key, job.search.model.name): job for job in self.runs if job.search}
+        return {search: job.trials for search, job in searching.items()}
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """The runs, with the trials and backbones that they build on."""
+        fitted = [*self.runs, *(trial for trials in self.searches.values() for trial in trials)]
+        return list({job.key: job for job in [*fitted, *(job.backbone for job in fitted if job.backbone)]}.values())
+
+    def _dataset(self, reference: str) -> DatasetSpec:
+        if reference not in self._datasets:
+            spec = find_dataset(reference, self.study.data, self.study.sources)
+            if any(other.name == spec.name and other != spec for other in self._datasets.values()):
+                raise BenchError(f"two different data sets are named '{spec.name}'; name them under `data`")
+            self._datasets[reference] = spec
+        return self._datasets[reference]
+
+    def _names(self, references: Iterable[str]) -> list[str]:
+        """A folder may be named by its path, or by the name that it gets."""
+        known = [spec.name for spec in self._datasets.values()]
+        return [reference if reference in known else self._dataset(reference).name for reference in references]
+
+    def _check_names(self) -> None:
+        study, registry = self.study, self.registry
+        datasets = [self._dataset(name).name for experiment in study.experiments for name in experiment.datasets]
+        models = [
+            name for e in self._experiments for name in [*e.rows, *(m for sweep in e.sweeps for m in sweep.models)]
+        ]
+        for name in study.outside:
+            if name in registry.entries:
+                raise BenchError(f"outside.{name}: two different models are named '{name}'")
+        for name in models:
+            if name not in study.outside:
+                registry.ranked(name)
+        if study.focus and all(experiment.focus != study.focus for experiment in self._experiments):
+            raise BenchError(f"focus: no experiment compares models, so {study.focus} has none to join")
+        for what, wanted, present in (
+            ("data set", self._names(study.datasets), datasets),
+            ("model", study.models, models),
+        ):
+            for name in wanted:
+                if name not in present:
+                    raise BenchError(f"the study {study.study} cannot be narrowed: {unknown(what, name, set(present))}")
+        for rule in study.settings:
+            for name in rule.models:
+                fields = registry[name].model.Config.model_fields
+                for key in rule.set:
+                    if key not in fields:
+                        raise BenchError(f"settings of {name}: {unknown('key', key, fields)}")
+        for tuning in study.tuning:
+            for name in tuning.models:
+                if not registry.ranked(name).model.space:
+                    raise BenchError(f"tuning: {name} has no search space")
+        for name in study.data:
+            self._dataset(name)
+        used = {file for spec in self._datasets.values() for file in spec.config.files.values()}
+        for file in study.sources:
+            if file not in used and file not in builtin_sources():
+                raise BenchError(f"sources: {unknown('file', file, builtin_sources())}")
+        for folder in self.store.reuse:
+            if not (folder / "records").is_dir():
+                raise BenchError(f"reuse: {folder} has no folder `records`")
+
+    def _expand(self, experiment: Experiment) -> Grid:
+        study, grid = self.study, Grid(experiment)
+        seeds = list(dict.fromkeys(study.seeds or experiment.seeds))
+        for split in self._splits(experiment):
+            # Further splits of a data set get a variant of their own, so that `main` names one row.
+            further = self._first_split[split.dataset.name] != split.label
+            variant = f"split={split.label}" if further else "main"
+            for name in self._kept(experiment.rows, split.dataset):
+                if name in study.outside:
+                    grid.cells.append(self._outside_cell(name, split, variant, seeds))
+                    continue
+                entry = self.registry[name]
+                grid.cells.append(self._cell(entry, split, variant, seeds))
+                tuning = tuning_for(entry, split.dataset, self.tunings, self.rules)
+                if tuning and tuning[0].untuned and not further:
+                    self._cell(entry, split, "untuned", seeds, tune=False)
+            for sweep in experiment.sweeps:
+                for value, cell in self._sweep(sweep, split, seeds):
+                    grid.sweeps.setdefault(sweep.name, []).append((value, cell))
+        return grid
+
+    def _splits(self, experiment: Experiment) -> Iterator[SplitSpec]:
+        wanted = self._names(self.study.datasets)
+        for dataset in {self._dataset(name).name: self._dataset(name) for name in experiment.datasets}.values():
+            for seed in dict.fromkeys(experiment.split_seeds):
+                split = find_split(dataset, experiment.split, seed)
+                self._first_split.setdefault(dataset.name, split.label)
+                if dataset.name in (wanted or [dataset.name]):
+                    yield split
+
+    def _kept(self, names: Iterable[str], dataset: DatasetSpec) -> Iterator[str]:
+        for name in names:
+            if name not in (self.study.models or [name]):
+                continue
+            if name not in self.study.outside and (reason := self.registry[name].model.declines(dataset.config.cold)):
+                self.declined[dataset.name, name] = reason
+            else:
+                yield name
+
+    def _sweep(self, sweep: Sweep, split: SplitSpec, seeds: list[int]) -> Iterator[tuple[Any, Cell]]:
+        for name in self._kept(sweep.models, split.dataset):
+            for value in sweep.values:
+                yield (
+                    value,
+                    self._cell(
+                        self.registry.ranked(name), split, f"{sweep.name}={value}", seeds, {sweep.setting: value}
+                    ),
+                )
+
+    def _cell(
+        self,
+        entry: Entry,
+        split: SplitSpec,
+        variant: str,
+        seeds: list[int],
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        tune: bool = True,
+    ) -> Cell:
+        dataset, model = split.dataset, entry.model
+        resolved = resolve(entry, dataset, self.rules, overrides)
+        spec = model_spec(self.registry, entry, dataset, self.rules, resolved.settings)
+        tuning = tuning_for(entry, dataset, self.tunings, self.rules) if tune else None
+        search = tuning and plan_search(self.registry, tuning[1], dataset, self.rules, tuning[0].trials)
+        pinned = sorted(resolved.pinned & set(search.space)) if search else []
+        key = CellKey(dataset.name, split.label, entry.name, variant)
+        test = not self.study.validation_only
+        # A model with no randomness is stored under seed 0, whichever seed it is listed under.
+        once = model.deterministic and not model.backbone
+        cell = Cell(key, split, entry.title, once, model.reference, resolved.official, resolved.notes)
+        jobs = {
+            seed: Job(split=split, model=spec, seed=0 if once else seed, search=search, pinned=pinned, test=test)
+            for seed in seeds
+        }
+        return self._register(cell, jobs)
+
+    def _outside_cell(self, name: str, split: SplitSpec, variant: str, seeds: list[int]) -> Cell:
+        if self.study.validation_only:
+            raise BenchError(f"outside.{name}: outside lists are test results, which `validation_only` does not show")
+        outside, key = self.study.outside[name], CellKey(split.dataset.name, split.label, name, variant)
+        cell = Cell(key, split, outside.title or name, outside.deterministic, notes=[NOTE])
+        return self._register(cell, outside_jobs(name, outside, split, seeds))
+
+    def _register(self, cell: Cell, jobs: dict[int, Job]) -> Cell:
+        """Experiments that share a cell pool their seeds."""
+        cell = self.cells.setdefault(cell.key, cell)
+        for seed, job in jobs.items():
+            if cell.jobs.get(seed, job).key != job.key:
+                raise BenchError(f"two sweeps give {cell.key.model} the variant '{cell.key.variant}'; rename one")
+            if not (cell.deterministic and cell.jobs):
+                cell.jobs[seed] = job
+        return cell

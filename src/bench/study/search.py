@@ -1,0 +1,43 @@
+"""Which models a study tunes, and over what."""
+
+from dataclasses import asdict
+
+from bench.data.spec import DatasetSpec
+from bench.errors import BenchError
+from bench.models.base import Between
+from bench.models.registry import Entry, Registry
+from bench.study.config import Rule, Tuning
+from bench.study.jobs import Search
+from bench.study.settings import model_spec, resolve
+
+
+def tuning_for(
+    entry: Entry, dataset: DatasetSpec, tunings: list[Tuning], rules: list[Rule]
+) -> tuple[Tuning, Entry] | None:
+    """The rule that covers the entry, and the entry that is searched: an ablation takes its base model's choice."""
+    tunings = [tuning for tuning in tunings if dataset.name in (tuning.datasets or [dataset.name])]
+    if len({tuning.trials for tuning in tunings}) > 1:
+        raise BenchError(f"tuning: the models on {dataset.name} must all get the same number of trials")
+    for searched in reversed(entry.lineage):
+        for tuning in tunings:
+            if searched.name in tuning.models:
+                return tuning, searched
+    base = entry.lineage[0]
+    if entry.model.space and not resolve(base, dataset, rules).official:
+        return next(((tuning, base) for tuning in tunings if not tuning.models), None)
+    return None
+
+
+def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], trials: int) -> Search:
+    resolved = resolve(entry, dataset, rules)
+    space = {
+        name: asdict(values) if isinstance(values, Between) else list(values)
+        for name, values in entry.model.space.items()
+        if name not in resolved.pinned
+    }
+    for name, values in space.items():
+        if name == "embedding_size" and entry.model.backbone:
+            raise BenchError(f"{entry.name} cannot search `embedding_size`: its backbone is planned before the search")
+        for value in [values["low"], values["high"]] if isinstance(values, dict) else values:
+            entry.model.Config.parse({**resolved.settings, name: value}, f"search space of {entry.name}")
+    return Search(model=model_spec(registry, entry, dataset, rules, resolved.settings), space=space, trials=trials)

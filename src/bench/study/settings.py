@@ -1,0 +1,76 @@
+"""From a model's defaults to its settings on one data set."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from bench.data.spec import DatasetSpec
+from bench.errors import BenchError
+from bench.models.registry import Entry, Registry
+from bench.schema import read_yaml, shared_path
+from bench.study.config import Rule, Study
+from bench.study.jobs import ModelSpec
+
+
+class Resolved(NamedTuple):
+    settings: dict[str, Any]
+    pinned: set[str]
+    """What the entry or the overrides set on top of its base model. Tuning the base does not move it."""
+    notes: list[str]
+    official: bool
+
+
+@cache
+def builtin_rules() -> list[Rule]:
+    return [Rule.parse(rule, "config/models.yaml") for rule in read_yaml(shared_path("config/models.yaml"))]
+
+
+def resolve(
+    entry: Entry, dataset: DatasetSpec, rules: Sequence[Rule], overrides: Mapping[str, Any] | None = None
+) -> Resolved:
+    """Later wins: defaults, the rules for the base model, then each preset with its own rules, then `overrides`."""
+    values: dict[str, Any] = {}
+    pinned: set[str] = set(overrides or ())
+    applied: list[Rule] = []
+    for depth, layer in enumerate(entry.lineage):
+        own = [rule for rule in [*builtin_rules(), *rules] if layer.name in rule.models and _applies(rule, dataset)]
+        applied += own
+        for change in [layer.preset, *(rule.set for rule in own)]:
+            values.update(change)
+            pinned.update(change if depth else ())
+    config = entry.model.Config.parse({**values, **(overrides or {})}, f"settings of {entry.name} on {dataset.name}")
+    notes = list(dict.fromkeys(filter(None, (_note(rule, rule in rules) for rule in applied))))
+    return Resolved(config.model_dump(mode="json"), pinned, notes, any(rule.official for rule in applied))
+
+
+def _applies(rule: Rule, dataset: DatasetSpec) -> bool:
+    named = not rule.datasets or dataset.name in rule.datasets or dataset.base in rule.datasets
+    return named and dataset.config.cold in (rule.cold or [dataset.config.cold])
+
+
+def _note(rule: Rule, of_study: bool) -> str:
+    """A study cannot change a setting without the report saying so."""
+    changes = ", ".join(f"{key}={value}" for key, value in rule.set.items())
+    return rule.note or (f"The study sets {changes}." if of_study and changes else "")
+
+
+def model_spec(
+    registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], settings: Mapping[str, Any]
+) -> ModelSpec:
+    """The entry with `settings`, and the backbone that they call for."""
+    if not entry.model.backbone:
+        return ModelSpec.of(entry, settings)
+    if "embedding_size" not in settings:
+        raise BenchError(f"{entry.name} names a backbone, so its config needs an `embedding_size`")
+    backbone = registry[entry.model.backbone]
+    resolved = resolve(backbone, dataset, rules, {"embedding_size": settings["embedding_size"]})
+    return ModelSpec.of(entry, settings, ModelSpec.of(backbone, resolved.settings))
+
+
+def study_registry(study: Study) -> Registry:
+    """The built-in models, the study's plug-ins and its named variants."""
+    registry = Registry(study.plugins)
+    for experiment in study.experiments:
+        for name, variant in experiment.variants.items():
+            registry.add(registry.ranked(variant.model).derive(name, variant.title, variant.set))
+    return registry

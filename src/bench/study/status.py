@@ -1,0 +1,78 @@
+"""The state of a study's jobs, read from the store."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from bench.study.jobs import Job
+from bench.study.plan import Plan
+from bench.study.store import Store
+from bench.training.record import Record
+
+State = Literal["done", "diverged", "under way", "failed", "waiting"]
+STATES: tuple[State, ...] = ("done", "diverged", "under way", "failed", "waiting")
+
+
+class Status(NamedTuple):
+    state: State
+    detail: str = ""
+    """The divergence's message, or the path of the log."""
+
+
+def job_status(job: Job, store: Store) -> Status:
+    if job.role == "backbone" and store.factors(job).exists():
+        return Status("done")
+    if job.role != "backbone" and (path := store.record(job)).exists():
+        divergence = Record.load(path).divergence
+        return Status("diverged", divergence) if divergence else Status("done")
+    if _is_held(store.folder(job) / ".lock"):
+        return Status("under way", str(store.log(job)))
+    # A run also fails with the first thing that it waits for.
+    data, split = job.split.dataset, job.split
+    steps = [
+        (store.data_log("download", data.key), store.dataset(data), store.downloaded(data)),
+        (store.data_log("prepare", data.key), store.dataset(data)),
+        (store.data_log("split", split.key), store.split(split)),
+    ]
+    for log, *made in steps:
+        if not any(path.exists() for path in made) and _ended_in_error(log):
+            return Status("failed", str(log))
+    # The shell makes the log before the job has started up and taken its lock; a job's first line follows the lock.
+    if store.log(job).exists() and store.log(job).stat().st_size:
+        return Status("failed", str(store.log(job)))
+    for needed in [*filter(None, [job.backbone]), *(job.trials if job.role == "run" else ())]:
+        if (status := job_status(needed, store)).state == "failed":
+            return status
+    return Status("waiting")
+
+
+def _is_held(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    try:
+        with FileLock(lock).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _ended_in_error(log: Path) -> bool:
+    return log.exists() and b"Error: " in log.read_bytes()
+
+
+def describe_status(plan: Plan, *, everything: bool = False) -> str:
+    """Counts, then each job that needs attention; with `everything`, each job."""
+    statuses = {job.key: job_status(job, plan.store) for job in plan.jobs if job.role != "backbone"}
+    # A backbone whose models all have records, perhaps reused ones, will never get a job.
+    for job in plan.jobs:
+        if job.backbone and statuses[job.key].state not in ("done", "diverged"):
+            statuses[job.backbone.key] = job_status(job.backbone, plan.store)
+    counts = Counter(status.state for status in statuses.values())
+    lines = [f"{plan.study.study}: " + ", ".join(f"{counts[state]} {state}" for state in STATES)]
+    for state in STATES if everything else STATES[1:-1]:
+        lines += [
+            f"{state:<9}  {key}  {status.detail}".rstrip() for key, status in statuses.items() if status.state == state
+        ]
+    return "\n".join(lines)

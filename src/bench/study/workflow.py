@@ -1,0 +1,67 @@
+"""What the Snakefile asks about a plan. A job's `key` here is the wildcard of its rule."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bench import __version__
+from bench.data.catalog import rough_size
+from bench.data.spec import DatasetSpec
+from bench.models.base import Resources
+from bench.storage import digest
+from bench.study.config import Study, load_study
+from bench.study.plan import Plan
+from bench.study.store import record_name
+
+
+class Workflow:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.splits = {split.key: split for split in plan.splits}
+        self.datasets = {split.dataset.key: split.dataset for split in plan.splits}
+        self.jobs = {record_name(job): job for job in plan.jobs}
+        self.study_json = plan.study.model_dump_json(exclude_defaults=True)
+        records = {job.key: plan.store.record(job) for job in plan.jobs if job.role != "backbone"}
+        # A record is final, so Snakemake hears only of those still to be made. It would otherwise void a finished run
+        # whenever something before it is rebuilt, or a rule's text changes.
+        self.missing = [path for path in [*records.values(), *map(plan.store.audit, plan.splits)] if not path.exists()]
+        self._to_make = set(self.missing)
+        self._trials = {search: [records[trial.key] for trial in trials] for search, trials in plan.searches.items()}
+        # Covers all that the results and the report show, and so not how or where the jobs ran.
+        shown = plan.study.model_dump(mode="json", exclude={"device", "jobs_per_gpu", "threads"})
+        self.identity = digest([__version__, shown, sorted(self.jobs)])
+
+    def models(self, *, gpu: bool) -> list[str]:
+        names = [name for name, entry in self.plan.registry.entries.items() if entry.model.uses_gpu == gpu]
+        return names if gpu else [*names, *self.plan.study.outside]
+
+    def inputs(self, key: str) -> list[Path]:
+        job, store = self.jobs[key], self.plan.store
+        backbone = [store.factors(job.backbone)] if job.backbone else []
+        # All jobs of one search read the first so many of the same trials.
+        trials = self._trials[job.split.key, job.search.model.name][: job.search.trials] if job.search else []
+        return [
+            store.dataset(job.split.dataset),
+            store.split(job.split),
+            *backbone,
+            *filter(self._to_make.__contains__, trials),
+        ]
+
+    def arguments(self, key: str) -> list[str]:
+        study = self.plan.study
+        reuse = [f"--reuse={folder}" for folder in study.reuse]
+        return [self.jobs[key].model_dump_json(), f"--jobs-per-gpu={study.jobs_per_gpu}", *reuse]
+
+    def resources(self, key: str) -> Resources:
+        job = self.jobs[key]
+        # Scoring outside lists costs about what a count does.
+        model = self.plan.registry["random" if job.role == "outside" else job.model.base].model
+        return model.resources(rough_size(job.split.dataset))
+
+    @staticmethod
+    def data_memory(dataset: DatasetSpec) -> int:
+        return min(2000 + rough_size(dataset).pairs // 1000, 64_000)
+
+
+def plan_workflow(config: Mapping[str, Any], *, has_file: bool) -> Workflow:
+    return Workflow(Plan(Study.parse(dict(config), "config") if has_file else load_study("papers", config)))

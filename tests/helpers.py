@@ -1,0 +1,138 @@
+"""What several test files use."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+import yaml
+from scipy.sparse import csr_array
+
+from bench.data.audit import audit
+from bench.data.dataset import Content, Dataset
+from bench.data.features import build_content
+from bench.data.split import TrainingData
+from bench.models.registry import Registry
+from bench.study.contract import demo_split
+from bench.study.execute import execute
+from bench.study.prepare import load_split
+from bench.study.settings import resolve
+from bench.training.run import build_model
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE, TROUBLED = ROOT / "examples/two_tower.py", ROOT / "tests/plugins/troubled.py"
+BIN = Path(sys.executable).parent
+CPU = torch.device("cpu")
+
+
+def generator(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def sparse(rows):
+    return csr_array(np.array(rows, np.float32))
+
+
+def random_binary(shape, density, seed=0):
+    return sparse(np.random.default_rng(seed).random(shape) < density)
+
+
+def training_data(pairs, content=None, kind="bundles", user_items=None):
+    """Without `content`, one that says nothing."""
+    pairs = pairs if isinstance(pairs, csr_array) else sparse(pairs)
+    if content is None:
+        ones = sparse(np.ones((pairs.shape[1], 1)))
+        return TrainingData(kind, pairs, Content("items", ones, ones, ones.toarray()), user_items)
+    built = build_content("items" if kind == "bundles" else "words", sparse(content), 8)
+    return TrainingData(kind, pairs, built, user_items)
+
+
+def demo_model(name, kind="bundles", data=None, **settings):
+    """An untrained model with its settings for the generated data, and random factors in place of a backbone's."""
+    spec, split = demo_split(kind)
+    entry = Registry()[name]
+    model = build_model(entry, resolve(entry, spec.dataset, [], settings).settings, data or split.training, 0)
+    if entry.model.backbone:
+        model.user_factors.normal_(generator=generator(1))
+        model.target_factors.normal_(generator=generator(2)).mul_(model.warm[:, None])
+    return model
+
+
+def run_epoch(model, stage=0, number=1):
+    return list(model.train().stages()[stage].epoch(number, generator()))
+
+
+def gradients(model):
+    found = {name: p.grad.clone() for name, p in model.named_parameters() if p.grad is not None and p.grad.any()}
+    model.zero_grad()
+    return found
+
+
+def assert_same_loss_and_gradients(model, fast, plain, **tolerance):
+    results = []
+    for compute in (fast, plain):
+        loss = compute()
+        if loss.requires_grad:
+            loss.backward()
+        results.append((loss.detach(), gradients(model)))
+    assert results[1][1]
+    for result, other in (results, results[::-1]):  # rounding decides whether a vanishing gradient is exactly zero
+        result[1].update({name: torch.zeros_like(value) for name, value in other[1].items() if name not in result[1]})
+    torch.testing.assert_close(*results, **tolerance)
+
+
+def same_data(first: Dataset, second: Dataset):
+    matrices = [[*d.parts.values(), d.content.values] for d in (first, second)]
+    same = [a.shape == b.shape and (a != b).nnz == 0 for a, b in zip(*matrices, strict=True)]
+    return all(same) and (first.users, first.targets) == (second.users, second.targets)
+
+
+def carry_out(plan):
+    """Run a plan's jobs in this process, as the workflow would in others."""
+    store = plan.store
+    for spec in plan.splits:
+        split = load_split(spec, store.raw).prove()
+        split.dataset.save(store.dataset(spec.dataset))
+        split.save(store.split(spec))
+        audit(split, spec).save(store.audit(spec))
+    for job in sorted(
+        plan.jobs, key=lambda j: (j.role != "backbone", j.role != "trial", j.search.trials if j.search else 0)
+    ):
+        if not (store.factors(job) if job.role == "backbone" else store.record(job)).exists():
+            execute(job, store, "cpu")
+
+
+def write_study(path="study.yaml", *, datasets, models, seeds=(0,), experiment=None, **keys):
+    experiments = [
+        {"name": "trial", "datasets": list(map(str, datasets)), "models": models, "seeds": list(seeds)}
+        | (experiment or {})
+    ]
+    Path(path).write_text(yaml.safe_dump({"study": "s", "experiments": experiments, **keys}))
+    return str(path)
+
+
+def bench(*arguments, status=0, env=None, program=BIN / "bench"):
+    """Run the command as a user would. Returns what it printed."""
+    command = [program, *map(str, arguments)]
+    done = subprocess.run(
+        command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | (env or {})
+    )
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def start_bench(*arguments):
+    """In a process group of its own, so that it can be killed with all of its jobs."""
+    with Path("started.log").open("a") as log:
+        return subprocess.Popen([BIN / "bench", *map(str, arguments)], stdout=log, stderr=log, start_new_session=True)
+
+
+def wait_for(path, process, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not Path(path).exists():
+        assert process.poll() is None, Path("started.log").read_text()
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

@@ -1,0 +1,170 @@
+"""What holds for every model. A new file in `models/` is found here with no change."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pins
+import pytest
+import torch
+from helpers import CPU, EXAMPLE, ROOT, demo_model, generator, run_epoch, sparse, training_data
+
+from bench.errors import BenchError
+from bench.evaluation.evaluate import evaluate
+from bench.evaluation.ranking import rank
+from bench.models.base import Between, Model
+from bench.models.registry import Entry, Registry
+from bench.study.contract import KINDS, all_scores, contract_faults, demo_split, fit_on_demo
+from bench.training.loop import Trainer
+
+REGISTRY = Registry([EXAMPLE])
+CASES = [(name, kind) for name in REGISTRY.names for kind in KINDS if not REGISTRY[name].model.declines(kind)]
+BUILT_IN = [(name, kind) for name, kind in CASES if not REGISTRY[name].plugin]
+ON_GPU = [(name, kind) for name, kind in [*BUILT_IN, ("bpr", "items")] if REGISTRY[name].model.uses_gpu]
+AT_CHANCE = {
+    "random": "it is chance",
+    "popularity": "cold bundles all have no training pair, and the generated users are about equally active",
+}
+
+
+@pytest.mark.parametrize(("name", "kind"), CASES)
+def test_contract(name, kind):
+    assert set(contract_faults(REGISTRY[name], kind)) == ({"chance"} if name in AT_CHANCE else set())
+
+
+class Careless(Model):
+    """Keeps its state outside its `state_dict`, draws unseeded numbers, and normalises over the batch."""
+
+    name = "careless"
+    deterministic = True
+
+    def __init__(self, config, data):
+        super().__init__(config, data)
+        self.scores = torch.tensor(np.random.default_rng().random(data.pairs.shape))
+
+    def scorer(self):
+        return lambda users: self.scores[users] - self.scores[users].mean(0)
+
+
+def test_the_contract_catches_each_fault():
+    faults = contract_faults(Entry("careless", "", Careless, 1), "bundles")
+    assert set(faults) - {"chance"} == {"seed", "deterministic", "reload", "batch"}
+
+
+def test_every_name_of_the_design_exists():
+    assert len(Registry().names) == 30
+    assert {name for name in Registry().names if Registry()[name].model.reference} == {
+        *("random", "popularity", "overlap", "overlap-bundles", "overlap-counts", "ridge")
+    }
+
+
+@pytest.mark.parametrize("name", REGISTRY.entries)
+def test_configs_are_closed_and_spaces_fit_them(name):
+    model = REGISTRY[name].model
+    config = model.Config.parse(dict(REGISTRY[name].preset), name)
+    assert model.Config.model_validate_json(config.model_dump_json()) == config
+    with pytest.raises(BenchError, match="unknown key 'epoks'"):
+        model.Config.parse({"epoks": 1}, name)
+    assert bool(model.space) == bool(model.Config.model_fields and name not in ("wmf", "bpr"))
+    for key, values in model.space.items():
+        for value in (values.low, values.high) if isinstance(values, Between) else values:
+            assert getattr(model.Config.parse({key: value}, name), key) == value
+
+
+@pytest.mark.parametrize("name", Registry().entries)
+def test_results_change_only_with_the_revision(name):
+    pinned = json.loads(pins.PATH.read_text()).get(name)
+    assert pinned, "run `python tests/pins.py`"
+    assert pinned["revision"] == REGISTRY[name].revision, "run `python tests/pins.py`"
+    assert pins.agrees(name, pinned), "results moved: raise the model's `revision`, then run `python tests/pins.py`"
+
+
+def test_fresh_processes_agree_whatever_the_hash_seed():
+    program = f"""
+import hashlib, torch
+from bench.models.registry import Registry
+from bench.study.contract import all_scores, fit_on_demo
+torch.set_num_threads(2)
+for name, kind in {list(dict(BUILT_IN).items())}:
+    entry = Registry()[name]
+    short = {{key: 1 for key in ("epochs", "click_epochs") if key in entry.model.Config.model_fields}}
+    print(name, hashlib.sha256(all_scores(fit_on_demo(entry, kind, 0, short).model).numpy().tobytes()).hexdigest())
+"""
+    environments = [os.environ | {"PYTHONHASHSEED": seed, "OMP_WAIT_POLICY": "PASSIVE"} for seed in "12"]
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program], env=env, cwd=ROOT) for env in environments
+    )
+    assert len(first.splitlines()) == 30
+    assert first == second
+
+
+@pytest.mark.parametrize("name", ["disco", "disco-paper", "cvae", "jtcn", "dropoutnet", "ridge"])
+def test_metrics_do_not_depend_on_the_evaluation_batch(name):
+    model, test = fit_on_demo(REGISTRY[name], "bundles", 0).model, demo_split("bundles")[1].test
+    with torch.no_grad():
+        found = [rank(model.scorer(), model.data, test, ["all"], CPU, size)["all"] for size in (1, 7, 1000)]
+    for other in found[1:]:
+        assert np.array_equal(other.values("ndcg", 20), found[0].values("ndcg", 20))
+
+
+@pytest.mark.parametrize(("name", "kind"), BUILT_IN)
+def test_awkward_data_gives_finite_scores(name, kind):
+    # User 0 has every warm target and user 3 has nothing; targets 4 and 6 have no content; 5 and 6 are cold.
+    pairs = [[1, 1, 1, 1, 1, 0, 0], [1, 0, 0, 0, 0, 0, 0], [1, 1, 0, 0, 0, 0, 0], [0] * 7]
+    content = [[1, 1, 0], [0, 1, 0], [0, 1, 1], [1, 0, 1], [0, 0, 0], [1, 1, 0], [0, 0, 0]]
+    data = training_data(pairs, content, kind, sparse([[1, 1, 1], [1, 0, 0], [0, 0, 0], [0, 0, 0]]))
+    model = demo_model(
+        name, kind, data, **{key: 2 for key in ["epochs"] if key in REGISTRY[name].model.Config.model_fields}
+    )
+    Trainer(model, sparse([[0] * 7] * 3 + [[0, 0, 0, 0, 0, 1, 0]]), 0, CPU, quiet=True).fit()
+    assert all_scores(model).isfinite().all()
+
+
+def tensors_outside_the_module_system(model):
+    for module in model.modules():
+        for name, value in vars(module).items():
+            members = value if isinstance(value, list | tuple) else [value]
+            yield from (name for member in members if isinstance(member, torch.Tensor))
+
+
+class OneDevice(torch.overrides.TorchFunctionMode):
+    """Fails on any torch call that makes or is given a tensor on `meta`."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        leaves = torch.utils._pytree.tree_leaves([args, kwargs, result])
+        assert not any(isinstance(leaf, torch.Tensor) and leaf.is_meta for leaf in leaves), f"{function} has no device"
+        return result
+
+
+@pytest.mark.parametrize(("name", "kind"), ON_GPU)
+def test_no_tensor_would_stay_behind_on_the_cpu(name, kind):
+    """On a GPU, a tensor made without a device lands on the CPU. Here the default device plays that part."""
+    model = demo_model(name, kind)
+    with torch.device("meta"), OneDevice():
+        model.solve(generator())
+        for stage in range(len(model.stages())):
+            assert run_epoch(model, stage)
+        if name != "bpr":
+            with torch.no_grad():
+                assert evaluate(model.eval().scorer(), model.data, demo_split(kind)[1].test, CPU).ranks
+    assert not list(tensors_outside_the_module_system(model))
+
+
+def test_the_device_check_can_fail():
+    with pytest.raises(AssertionError, match="has no device"), torch.device("meta"), OneDevice():
+        torch.arange(3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize(("name", "kind"), [case for case in ON_GPU if case[0] != "bpr"])
+def test_cuda_trains_and_scores_as_the_cpu_does(name, kind):
+    device, split = torch.device("cuda", 0), demo_split(kind)[1]
+    model = demo_model(name, kind).to(device)
+    Trainer(model, split.validation, 0, device, quiet=True).fit()
+    with torch.no_grad():
+        on_gpu = evaluate(model.scorer(), model.data, split.test, device).ranks["all"]
+        on_cpu = evaluate(model.cpu().scorer(), model.data, split.test, CPU).ranks["all"]
+    assert on_gpu.values("ndcg", 20).mean() == pytest.approx(on_cpu.values("ndcg", 20).mean(), abs=1e-3)

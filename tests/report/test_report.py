@@ -1,0 +1,265 @@
+import csv
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import carry_out, write_study
+from markdown_it import MarkdownIt
+from playwright.sync_api import sync_playwright
+
+from bench.analysis.findings import findings
+from bench.analysis.published import check_published
+from bench.analysis.results import Results
+from bench.analysis.significance import compare_all
+from bench.errors import BenchError
+from bench.evaluation.metrics import Ranks
+from bench.report.build import build_all
+from bench.report.comparison_tables import comparison_tables, order_tables
+from bench.study.config import load_study
+from bench.study.plan import Plan
+from bench.training.record import Record
+
+
+def invented(study, rates):
+    """Results from generated records, in which each model hits a given share of 2,000 queries."""
+    plan = Plan(load_study(study))
+    provenance = {
+        "commit": "",
+        "versions": {},
+        "device": "CPU",
+        "threads": 1,
+        "peak_memory_mb": 1,
+        "peak_gpu_memory_mb": None,
+    }
+    for key, cell in plan.cells.items():
+        rate = rates.get((key.model, key.split), rates.get(key.model))
+        for seed, job in cell.jobs.items():
+            hit = np.random.default_rng([seed, len(key.model)]).permutation(2000) < 2000 * rate + 4 * seed
+            ones = np.ones(2000, int)
+            views = dict.fromkeys(["all", "cold"], Ranks(np.arange(2000), ones, np.where(hit, 0, 100), ones))
+            kind = cell.split.dataset.config.cold
+            record = Record(key.dataset, kind, key.split, key.model, 1, seed, job.model.settings, "", provenance)
+            replace(record, ranks={"validation": views, "test": views}).save(plan.store.record(job))
+    return Results(plan)
+
+
+def headlines(results):
+    found = findings(results, results.plan.splits[0], compare_all(results), check_published(results))
+    return [finding.headline for finding in found]
+
+
+def youshu(**keys):
+    return write_study(datasets=["youshu"], models=["disco", "coheat", "overlap"], seeds=[0, 1, 2], **keys)
+
+
+def test_a_table_says_where_the_settings_come_from():
+    study = write_study(datasets=["youshu"], models=["disco", "coheat", "ridge", "overlap"], tuning=[{"trials": 4}])
+    results = Results(Plan(load_study(study)))
+    table = next(comparison_tables(results, results.plan.grids[0], {}))
+    assert table.notes[-1] == (
+        "Settings on Youshu. Based on the authors' settings: DisCo; CoHeat. Tuned on validation in 4 trials: Ridge."
+    )
+
+
+def test_findings_follow_the_results():
+    assert headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})) == [
+        "DisCo is reproduced on Youshu.",
+        "Of 2 other published Recall@20 values, 2 reproduced.",
+        "Overlap has the highest mean.",
+        "DisCo is significantly ahead of 1 of 1 baseline.",
+        "A model with no training is ahead of DisCo.",
+    ]
+    assert headlines(invented(youshu(), {"disco": 0.2, "coheat": 0.3, "overlap": 0.1})) == [
+        "DisCo is not reproduced on Youshu.",
+        "Of 2 other published Recall@20 values, 0 reproduced.",
+        "CoHeat has the highest mean.",
+        "DisCo is significantly ahead of 0 of 1 baseline.",
+        "No reference model is ahead of DisCo.",
+    ]
+
+
+def test_a_table_has_means_deviations_marks_and_the_improvement():
+    results = invented(youshu(), {"disco": 0.098, "coheat": 0.048, "overlap": 0.2})
+    table, cold = comparison_tables(results, results.plan.grids[0], compare_all(results))
+    assert [line.split(" | ")[:2] for line in table.markdown().splitlines()[4:9]] == [
+        ["| DisCo", "<u>0.1000</u> ± 0.0020"],
+        ["| CoHeat", "0.0500 ± 0.0020 †"],
+        ["| Overlap", "**0.2000** ‡"],
+        ["| Gain on best baseline, %", "+100.0"],
+        ["| Gain on best reference, %", "-50.0"],
+    ]
+    assert cold.name == "trial-cold"
+
+
+def test_the_page_sets_a_published_value_beside_ours_with_the_differences():
+    results = invented(
+        youshu(settings=[{"models": "disco", "set": {"epochs": 3}}]), {"disco": 0.038, "coheat": 0.016, "overlap": 0.1}
+    )
+    page = build_all(results.plan).read_text()
+    rows = pd.read_csv("reports/s/tables/published.csv").set_index(["Data set", "Model", "Metric", "Source"])
+    row = rows.loc["youshu", "DisCo", "Recall@20", "DisCo Table 1"]
+    assert row[["Published", "Ours", "Gap", "Verdict"]].tolist() == [
+        0.0526,
+        pytest.approx(0.04),
+        pytest.approx(-0.0126),
+        "ours lower",
+    ]
+    assert rows.loc["ifashion", "disco", "Recall@20", "DisCo Table 1"].Verdict == "no comparable run"
+    assert rows.loc["youshu", "CoHeat", "Recall@20", "CoHeat paper (second-hand)"].Verdict == "reproduced"
+    for text in (
+        "The study sets epochs=3.",
+        "breaks ties in one fixed order",
+        "hits in the top K / positives",
+        "batch_size=2048",
+        "Chen et al., IJCAI 2019",
+        "sha256:",
+    ):
+        assert text in page
+    assert "Generated data" not in page
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"datasets": ["citeulike-titles"], "models": ["jtcn"]},
+        {"datasets": ["citeulike"], "models": ["jtcn"], "data": {"citeulike": {"base": "demo-items"}}},
+        {"datasets": ["youshu"], "models": ["disco"], "experiment": {"split": "random"}},
+        {"datasets": ["youshu"], "models": ["disco"], "validation_only": True},
+    ],
+)
+def test_only_the_papers_own_data_split_and_part_compare_with_it(keys):
+    results = invented(write_study(**keys), {"jtcn": 0.6, "disco": 0.05})
+    assert {check.verdict for check in check_published(results)} == {"no comparable run"}
+
+
+def test_whether_the_order_holds_over_splits():
+    study = youshu(experiment={"split": "random", "split_seeds": [0, 1]})
+    for late, outcome, tau in ((0.2, "holds", 1), (0.4, "changes", 1 / 3)):
+        results = invented(study, {"disco": 0.3, "coheat": 0.2, "overlap": 0.1, ("coheat", "random-1"): late})
+        [table] = order_tables(results, results.plan.grids[0])
+        assert outcome in table.title
+        assert table.footer[0][2].number == pytest.approx(tau)
+
+
+def test_records_of_different_data_are_not_mixed():
+    plan = invented(youshu(), {"disco": 0.1, "coheat": 0.1, "overlap": 0.1}).plan
+    path = plan.store.record(plan.runs[0])
+    replace(Record.load(path), data_digest="other").save(path)
+    with pytest.raises(BenchError, match="different prepared data"):
+        Results(plan)
+
+
+@pytest.mark.parametrize("models", [["fm"], ["fm", "random", "knn"]])
+def test_one_seed_or_one_model_is_reported_as_not_tested(models):
+    plan = Plan(load_study(write_study(datasets=["demo-items"], models=models)))
+    assert "No run has finished" in build_all(plan).read_text()
+    carry_out(plan)
+    page = re.sub(r'"data:[^"]*"', "", build_all(plan).read_text())
+    assert "not tested" in page
+    assert not re.search(r"\bnan\b", page + Path("results/s/significance.csv").read_text(), re.IGNORECASE)
+    assert set(pd.read_csv("results/s/significance.csv").note) <= {"not tested: one seed"}
+
+
+def test_a_validation_only_study_shows_no_test_value_of_a_shared_record():
+    carry_out(Plan(load_study(write_study(datasets=["demo-items"], models=["knn", "ridge"]))))
+    page = build_all(Plan(load_study("study.yaml", {"validation_only": True}))).read_text()
+    assert "Validation only" in page
+    assert pd.read_csv("results/s/metrics.csv").empty
+    assert set(pd.read_csv("results/s/significance.csv").part) == {"validation"}
+    recall = (
+        pd.read_csv("results/s/validation.csv").query("model == 'knn' and metric == 'recall' and k == 100").value.item()
+    )
+    assert pd.read_csv("reports/s/tables/trial.csv").iloc[0, 1] == pytest.approx(recall)
+
+
+def test_missing_cells_and_fewer_seeds_are_marked(built):
+    page, table = (built / "reports/s/index.html").read_text(), (built / "reports/s/tables/trial.md").read_text()
+    assert re.search(r"\| KNN \| failed \|", table)
+    assert re.search(r"\| troubled \| [^|]*\\\[[12]/3\\\] \|", table)
+    assert re.search(r"troubled diverged with seed \d at epoch 2", page)
+    assert "results/_store/logs/shop/knn/seed0-" in page
+    assert page.index("Generated data.") < page.index("Findings")
+
+
+def test_waiting_runs_share_a_line():
+    plan = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1}).plan
+    for pattern in ("coheat/seed*", "disco/seed1-*"):
+        for path in Path("results/_store/records/youshu").glob(pattern):
+            path.unlink()
+    page = build_all(plan).read_text()
+    assert "Incomplete" in page
+    assert "<b>Waiting on Youshu:</b> DisCo, seed 1; CoHeat.</li>" in page
+
+
+def test_each_table_and_figure_has_all_of_its_forms(built):
+    for kind, endings in (("tables", {".csv", ".md", ".tex"}), ("figures", {".svg", ".pdf"})):
+        paths = list((built / "reports/s" / kind).iterdir())
+        assert {(path.stem, path.suffix) for path in paths} == {(path.stem, end) for path in paths for end in endings}
+    figures = {path.stem.removesuffix("-shop") for path in paths}
+    assert figures >= {
+        "trial-bars",
+        "trial-factors",
+        "critical-difference",
+        "seeds",
+        "curves",
+        "recall-by-k",
+        "time",
+        "trial-stability-shop-random-0",
+    }
+
+
+def test_users_text_stays_text(built, hostile):
+    with (built / "reports/s/tables/trial.csv").open() as stream:
+        cells = [cell for row in csv.reader(stream) for cell in row]
+    assert f"'{hostile}" in cells
+    assert not any(cell.startswith("=") for cell in cells)
+    html = MarkdownIt().enable("table").render((built / "reports/s/tables/trial.md").read_text())
+    assert f">{hostile.replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}</td>" in html
+    assert "<script>alert" not in (built / "reports/s/index.html").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_latex_table_compiles(built):
+    inputs = "".join(f"{path.read_text()}\\clearpage\n" for path in (built / "reports/s/tables").glob("*.tex"))
+    Path("all.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{inputs}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert "Float too large" not in done.stdout
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_sorts_in_a_browser_with_no_error_and_no_outside_request(built, hostile):
+    address, faults = (built / "reports/s/index.html").as_uri(), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context(offline=True).new_page()
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on(
+            "request",
+            lambda request: request.url == address or request.url.startswith("data:") or faults.append(request.url),
+        )
+        page.goto(address)
+        table = page.locator("#table-trial")
+        for descending in (True, False):
+            table.get_by_role("button", name="Recall@20").first.click()
+            *values, last = table.locator("tbody tr > :nth-child(2)").all_inner_texts()
+            numbers = [float(text[:6]) for text in values]
+            assert (numbers, last) == (sorted(numbers, reverse=descending), "failed")
+        assert hostile in table.locator("tbody th").all_inner_texts()
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        with page.expect_download() as download:
+            table.get_by_role("link", name="CSV").click()
+        assert Path(download.value.path()).read_bytes() == (built / "reports/s/tables/trial.csv").read_bytes()
+        page.set_viewport_size({"width": 375, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert faults == []

@@ -1,0 +1,199 @@
+import re
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import generated_files
+import jsonschema
+import pytest
+import yaml
+from helpers import EXAMPLE, ROOT, write_study
+
+from bench.analysis.published import published_claims
+from bench.errors import BenchError
+from bench.models import registry
+from bench.study.config import load_study
+from bench.study.plan import Plan
+from bench.study.workflow import plan_workflow
+
+
+def keys(study="demo", /, **overrides):
+    return {job.key for job in Plan(load_study(study, overrides)).jobs}
+
+
+def models_of(job_keys):
+    return {key.split("/")[1] for key in job_keys}
+
+
+@pytest.mark.parametrize("study", ["papers", "cpu", "demo"])
+def test_each_study_has_every_model_over_five_seeds(study):
+    plan = Plan(load_study(study))
+    assert {key.model for key in plan.cells} == set(plan.registry.names)
+    assert {(cell.deterministic, *cell.jobs) for cell in plan.cells.values()} == {(True, 0), (False, 0, 1, 2, 3, 4)}
+    assert not plan.declined
+
+
+def test_a_study_s_focus_joins_each_comparison_with_the_same_budget_and_moves_no_other_run():
+    plan = Plan(load_study("cpu", {"plugins": str(EXAMPLE), "focus": "two-tower"}))
+    assert [grid.focus for grid in plan.grids] == ["two-tower"] * 3 + ["disco", "jtcn", None]
+    assert {cell.trials for key, cell in plan.cells.items() if key.model in ("two-tower", "ridge")} == {8}
+    assert {job.key for job in plan.jobs if job.model.name != "two-tower"} == keys("cpu")
+
+
+def test_a_focus_must_be_known_and_have_a_comparison_to_join():
+    with pytest.raises(BenchError, match="Did you mean 'ridge'"):
+        keys(focus="rigde")
+    study = write_study(datasets=["demo-items"], models=["jtcn", "jtcn-no-mimic"], experiment={"ablation": True})
+    with pytest.raises(BenchError, match="no experiment compares models"):
+        keys(study, focus="ridge")
+
+
+def test_papers_has_every_cell_of_both_papers():
+    cells = {(key.dataset, key.model) for key in Plan(load_study("papers")).cells if key.variant == "main"}
+    assert {(c.dataset, c.model) for c in published_claims() if not c.about.second_hand} <= cells
+
+
+def test_entries_from_the_command_line_arrive_as_strings():
+    assert keys(seeds=["7", "-1", "7"], models=["jtcn"]) == keys(seeds=[7, -1], models="jtcn")
+
+
+def test_studies_share_runs_and_a_model_with_no_randomness_runs_once():
+    assert keys("cpu", models=["overlap", "coheat"]) < keys("papers")
+    plan = Plan(load_study("demo", {"seeds": [9, 3], "models": ["ridge"]}))
+    assert {tuple(cell.jobs) for cell in plan.cells.values()} == {(9,)}
+    assert {job.key for job in plan.jobs} < keys()
+
+
+def test_settings_rerun_that_model_alone_and_a_backbones_rerun_its_models():
+    assert models_of(keys(settings=[{"models": "fm", "set": {"epochs": 3}}]) - keys()) == {"fm"}
+    assert models_of(keys(settings=[{"models": "bpr", "set": {"epochs": 3}}]) - keys()) == {
+        "bpr",
+        "cb2cf",
+        "heater",
+        "gar",
+    }
+    assert keys(threads=7, device="cpu", jobs_per_gpu=9) == keys()
+
+
+def test_a_revision_reruns_that_model_alone(monkeypatch):
+    before, entries = keys(), dict(registry._builtin())
+    entries["cvae"] = replace(entries["cvae"], revision=99)
+    monkeypatch.setattr(registry, "_builtin", lambda: entries)
+    assert models_of(keys() - before) == {"cvae"}
+
+
+def test_a_plug_ins_revision_is_its_files_hash():
+    Path("mine.py").write_text(EXAMPLE.read_text())
+    study = write_study(datasets=["demo-items"], models=["two-tower", "fm"], plugins=["mine.py"])
+    before = keys(study)
+    assert before == keys(study, plugins=[str(EXAMPLE)])
+    Path("mine.py").write_text(EXAMPLE.read_text() + "# edited\n")
+    assert models_of(keys(study) - before) == {"two-tower"}
+
+
+def test_a_backbone_is_shared_and_keyed_by_split_and_seed():
+    study = write_study(
+        datasets=["demo-items"], models=["heater", "gar"], seeds=[0, 1], experiment={"split_seeds": [0, 1]}
+    )
+    assert len([key for key in keys(study) if "/bpr/" in key]) == 4
+
+
+def test_variants_label_sweeps_twins_and_further_splits_only():
+    plan = Plan(load_study("demo"))
+    assert {key.variant for key in plan.cells} == {"main", "factors=8", "factors=16", "untuned", "split=random-1"}
+    main, swept = (
+        plan.cells["demo-items", "random-0", "jtcn", variant].jobs[0].key for variant in ("main", "factors=16")
+    )
+    assert main == swept
+
+
+def test_an_ablation_follows_its_base_and_keeps_its_own_change():
+    plan = Plan(load_study("cpu", {"settings": [{"models": "disco", "set": {"kl_weight": 3, "epochs": 7}}]}))
+    settings = plan.cells["meal", "released", "disco-no-kl", "main"].jobs[0].model.settings
+    assert (settings["kl_weight"], settings["epochs"], settings["guidance"]) == (0, 7, "bundles")
+
+
+def test_a_model_declines_before_any_job():
+    plan = Plan(load_study(write_study(datasets=["demo-items"], models=["disco", "knn"])))
+    assert "needs bundles" in plan.declined["demo-items", "disco"]
+    assert models_of(job.key for job in plan.jobs) == {"knn"}
+    with pytest.raises(BenchError, match=r"nothing to run.*disco declines"):
+        keys("study.yaml", models=["disco"])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"seed": [1]}, "unknown key 'seed'. Did you mean 'seeds'?"),
+        ({"seeds": ["one"]}, "seeds.0: Input should be a valid integer"),
+        ({"models": ["discoo"]}, "Did you mean 'disco'?"),
+        ({"datasets": ["Demo-Items"]}, "Did you mean 'demo-items'?"),
+        ({"datasets": ["youshu"]}, "cannot be narrowed"),
+        ({"study": "reference"}, "kept for the committed files"),
+        ({"study": "../up"}, "study: String should match pattern"),
+        ({"settings": [{"models": "jtcn", "set": {"epoch": 1}}]}, "Did you mean 'epochs'?"),
+        (
+            {"settings": [{"models": "jtcn", "set": {"epochs": 0}}]},
+            "epochs: Input should be greater than or equal to 1",
+        ),
+        ({"settings": [{"models": "jtcn", "set": {"preference": "max"}}]}, "'capsules', 'mean' or 'none'"),
+        ({"settings": [{"models": "jtcn", "datasets": "yoshu"}]}, "Did you mean 'youshu'?"),
+        ({"settings": [{"models": "jtnc"}]}, "Did you mean 'jtcn'?"),
+        ({"experiments": [{"name": "a", "datasets": "meal", "models": "knn", "focus": "kn"}]}, "Did you mean 'knn'?"),
+        ({"experiments": [{"name": "a", "datasets": "meal", "models": "bpr"}]}, "is a backbone"),
+        ({"sources": {"amazon-movies/Movies.csv": {"url": "x"}}}, "Did you mean 'amazon-movies/Movies_and_TV.csv'?"),
+        ({"tuning": [{"models": "overlap", "trials": 2}]}, "overlap has no search space"),
+        ({"reuse": "nowhere"}, "nowhere has no folder `records`"),
+        ({"plugins": ["none.py"]}, "is not a Python file"),
+    ],
+)
+def test_a_faulty_study_is_refused_with_its_cause(overrides, message):
+    with pytest.raises(BenchError, match=re.escape(message)):
+        keys(**overrides)
+
+
+def test_a_broken_plug_in_is_named_with_its_line():
+    Path("mine.py").write_text("x = 1\nimport no_such_module\n")
+    with pytest.raises(BenchError, match=r"mine\.py, line 2 cannot be loaded: ModuleNotFoundError"):
+        keys(plugins=["mine.py"])
+
+
+def test_a_study_from_a_file_inherits_nothing():
+    with pytest.raises(BenchError, match="experiments: Field required"):
+        plan_workflow({"study": "mine"}, has_file=True)
+    assert plan_workflow({"study": "mine", "models": ["overlap"]}, has_file=False).plan.study.study == "mine"
+
+
+def test_resources_follow_the_model_and_the_data():
+    flow = plan_workflow({"models": ["coheat", "overlap"], "seeds": [0]}, has_file=False)
+    asked = {tuple(key.split("/")[:2]): flow.resources(key) for key in flow.jobs}
+    for smaller in (("youshu", "coheat"), ("ifashion", "overlap")):
+        assert all(a > b for a, b in zip(asked["ifashion", "coheat"], asked[smaller], strict=True))
+    assert {"overlap", "knn", "llae", "ridge", "wmf"} <= set(flow.models(gpu=False)) - set(flow.models(gpu=True))
+
+
+def test_the_conda_environment_has_the_packages_requirements():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    listed = yaml.safe_load((ROOT / "workflow/envs/bench.yaml").read_text())["dependencies"][-1]["pip"]
+    assert listed == [name for name in needed if not name.startswith("snakemake")]
+
+
+@pytest.mark.parametrize("name", ["config", "cpu", "demo"])
+def test_the_schema_for_editors_accepts_the_studies(name):
+    paths = f"config/{name}.yaml", "workflow/schemas/config.schema.yaml"
+    study, schema = (yaml.safe_load((ROOT / path).read_text()) for path in paths)
+    jsonschema.validate(study, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(study | {"seed": 1}, schema)
+
+
+def test_generated_files_are_current():
+    stale = [str(path) for path, text in generated_files.expected().items() if path.read_text() != text]
+    assert not stale, "run `make schema`"
+
+
+def test_each_package_imports_only_from_those_before_it():
+    order = ["data", "blocks", "models", "evaluation", "training", "study", "analysis", "report"]
+    for place, package in enumerate(order):
+        text = "".join(path.read_text() for path in (ROOT / "src/bench" / package).rglob("*.py"))
+        assert not set(re.findall(r"(?:from|import) bench\.(\w+)", text)) & {*order[place + 1 :], "api", "cli"}, package

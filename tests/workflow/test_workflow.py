@@ -1,0 +1,147 @@
+"""The workflow as users run it, in other processes."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import BIN, EXAMPLE, ROOT, TROUBLED, bench, start_bench, write_study
+
+
+def reproduce(study, *arguments, **options):
+    return bench("reproduce", study, "--cores", "2", *arguments, **options)
+
+
+def planned(printed):
+    """Jobs per rule, from the first table that Snakemake prints."""
+    table = printed.split("Job stats:")[1].split("total")[0]
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)}
+
+
+def test_the_papers_study_is_planned_with_no_data():
+    printed = bench("--snakefile", ROOT / "workflow/Snakefile", "-n", "-q", "rules", program=BIN / "snakemake")
+    jobs = planned(printed)
+    assert (jobs["download"], jobs["report"]) == (7, 1)
+    assert jobs["train"] > 1000
+    assert not Path("results").exists()
+
+
+def test_a_faulty_config_stops_before_any_job():
+    printed = reproduce("demo", "--config", "models=[discco]", status=1)
+    assert "Did you mean 'disco'?" in printed
+    assert "Traceback" not in printed
+    assert not Path("results").exists()
+
+
+def test_a_study_runs_once_reruns_only_what_changed_and_can_be_reused(tmp_path, monkeypatch):
+    keys = {"datasets": ["demo-items"], "models": ["heater", "knn"], "tuning": [{"models": "knn", "trials": 2}]}
+    assert "reports/s/index.html" in reproduce(write_study(**keys))
+    metrics = Path("results/s/metrics.csv").read_text()
+    assert len(list(Path("results/_store/factors/demo-items/bpr").glob("seed0-*"))) == 1
+    assert "4 done, 0 diverged, 0 under way, 0 failed, 0 waiting" in bench("status", "study.yaml")
+
+    for name in ("datasets", "splits", "factors"):
+        shutil.rmtree(f"results/_store/{name}")
+    assert "Nothing to be done" in reproduce("study.yaml", "--config", "threads=2", "device=cpu")
+    changed = write_study("changed.yaml", **keys, settings=[{"models": "heater", "set": {"epochs": 2}}])
+    jobs = planned(reproduce(changed, "-n"))
+    assert (jobs["train"], jobs.get("fit")) == (1, None)
+
+    reproduce("study.yaml", "--report", "workflow.html")
+    assert "recall-by-k-demo-items" in Path("workflow.html").read_text()
+
+    (tmp_path / "clone").mkdir()
+    monkeypatch.chdir(tmp_path / "clone")
+    printed = reproduce(tmp_path / "study.yaml", "--config", f"reuse={tmp_path}/results/_store")
+    assert planned(printed) == {"aggregate": 1, "report": 1, "all": 1}
+    assert Path("results/s/metrics.csv").read_text() == metrics
+
+
+def test_failures_leave_a_page_and_are_retried_but_divergence_is_not(server):
+    file = "amazon-scientific/Scientific.inter.json"
+    sources = {name: {"url": f"{server.url}/gone"} for name in (file, file.replace("inter", "item"))}
+    experiment = {"variants": {"doomed": {"model": "troubled", "set": {"nan_seed_below": 1}}}}
+    study = write_study(
+        datasets=["demo-items", "amazon-scientific"],
+        models=["knn", "troubled"],
+        experiment=experiment,
+        plugins=[str(TROUBLED)],
+        sources=sources,
+    )
+    Path("fail").touch()
+    assert "HTTP status 404" in reproduce(study, status=1)
+    page = Path("reports/s/index.html").read_text()
+    assert "Incomplete" in page
+    logs = re.findall(r"Log: <code>(.*?)</code>", page)
+    assert {"asked to fail" in Path(log).read_text() for log in logs} == {False, True}
+    assert set(pd.read_csv("results/s/metrics.csv").model) == {"knn"}
+    status = bench("status", study)
+    assert "1 done, 0 diverged, 0 under way, 5 failed" in status
+    assert all(log in status for log in logs)
+
+    Path("fail").unlink()
+    assert planned(reproduce(study, "--config", "datasets=[demo-items]"))["train"] == 2
+    assert "doomed diverged with seed 0 at epoch 2" in Path("reports/s/index.html").read_text()
+    assert set(pd.read_csv("results/s/metrics.csv").model) == {"knn", "troubled"}
+    assert "Nothing to be done" in reproduce(study, "--config", "datasets=[demo-items]")
+
+
+def test_ten_kills_change_no_result(tmp_path, monkeypatch):
+    arguments = (
+        "--config",
+        "datasets=[demo-bundles]",
+        "models=[cvar,gar]",
+        "seeds=[0]",
+        "settings=[{models: [cvar, gar], set: {epochs: 60, patience: 60}}]",
+    )
+    reproduce("demo", *arguments)
+    (tmp_path / "killed").mkdir()
+    monkeypatch.chdir(tmp_path / "killed")
+    moments, kills = random.Random(0), 0
+    while kills < 10:
+        process = start_bench("reproduce", "demo", "--cores", "2", *arguments)
+        try:
+            # Each life may be a little longer than the last, so that the kills reach the late jobs too.
+            assert process.wait(moments.uniform(3, 6 + kills)) == 0, Path("started.log").read_text()
+            shutil.rmtree("results")  # it got through between two kills, so the rest go to a new attempt
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            kills += 1
+    reproduce("demo", *arguments)
+    assert Path("results/demo/metrics.csv").read_bytes() == (tmp_path / "results/demo/metrics.csv").read_bytes()
+
+
+def test_real_samples_reach_a_report_with_a_plug_in(samples):
+    clothing = {
+        "path": str(samples / "bundlerec-clothing"),
+        "files": {"interactions": "user_bundle.csv", "bundle_items": "bundle_item.csv", "user_items": "user_item.csv"},
+    }
+    study = write_study(
+        datasets=["clothing", samples / "amazon-magazine"],
+        models=["two-tower", "overlap"],
+        data={"clothing": clothing},
+        plugins=[str(EXAMPLE)],
+    )
+    assert "overlap declines amazon-magazine" in reproduce(study)
+    assert pd.read_csv("reports/s/tables/trial.csv").Model.tolist()[:2] == ["Two towers", "Overlap"]
+    assert "The data leaks." in Path("reports/s/index.html").read_text()
+    assert "LEAK" in bench("audit", "clothing", "--study", study, status=1)
+
+
+@pytest.mark.parametrize("folder", ["it's $HOME {x} & more"])
+def test_users_text_stays_text_in_commands(folder):
+    Path(folder).mkdir()
+    Path(folder, "interactions.csv").write_text("user,item\n" + "".join(f"u{n % 7},i{n % 30}\n" for n in range(90)))
+    Path(folder, "items.csv").write_text(
+        "item,text\n" + "".join(f"i{n},{'red' * (n > 0)} kind{n % 3}\n" for n in reversed(range(30)))
+    )
+    data = {"mine": {"path": folder, "about": {"title": "$(touch hacked) `touch hacked` {wildcards.x} \"'"}}}
+    reproduce(write_study(datasets=["mine"], models=["knn"], data=data))
+    assert "$(touch hacked)" in Path("reports/s/index.html").read_text()
+    assert not Path("hacked").exists()

@@ -1,0 +1,27 @@
+# What the jobs import, for --sdm conda. They load `bench` itself from where Snakemake found it.
+# These are the package's requirements, less Snakemake; a test keeps the two lists equal.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - filelock>=3.13
+      - implicit>=0.7.2
+      - jinja2>=3.1
+      - matplotlib>=3.9
+      - numpy>=2.0
+      - optuna>=4.0
+      - pandas>=2.2
+      - pooch>=1.8
+      - pydantic>=2.10
+      - pyyaml>=6.0
+      - requests>=2.31
+      - safetensors>=0.4
+      - scikit-learn>=1.5
+      - scikit-posthocs>=0.11
+      - scipy>=1.15
+      - threadpoolctl>=3.1
+      - torch>=2.11,<3
+      - tqdm>=4.66
+      - typer>=0.15

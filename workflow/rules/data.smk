@@ -1,0 +1,74 @@
+# Compute nodes are often offline.
+localrules:
+    fetch,
+    download,
+
+
+rule fetch:
+    """Download all that the study needs, and nothing else."""
+    input:
+        [STORE.downloaded(spec) for spec in FLOW.datasets.values()],
+
+
+rule download:
+    output:
+        touch(STORE.root / "downloaded/{key}"),
+    log:
+        STORE.data_log("download", "{key}"),
+    conda:
+        "../envs/bench.yaml"
+    params:
+        bench=untracked(lambda key: BENCH),
+        spec=untracked(lambda key: FLOW.datasets[key].model_dump_json()),
+    shell:
+        "{params.bench:q} job download {params.spec:q} 2>&1 | tee {log:q} >&2"
+
+
+rule prepare:
+    input:
+        final(lambda key: [STORE.downloaded(FLOW.datasets[key])]),
+    output:
+        STORE.root / "datasets/{key}.npz",
+    log:
+        STORE.data_log("prepare", "{key}"),
+    conda:
+        "../envs/bench.yaml"
+    resources:
+        mem_mb=growing(lambda key: FLOW.data_memory(FLOW.datasets[key])),
+        runtime=growing(lambda key: 30),
+    params:
+        bench=untracked(lambda key: BENCH),
+        spec=untracked(lambda key: FLOW.datasets[key].model_dump_json()),
+    shell:
+        "{params.bench:q} job prepare {params.spec:q} {output:q} > {log:q} 2>&1"
+
+
+rule split:
+    input:
+        final(lambda key: [STORE.dataset(FLOW.splits[key].dataset)]),
+    output:
+        STORE.root / "splits/{key}.npz",
+    log:
+        STORE.data_log("split", "{key}"),
+    conda:
+        "../envs/bench.yaml"
+    resources:
+        mem_mb=growing(lambda key: FLOW.data_memory(FLOW.splits[key].dataset)),
+        runtime=growing(lambda key: 10),
+    params:
+        bench=untracked(lambda key: BENCH),
+        spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),
+        step="split",
+    shell:
+        "{params.bench:q} job {params.step} {params.spec:q} {input:q} {output:q} > {log:q} 2>&1"
+
+
+use rule split as audit with:
+    output:
+        STORE.root / "audits/{key}.npz",
+    log:
+        STORE.data_log("audit", "{key}"),
+    params:
+        bench=untracked(lambda key: BENCH),
+        spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),
+        step="audit",

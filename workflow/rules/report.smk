@@ -1,0 +1,68 @@
+# They read small records only, so they need no place in a queue.
+localrules:
+    aggregate,
+    report,
+
+
+rule aggregate:
+    input:
+        FLOW.missing,
+    output:
+        metrics=report(RESULTS / "metrics.csv", caption="../report/metrics.rst", category="Results"),
+        significance=report(RESULTS / "significance.csv", caption="../report/significance.rst", category="Results"),
+        validation=RESULTS / "validation.csv",
+        complete=touch(AGGREGATED),
+    log:
+        STORE.data_log("aggregate", PLAN.study.study),
+    conda:
+        "../envs/bench.yaml"
+    params:
+        bench=lambda wildcards, input: BENCH,
+        study=lambda wildcards, input: FLOW.study_json,
+        identity=FLOW.identity,
+    shell:
+        "{params.bench:q} job aggregate {params.study:q} > {log:q} 2>&1"
+
+
+rule report:
+    input:
+        rules.aggregate.output,
+    output:
+        page=report(PAGE, caption="../report/page.rst", category="Report"),
+        tables=report(
+            directory(REPORTS / "tables"),
+            patterns=["{name}.csv"],
+            caption="../report/table.rst",
+            category="Tables",
+            labels={"table": "{name}"},
+        ),
+        figures=report(
+            directory(REPORTS / "figures"),
+            patterns=["{name}.svg"],
+            caption="../report/figure.rst",
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
+    log:
+        STORE.data_log("report", PLAN.study.study),
+    conda:
+        "../envs/bench.yaml"
+    params:
+        bench=lambda wildcards, input: BENCH,
+        study=lambda wildcards, input: FLOW.study_json,
+        identity=FLOW.identity,
+    shell:
+        "{params.bench:q} job report {params.study:q} > {log:q} 2>&1"
+
+
+onstart:
+    announce()
+
+
+onsuccess:
+    if PAGE.exists():
+        print(f"Report: {PAGE.resolve()}")
+
+
+onerror:
+    write_partial_report()

@@ -1,0 +1,51 @@
+# Four rules with one command: runs and tuning trials, and backbones, each with a GPU and without one.
+# A site can thus send `train` and `pretrain` to its GPU partition.
+
+
+rule train:
+    input:
+        final(FLOW.inputs),
+    output:
+        STORE.root / "records/{key}.npz",
+    log:
+        STORE.root / "logs/{key}.log",
+    wildcard_constraints:
+        key=models_among(FLOW.models(gpu=True)),
+    conda:
+        "../envs/bench.yaml"
+    threads: PLAN.study.threads
+    resources:
+        gpu=1,
+        mem_mb=growing(lambda key: FLOW.resources(key).mem_mb),
+        runtime=growing(lambda key: FLOW.resources(key).minutes),
+    params:
+        bench=untracked(lambda key: BENCH),
+        job=untracked(FLOW.arguments),
+        device=device,
+    shell:
+        "{params.bench:q} job train {params.job:q} --device {params.device:q} > {log:q} 2>&1"
+
+
+use rule train as fit with:
+    wildcard_constraints:
+        key=models_among(FLOW.models(gpu=False)),
+    resources:
+        gpu=0,
+        mem_mb=growing(lambda key: FLOW.resources(key).mem_mb),
+        runtime=growing(lambda key: FLOW.resources(key).minutes),
+
+
+use rule train as pretrain with:
+    output:
+        STORE.root / "factors/{key}.safetensors",
+
+
+use rule train as prefit with:
+    output:
+        STORE.root / "factors/{key}.safetensors",
+    wildcard_constraints:
+        key=models_among(FLOW.models(gpu=False)),
+    resources:
+        gpu=0,
+        mem_mb=growing(lambda key: FLOW.resources(key).mem_mb),
+        runtime=growing(lambda key: FLOW.resources(key).minutes),
