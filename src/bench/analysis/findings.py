@@ -84,7 +84,7 @@ def _published(split: SplitSpec, checks: Sequence[Check], focuses: Sequence[Row]
         )
         yield Finding(
             "warn" if missed else "good",
-            f"Of {len(others)} other published {measure} values, {hits} reproduced.",
+            f"Of {len(others)} other published {measure} value{'s' * (len(others) > 1)}, {hits} reproduced.",
             detail,
         )
 
