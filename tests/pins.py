@@ -36,7 +36,7 @@ def agrees(name, pinned):
     same_losses = len(now["losses"]) == len(pinned["losses"]) and np.allclose(
         now["losses"], pinned["losses"], rtol=1e-3
     )
-    return same_losses and np.allclose(now["scores"], pinned["scores"], rtol=0, atol=0.02 * scale)
+    return same_losses and np.allclose(now["scores"], pinned["scores"], rtol=0, atol=0.005 * scale)
 
 
 if __name__ == "__main__":

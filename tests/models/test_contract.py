@@ -81,6 +81,20 @@ def test_results_change_only_with_the_revision(name):
     assert pins.agrees(name, pinned), "results moved: raise the model's `revision`, then run `python tests/pins.py`"
 
 
+def test_results_do_not_hang_on_how_a_processor_rounds():
+    """Each numerical library is held to its plainest kernels, which sum in another order."""
+    kernels = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE", "OPENBLAS_CORETYPE": "Nehalem"}
+    program = """
+import json, pins, torch
+torch.set_num_threads(1)
+print([name for name, pinned in json.loads(pins.PATH.read_text()).items() if not pins.agrees(name, pinned)])
+"""
+    moved = subprocess.check_output(
+        [sys.executable, "-c", program], env=os.environ | kernels, cwd=ROOT / "tests", text=True
+    )
+    assert moved.strip() == "[]"
+
+
 def test_fresh_processes_agree_whatever_the_hash_seed():
     program = f"""
 import hashlib, torch

@@ -43,12 +43,11 @@ class RankerTower(nn.Module):
     def __init__(self, config: GARConfig) -> None:
         super().__init__()
         self.norm = nn.BatchNorm1d(config.embedding_size, eps=1e-3, affine=False)
-        self.shift = nn.Parameter(torch.zeros(config.embedding_size))
         self.input = linear(config.embedding_size, config.hidden_size, xavier_table)
         self.tower = Tower(config.hidden_size, config.embedding_size, xavier_table, config.ranker_dropout)
 
     def forward(self, factors: Tensor, generator: Generator | None = None) -> Tensor:
-        return self.tower(self.input(self.norm(factors) + self.shift), generator)
+        return self.tower(self.input(self.norm(factors)), generator)
 
 
 class FactorGenerator(nn.Module):
@@ -64,6 +63,7 @@ class FactorGenerator(nn.Module):
 class GAR(Model):
     name = "gar"
     title = "GAR"
+    revision = 2
     Config = GARConfig
     backbone = "bpr"
     space = {
@@ -78,7 +78,12 @@ class GAR(Model):
         self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
         self.active_users = constant(row_counts(data.pairs).nonzero()[0])
         self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
-        self.ranker = nn.ModuleDict({"users": RankerTower(config), "targets": RankerTower(config)})
+        users, targets = RankerTower(config), RankerTower(config)
+        self.ranker = nn.ModuleDict({"users": users, "targets": targets})
+        # These biases cancel, in a batch normalisation or in a difference of two scores. Their gradient is rounding
+        # error alone, which Adam would scale up to full steps.
+        for layer in (self.forger.input, users.input, targets.input, targets.tower.output):
+            layer.bias.requires_grad_(False)
 
     def solve(self, generator: Generator) -> None:
         """The ranker normalises its input anyway, but the generator starts at unit scale, far above BPR's factors."""
