@@ -194,7 +194,7 @@ def gap_table(results: Results, split: SplitSpec, focus: Row, others: Sequence[R
             figures = [number(gap.gap, "+.4f"), interval(gap.low, gap.high, "+.4f"), number(gap.effect_size, "+.2f")]
             figures += [p_value(test.p_holm), p_value(gap.p_seeds)]
         rows.append([Value(row.title), score(row, measure), *figures])
-    labels = ["Lead", "95% interval", "Effect size", "Holm's p", "p, seeds alone"]
+    labels = ["Mean", "95% interval", "Effect size", "Holm's p", "p, seeds alone"]
     return Table(
         f"gaps-{split.dataset.name}-{focus.name}",
         f"{results.split_title(split)}: {focus.title} against every other model",
