@@ -138,3 +138,9 @@ def test_the_printed_model_takes_as_many_steps_with_one_bundle_per_user():
     for users, bundles in printed:
         assert len(users.unique()) == 100
         assert pairs.toarray()[users, bundles].all()
+
+
+def test_the_printed_model_is_validated_with_the_sampler_that_is_tested():
+    model = demo_model("disco-paper", steps=100).eval()
+    with torch.no_grad():
+        assert torch.equal(model.validation_scorer()(model.user_ids), model.scorer()(model.user_ids))

@@ -86,6 +86,7 @@ _PAPER = {
     "l2": 1e-5,
     "sampler": "replace",
     "examples": "users",
+    "validation_steps": 100,  # this sampler can drift late, which a few steps would hide
 }
 
 
