@@ -1,5 +1,6 @@
 """The workflow as users run it, in other processes."""
 
+import base64
 import os
 import random
 import re
@@ -89,6 +90,16 @@ def test_failures_leave_a_page_and_are_retried_but_divergence_is_not(server):
     assert "doomed diverged with seed 0 at epoch 2" in Path("reports/s/index.html").read_text()
     assert set(pd.read_csv("results/s/metrics.csv").model) == {"knn", "troubled"}
     assert "Nothing to be done" in reproduce(study, "--config", "datasets=[demo-items]")
+
+
+def test_a_kill_just_after_a_job_wrote_its_file_skips_no_later_job():
+    arguments = ("--config", "datasets=[demo-bundles]", "models=[overlap]")
+    reproduce("demo", "--until", "split", *arguments)
+    (split,) = Path("results/_store/splits").glob("*.npz")
+    # Snakemake's mark of a job that started and was not seen to end.
+    Path(".snakemake/incomplete", base64.urlsafe_b64encode(bytes(split)).decode()).write_text("{}")
+    reproduce("demo", *arguments)
+    assert ",overlap," in Path("results/demo/metrics.csv").read_text()
 
 
 def test_ten_kills_change_no_result(tmp_path, monkeypatch):

@@ -42,8 +42,12 @@ def untracked(lookup):
 
 
 def final(lookup):
-    """Inputs whose age does not matter: their paths are digests, so a rebuilt file has the same content."""
-    return lambda wildcards: [ancient(str(path)) for path in lookup(wildcards.key)]
+    """Inputs whose age does not matter: their paths are digests, so a rebuilt file has the same content.
+
+    One that exists is whole, and is left out. If Snakemake remade it, as it does after a kill at the end of its job, it
+    would drop every job downstream of the ancient file and report success.
+    """
+    return lambda wildcards: [ancient(str(path)) for path in lookup(wildcards.key) if not Path(path).exists()]
 
 
 def growing(lookup):
