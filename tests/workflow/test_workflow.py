@@ -94,8 +94,8 @@ def test_failures_leave_a_page_and_are_retried_but_divergence_is_not(server):
 
 def test_a_kill_just_after_a_job_wrote_its_file_skips_no_later_job():
     arguments = ("--config", "datasets=[demo-bundles]", "models=[overlap]")
-    reproduce("demo", "--until", "split", *arguments)
-    (split,) = Path("results/_store/splits").glob("*.npz")
+    reproduce("demo", "--until", "split", "audit", *arguments)
+    split = min(Path("results/_store/splits").glob("*.npz"))
     # Snakemake's mark of a job that started and was not seen to end.
     Path(".snakemake/incomplete", base64.urlsafe_b64encode(bytes(split)).decode()).write_text("{}")
     reproduce("demo", *arguments)

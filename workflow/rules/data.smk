@@ -58,9 +58,10 @@ rule split:
     params:
         bench=untracked(lambda key: BENCH),
         spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),
+        dataset=untracked(lambda key: str(STORE.dataset(FLOW.splits[key].dataset))),
         step="split",
     shell:
-        "{params.bench:q} job {params.step} {params.spec:q} {input:q} {output:q} > {log:q} 2>&1"
+        "{params.bench:q} job {params.step} {params.spec:q} {params.dataset:q} {output:q} > {log:q} 2>&1"
 
 
 use rule split as audit with:
@@ -71,4 +72,5 @@ use rule split as audit with:
     params:
         bench=untracked(lambda key: BENCH),
         spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),
+        dataset=untracked(lambda key: str(STORE.dataset(FLOW.splits[key].dataset))),
         step="audit",
