@@ -115,7 +115,7 @@ def test_batches(count, drop, sizes):
 def test_optimisers_equal_torchs(ours, theirs, options):
     results = []
     for build in (lambda groups: ours(groups, 0.1), lambda groups: theirs(groups, lr=0.1, **options)):
-        first, second, unused = leaf(3), leaf(3, seed=1), leaf(3, seed=2)
+        first, second, unused = leaf(67), leaf(67, seed=1), leaf(3, seed=2)  # past one vector of the fused kernels
         optimizer = build([{"params": [first, unused], "weight_decay": 0.3}, {"params": [second]}])
         for _ in range(5):
             optimizer.zero_grad()

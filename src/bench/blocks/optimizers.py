@@ -98,7 +98,7 @@ class MomentumSGD(Optimizer):
         self, parameters: list[Tensor], gradients: list[Any], state: dict[str, Any], weight_decay: float
     ) -> None:
         usual: dict[str, Any] = {"momentum": 0.9, "dampening": 0.0, "nesterov": False, "maximize": False}
-        sgd(parameters, gradients, **state, **usual, lr=self.learning_rate, weight_decay=weight_decay)
+        sgd(parameters, gradients, **state, **usual, lr=self.learning_rate, weight_decay=weight_decay, fused=True)
 
 
 def descend(optimizer: Optimizer, losses: Losses) -> Losses:

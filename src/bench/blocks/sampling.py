@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
 
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import constant, integers
+from bench.blocks.tensors import constant, integers, rows
 from bench.data.split import TrainingData
 
 
@@ -53,7 +53,7 @@ class Negatives(nn.Module):
         # The r-th free column is r plus the number of taken ones that have at most r free columns before them.
         rank = _below(self.free[ids], count, generator)
         skipped = torch.searchsorted(self.keys, ids[:, None] * len(self.pool) + rank, right=True)
-        return self.pool[rank + skipped - self.starts[ids, None]]
+        return rows(self.pool, rank + skipped - self.starts[ids, None])
 
 
 class Examples(nn.Module):

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench.blocks.tensors import constant
+from bench.blocks.tensors import constant, rows
 
 
 def _product(starts: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> Tensor:
@@ -35,9 +35,9 @@ class _Product(torch.autograd.Function):
 
 
 def _transposed(owners: Tensor, columns: Tensor, values: Tensor, n_columns: int) -> tuple[Tensor, Tensor, Tensor]:
-    ordered, order = columns.sort(stable=True)
-    starts = torch.searchsorted(ordered, torch.arange(n_columns + 1, device=columns.device))
-    return starts, owners[order], values[order]
+    order = columns.int().argsort(stable=True)  # a radix sort, so half the bytes take half the time
+    counts = columns.new_zeros(n_columns).scatter_add_(0, columns, torch.ones_like(columns))
+    return functional.pad(counts.cumsum(0), (1, 0)), rows(owners, order), rows(values, order)
 
 
 class Rows(NamedTuple):
@@ -102,8 +102,8 @@ class Sparse(nn.Module):
         lengths = self.lengths(ids)
         starts = functional.pad(lengths.cumsum(0), (1, 0))
         owners = torch.repeat_interleave(lengths)
-        entries = torch.arange(len(owners), device=ids.device) + (self.starts[ids] - starts[:-1])[owners]
-        return Rows(starts, owners, self.columns[entries], self.values[entries])
+        entries = torch.arange(len(owners), device=ids.device) + rows(self.starts[ids] - starts[:-1], owners)
+        return Rows(starts, owners, rows(self.columns, entries), rows(self.values, entries))
 
 
 class _SampledDots(torch.autograd.Function):

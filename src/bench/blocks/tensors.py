@@ -13,7 +13,7 @@ def constant(values: np.ndarray | Tensor, dtype: torch.dtype | None = None) -> T
 
 
 def rows(table: Tensor, ids: Tensor) -> Tensor:
-    """`table[ids]`. Plain indexing would sum its gradient in an order that depends on the threads' timing."""
+    """`table[ids]`. Plain indexing is slower, and sums its gradient in an order that depends on threads' timing."""
     return table.index_select(0, ids.reshape(-1)).view(*ids.shape, *table.shape[1:])
 
 
