@@ -70,7 +70,4 @@ use rule split as audit with:
     log:
         STORE.data_log("audit", "{key}"),
     params:
-        bench=untracked(lambda key: BENCH),
-        spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),
-        dataset=untracked(lambda key: str(STORE.dataset(FLOW.splits[key].dataset))),
         step="audit",
