@@ -11,6 +11,8 @@ from bench.evaluation.protocol import protocol_for
 from bench.models.registry import Registry
 
 PAGES = ["README.md", "docs/findings.md"]
+DATASETS = {spec.title: spec for spec in map(find_dataset, builtin_datasets())}
+MODELS = {entry.title: entry for entry in Registry().entries.values()}
 
 
 def cells(text):
@@ -24,16 +26,15 @@ def cells(text):
 def expected(metrics, published, title, column):
     """A column is named for a data set, and holds its headline recall: ours, or else `published` or `cold` follows."""
     dataset_title, _, kind = column.partition(", ")
-    (dataset,) = (spec for spec in map(find_dataset, builtin_datasets()) if spec.title == dataset_title)
-    (model,) = (entry.name for entry in Registry().entries.values() if entry.title == title)
+    dataset, entry = DATASETS[dataset_title], MODELS[title]
     k = protocol_for(dataset.config.cold).headline_k
-    own = f"dataset == '{dataset.name}' and model == '{model}' and metric == 'recall' and k == {k}"
+    own = f"dataset == '{dataset.name}' and model == '{entry.name}' and metric == 'recall' and k == {k}"
     if kind == "published":
         return "".join(f"{value:.4f}" for value in published.query(own).value[:1])
     values = metrics.query(f"{own} and variant == 'main' and candidates == '{kind or 'all'}'").value
     if values.empty:
         return "not run"
-    assert len(values) == (1 if Registry()[model].model.deterministic else 5), f"{title} lacks seeds on {column}"
+    assert len(values) == (1 if entry.model.deterministic else 5), f"{title} lacks seeds on {column}"
     return f"{values.mean():.4f}" + (f" ± {values.std():.4f}" if len(values) > 1 else "")
 
 

@@ -48,9 +48,13 @@ def invented(study, rates):
     return Results(plan)
 
 
-def headlines(results):
+def details(results):
     found = findings(results, results.plan.splits[0], compare_all(results), check_published(results))
-    return [finding.headline for finding in found]
+    return {finding.headline: finding.detail for finding in found}
+
+
+def headlines(results):
+    return list(details(results))
 
 
 def youshu(**keys):
@@ -81,6 +85,14 @@ def test_findings_follow_the_results():
         "DisCo is significantly ahead of 0 of 1 baseline.",
         "No reference model is ahead of DisCo.",
     ]
+
+
+def test_a_missed_value_is_named_with_its_source():
+    study = write_study(datasets=["youshu"], models=["disco", "multicbr"], seeds=[0, 1, 2])
+    found = details(invented(study, {"disco": 0.05, "multicbr": 0.1}))
+    assert found["Of 2 other published Recall@20 values, 0 reproduced."] == (
+        "Ours higher (DisCo Table 1): MultiCBR. Ours higher (EpicCBR paper, second-hand): MultiCBR."
+    )
 
 
 def test_a_table_has_means_deviations_marks_and_the_improvement():

@@ -73,15 +73,13 @@ def _published(split: SplitSpec, checks: Sequence[Check], focuses: Sequence[Row]
                 detail,
             )
     if others := [check for check in main if check.row not in focuses]:
-        missed = {
-            c.verdict: [d.row for d in others if d.verdict == c.verdict and d.row]
-            for c in others
-            if c.verdict != "reproduced"
-        }
+        missed: dict[str, list[Row]] = {}
+        for check in others:
+            if check.row and check.verdict != "reproduced":
+                source = check.claim.source + ", second-hand" * check.claim.about.second_hand
+                missed.setdefault(f"{check.verdict.capitalize()} ({source})", []).append(check.row)
         hits = sum(check.verdict == "reproduced" for check in others)
-        detail = " ".join(
-            f"{verdict.capitalize()}: {_listed(list(dict.fromkeys(rows)))}." for verdict, rows in missed.items()
-        )
+        detail = " ".join(f"{outcome}: {_listed(rows)}." for outcome, rows in missed.items())
         yield Finding(
             "warn" if missed else "good",
             f"Of {len(others)} other published {measure} value{'s' * (len(others) > 1)}, {hits} reproduced.",
@@ -103,7 +101,7 @@ def _best(rows: Sequence[Row], measure: Measure) -> Iterator[Finding]:
     p_values = holm([compare(*pair).p_value for pair in combinations(samples, 2)])
     tested = list(zip(others, p_values, strict=False))
     doubts = _parts(
-        not_told_apart_from=[row for row, p in tested if p is not None and p >= ALPHA],
+        not_told_apart_once_all_pairs_are_corrected_for=[row for row, p in tested if p is not None and p >= ALPHA],
         not_tested_against=[row for row, p in tested if p is None],
     )
     sure = doubts or "It is significantly ahead of every other model."
