@@ -5,6 +5,7 @@ import pytest
 from helpers import bench, random_binary
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from bench.data.audit import audit
 from bench.data.catalog import find_dataset, find_split
@@ -76,6 +77,14 @@ def test_each_kind_of_leak_is_found():
     for rebuild in (False, True):
         [leak] = audit(replace(SPLIT, dataset=told, rebuild_user_items=rebuild).prove(), SPEC).leaks
         assert "for 100.0% of the test pairs" in leak
+
+
+def test_a_target_that_every_user_holds_is_counted():
+    dense = SPLIT.test.toarray()
+    dense[:, SPLIT.test.indices[0]] = 1
+    facts = {fact.name: fact.value for fact in audit(replace(SPLIT, test=binary(csr_array(dense))), SPEC).facts}
+    assert facts["most test pairs on one of the bundles"] == len(dense)
+    assert facts["most validation pairs on one of the bundles"] == np.bincount(SPLIT.validation.indices).max()
 
 
 def test_unrelated_item_ids_are_suspected():

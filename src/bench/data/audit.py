@@ -68,6 +68,7 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
         facts += [
             Fact(f"{name} pairs", int(part.nnz)),
             Fact(f"{targets} with a {name} pair", _any(column_counts(part))),
+            Fact(f"most {name} pairs on one of the {targets}", int(column_counts(part).max())),
         ]
     cold_pairs = column_counts(split.test)[~split.training.warm].sum()
     facts += [
