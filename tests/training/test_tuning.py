@@ -9,13 +9,14 @@ from helpers import carry_out, random_binary, write_study
 from bench.analysis.results import Results
 from bench.data.matrices import keep_columns
 from bench.errors import BenchError
+from bench.models.knn import KNN
 from bench.report.detail_tables import tuning_tables
 from bench.study import execute
 from bench.study.config import load_study
 from bench.study.contract import demo_split
 from bench.study.plan import Plan
 from bench.training.record import Record
-from bench.training.tuning import suggest
+from bench.training.tuning import at_edge, suggest
 
 
 def tuned(trials=6, models=("knn",), **keys):
@@ -104,6 +105,28 @@ def test_eight_trials_get_close_to_a_smooth_optimum(optimum, default):
 def test_a_small_space_is_covered_with_no_repeat():
     tried = searched({"a": [1, 2, None], "b": [False, True]}, {"a": None, "b": True}, lambda a, b: (a or 0) + b, 6)
     assert len(set(map(str, tried))) == 6
+
+
+@pytest.mark.parametrize(
+    ("space", "edges", "others"),
+    [
+        ({"low": 1e-4, "high": 1, "log": True}, [0.0, 1e-4, 1.5e-4, 0.7, 1], [2e-4, 0.6, None]),
+        ({"low": 0, "high": 10, "log": False}, [0, 0.4, 9.6, 12], [0.6, 9.4]),
+        ([20, 5, 40, 10], [5, 40], [10, 20]),
+        ([64, 128], [], [64, 128]),
+        ([10, 50, None], [], [50, None]),
+        (["a", "b", "c"], [], ["a", "c"]),
+    ],
+)
+def test_edges_of_a_space(space, edges, others):
+    assert [value for value in edges + others if at_edge(space, value)] == edges
+
+
+def test_the_table_marks_a_choice_at_an_edge(monkeypatch):
+    monkeypatch.setattr(KNN, "space", {"exponent": [0.01, 0.02, 2.0]})
+    results, *_ = outcome(tuned(3))
+    [table] = tuning_tables(results, results.plan.splits[0])
+    assert "| exponent | 0.01, 0.02, 2 | 2 | 2 (edge) |" in table.markdown()
 
 
 def test_a_diverged_trial_never_wins():

@@ -11,7 +11,7 @@ from bench.data.spec import SplitSpec
 from bench.report.comparison_tables import score
 from bench.report.table import Column, Table, Value, interval, number
 from bench.training.record import Record
-from bench.training.tuning import best_trial
+from bench.training.tuning import at_edge, best_trial
 
 
 def dataset_table(results: Results) -> Table:
@@ -181,21 +181,22 @@ def tuning_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
         values = [number(search.trials, "d"), number(trials[0].selection_value), number(best.selection_value)]
         values += [score(twin, measure), score(row, measure)]
         for name, space in search.space.items():
-            chosen = best.settings[name]
+            chosen = _shown(best.settings[name]) + " (edge)" * at_edge(space, best.settings[name])
             span = (
                 f"{_shown(space['low'])} to {_shown(space['high'])}"
                 if isinstance(space, dict)
                 else ", ".join(map(_shown, space))
             )
             span += " (log)" * (isinstance(space, dict) and space["log"])
-            rows.append(
-                [Value(row.title), *map(Value, (name, span, _shown(trials[0].settings[name]), _shown(chosen))), *values]
-            )
+            rows.append([*map(Value, (row.title, name, span, _shown(trials[0].settings[name]), chosen)), *values])
     if rows:
         columns = [*map(Column, ("Model", "Setting", "Space", "Default", "Chosen", "Trials"))]
         groups = f"Validation {measure}, one seed", f"{results.part.capitalize()} {measure}, all seeds"
         columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
-        note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
+        note = (
+            "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`. "
+            "A value marked (edge) is at or near an end of its space, so a better one may lie outside."
+        )
         yield Table(
             f"tuning-{split.dataset.name}", f"{results.split_title(split)}: tuning", columns, rows, notes=[note]
         )
