@@ -62,6 +62,10 @@ settings:
   - models: [cvae, cb2cf, heater, cvar, ccfcrec, fm, vbpr, jtcn]
     set: {epochs: 500, patience: 10}
     note: Training stops after 10 epochs with no better validation recall, or after 500.
+  - models: ccfcrec
+    datasets: youshu
+    set: {patience: 30}
+    note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:
