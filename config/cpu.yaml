@@ -52,7 +52,9 @@ settings:
     note: Each of the paper's steps uses 256 of its 2,048 examples, with the summed KL term scaled up to match.
   - models: dropoutnet
     set: {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
-    note: A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100, and users' factors are not dropped.
+    note: >-
+      A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
+      dropout of users' factors.
   - models: vbpr
     set: {batch_size: 2048, learning_rate: 0.001}
     note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.
