@@ -63,11 +63,21 @@ def youshu(**keys):
 
 def test_a_table_says_where_the_settings_come_from():
     study = write_study(datasets=["youshu"], models=["disco", "coheat", "ridge", "overlap"], tuning=[{"trials": 4}])
-    results = Results(Plan(load_study(study)))
+    results = invented(study, dict.fromkeys(["disco", "coheat", "ridge", "overlap"], 0.1))
     table = next(comparison_tables(results, results.plan.grids[0], {}))
     assert table.notes[-1] == (
         "Settings on Youshu. Based on the authors' settings: DisCo; CoHeat. Tuned on validation in 4 trials: Ridge."
     )
+
+
+def test_a_table_does_not_call_a_model_tuned_that_has_no_runs():
+    study = write_study(datasets=["youshu"], models=["disco", "ridge"], tuning=[{"trials": 4}])
+    plan = invented(study, {"disco": 0.1, "ridge": 0.1}).plan
+    for key, cell in plan.cells.items():
+        for job in cell.jobs.values() if key.model == "ridge" else ():
+            plan.store.record(job).unlink()
+    table = next(comparison_tables(Results(plan), plan.grids[0], {}))
+    assert table.notes[-1] == "Settings on Youshu. Based on the authors' settings: DisCo."
 
 
 def test_findings_follow_the_results():
@@ -195,6 +205,7 @@ def test_missing_cells_and_fewer_seeds_are_marked(built):
     assert re.search(r"\| troubled \| [^|]*\\\[[12]/3\\\] \|", table)
     assert re.search(r"troubled diverged with seed \d at epoch 2", page)
     assert "results/_store/logs/shop/knn/seed0-" in page
+    assert page.count("No finished run.") == 1
     assert page.index("Generated data.") < page.index("Findings")
 
 

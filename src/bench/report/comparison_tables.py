@@ -122,7 +122,7 @@ def _notes(results: Results, series: Sequence[_Series], focus: Row | None) -> li
     for split in {row.cell.split.key: row.cell.split for row in rows}.values():
         origins: dict[str, list[str]] = {}
         for row in rows:
-            if row.cell.split.key == split.key and (row.cell.trials or row.cell.official):
+            if row.cell.split.key == split.key and row.records and (row.cell.trials or row.cell.official):
                 origins.setdefault(row.cell.origin, []).append(row.title)
         if origins:
             listed = " ".join(f"{origin}: {'; '.join(titles)}." for origin, titles in origins.items())
