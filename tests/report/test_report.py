@@ -73,9 +73,7 @@ def test_a_table_says_where_the_settings_come_from():
 def test_a_table_does_not_call_a_model_tuned_that_has_no_runs():
     study = write_study(datasets=["youshu"], models=["disco", "ridge"], tuning=[{"trials": 4}])
     plan = invented(study, {"disco": 0.1, "ridge": 0.1}).plan
-    for key, cell in plan.cells.items():
-        for job in cell.jobs.values() if key.model == "ridge" else ():
-            plan.store.record(job).unlink()
+    shutil.rmtree("results/_store/records/youshu/ridge")
     table = next(comparison_tables(Results(plan), plan.grids[0], {}))
     assert table.notes[-1] == "Settings on Youshu. Based on the authors' settings: DisCo."
 
