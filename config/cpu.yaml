@@ -69,9 +69,9 @@ settings:
     set: {patience: 30}
     note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
   - models: jtcn
-    datasets: amazon-scientific
+    datasets: [citeulike-titles, amazon-scientific]
     set: {patience: 30}
-    note: On Amazon Scientific it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
+    note: On these it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:
