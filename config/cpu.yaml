@@ -71,7 +71,11 @@ settings:
   - models: jtcn
     datasets: [citeulike-titles, amazon-scientific]
     set: {patience: 30}
-    note: On these it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
+    note: &stalls Here it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
+  - models: vbpr
+    datasets: [citeulike-titles]
+    set: {patience: 30}
+    note: *stalls
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:
