@@ -73,7 +73,6 @@ settings:
     set: {patience: 30}
     note: &stalls Here it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
   - models: vbpr
-    datasets: [citeulike-titles]
     set: {patience: 30}
     note: *stalls
 
