@@ -73,6 +73,10 @@ settings:
     note: >-
       Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10
       epochs while it still rises.
+  - models: fm
+    datasets: [amazon-scientific]
+    set: {patience: 30}
+    note: Here it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:
