@@ -74,7 +74,7 @@ settings:
       Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10
       epochs while it still rises.
   - models: fm
-    datasets: [amazon-scientific]
+    datasets: [amazon-scientific, citeulike-titles]
     set: {patience: 30}
     note: Here it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
 
