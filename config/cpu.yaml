@@ -61,22 +61,18 @@ settings:
   - models: cvae
     set: {batch_size: 256}
     note: A batch has 256 examples, as many as DisCo uses in this study.
-  - models: [cvae, cb2cf, heater, cvar, ccfcrec, fm]
+  - models: [cvae, cb2cf, heater, cvar, ccfcrec]
     set: {epochs: 500, patience: 10}
     note: Training stops after 10 epochs with no better validation recall, or after 500.
   - models: ccfcrec
     datasets: youshu
     set: {patience: 30}
     note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
-  - models: [vbpr, jtcn]
+  - models: [fm, vbpr, jtcn]
     set: {epochs: 500, patience: 30}
     note: >-
       Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10
       epochs while it still rises.
-  - models: fm
-    datasets: [amazon-scientific, citeulike-titles]
-    set: {patience: 30}
-    note: Here it waits 30 epochs instead, because its validation recall can stall for more than 10 as it rises.
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:
