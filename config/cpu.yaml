@@ -5,6 +5,7 @@ limits:
   - iFashion, CiteULike with abstracts and Amazon Movies and TV have no runs here. The default study plans them, but
     their download URLs have not been tried.
   - JTCN's table is on three stand-ins for its paper's data, so it is not set beside the published numbers.
+  - JTCN's ablations and the factor sweep take the values that were tuned for the full model, and are not tuned again.
   - Some schedules depart from the papers' settings. Each departure is listed under "Runs and their settings".
 
 experiments:
