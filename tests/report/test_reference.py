@@ -38,7 +38,7 @@ def test_the_committed_results_and_tables_follow_from_the_committed_records():
         for name in [*files(folder, "*.md"), *files(folder, "*.tex")]:
             assert (folder / name).read_text() == (ROOT / folder / name).read_text()
     page = html.unescape((ROOT / "reports/reference/index.html").read_text())
-    assert [limit in page for limit in load_study("cpu").limits] == [True] * 3
+    assert [limit in page for limit in load_study("cpu").limits] == [True] * 4
 
 
 def test_the_reference_is_small():
