@@ -78,6 +78,27 @@ def test_a_table_does_not_call_a_model_tuned_that_has_no_runs():
     assert table.notes[-1] == "Settings on Youshu. Based on the authors' settings: DisCo."
 
 
+def test_a_change_to_a_tuned_model_is_not_called_tuned_itself():
+    sweep = {"name": "factors", "models": ["jtcn"], "setting": "embedding_size", "values": [32, 256]}
+    rates = {"jtcn": 0.2, "jtcn-no-mimic": 0.1}
+    experiment, tuning = {"ablation": True, "sweeps": [sweep]}, [{"models": "jtcn", "trials": 4}]
+    study = write_study(
+        datasets=["citeulike"], models=list(rates), seeds=[0, 1, 2], experiment=experiment, tuning=tuning
+    )
+    results = invented(study, rates)
+    own, taken = "Tuned on validation in 4 trials", "With the values tuned for JTCN, not tuned again"
+    assert {(key.model, key.variant): cell.origin for key, cell in results.plan.cells.items()} == {
+        ("jtcn", "main"): own,
+        ("jtcn", "factors=256"): own,
+        ("jtcn", "factors=32"): taken,
+        ("jtcn-no-mimic", "main"): taken,
+    }
+    table = next(comparison_tables(results, results.plan.grids[0], {}))
+    assert table.notes[-1].endswith(f"{own}: JTCN. {taken}: JTCN w/o mimic loss.")
+    assert {f"{own}." in check.differences for check in check_published(results) if check.row} == {True}
+    assert details(results)["JTCN is significantly worse after 1 of 1 change."] == "Worse: JTCN w/o mimic loss."
+
+
 def test_findings_follow_the_results():
     assert headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})) == [
         "DisCo is reproduced on Youshu.",

@@ -171,6 +171,5 @@ def _changes(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     below, above, unclear, untested = _outcomes(tests)
     if len(untested) < len(tests):
         detail = _parts(worse=below, better=above, not_told_apart=unclear, not_tested=untested)
-        yield Finding(
-            "plain", f"{len(below)} of {len(tests)} changes to {focus.label} make it significantly worse.", detail
-        )
+        changes = f"{len(tests)} change{'s' * (len(tests) > 1)}"
+        yield Finding("plain", f"{focus.label} is significantly worse after {len(below)} of {changes}.", detail)

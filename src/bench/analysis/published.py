@@ -89,8 +89,8 @@ def check_published(results: Results) -> list[Check]:
             checks.append(Check(claim, "no comparable run"))
             continue
         differences = [*claim.about.differences, *row.cell.notes]
-        if trials := results.trials(row):
-            differences.append(f"Our settings are the best of {len(trials)} trials on validation.")
+        if row.cell.trials:
+            differences.append(f"{row.cell.origin}.")
         if row.cell.split.key != default.key:
             differences.append("The study changes how this data set is read or split.")
         if default.dataset.config.about.note and default.method == "random":

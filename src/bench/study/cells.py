@@ -26,6 +26,8 @@ class Cell:
     reference: bool = False
     official: bool = False
     notes: list[str] = field(default_factory=list)
+    tuned_as: str = ""
+    """For a change to a tuned model, that model's title. The change takes its values, and has no trials of its own."""
     jobs: dict[int, Job] = field(default_factory=dict)
     """By seed."""
 
@@ -38,6 +40,8 @@ class Cell:
     @property
     def origin(self) -> str:
         """Where its settings come from."""
+        if self.tuned_as:
+            return f"With the values tuned for {self.tuned_as}, not tuned again"
         if self.trials:
             return f"Tuned on validation in {self.trials} trial{'s' * (self.trials > 1)}"
         return "Based on the authors' settings" if self.official else "Not tuned"

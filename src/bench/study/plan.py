@@ -182,6 +182,8 @@ class Plan:
         # A model with no randomness is stored under seed 0, whichever seed it is listed under.
         once = model.deterministic and not model.backbone
         cell = Cell(key, split, entry.title, once, model.reference, resolved.official, resolved.notes)
+        if search and search.model != spec:
+            cell.tuned_as = self.registry[search.model.name].title
         jobs = {
             seed: Job(split=split, model=spec, seed=0 if once else seed, search=search, pinned=pinned, test=test)
             for seed in seeds
