@@ -62,7 +62,7 @@ def unstamp(kind: str, text: str | bytes, path: Path) -> dict[str, Any]:
     """The inverse of `stamp`. Migrations from older versions belong here."""
     header = json.loads(text)
     if header["format"] != kind:
-        raise BenchError(f"{path} holds a {header['format']}, not a {kind}")
+        raise BenchError(f"{path} has the format {header['format']}, not {kind}")
     if header["version"] > FORMATS[kind]:
         raise BenchError(f"{path} has {kind} format {header['version']}, from a newer release. Upgrade bench.")
     return dict(header["meta"])

@@ -120,6 +120,12 @@ def test_the_public_names():
     assert not hasattr(api, "torch")
 
 
+def test_a_stored_file_of_another_format_is_refused():
+    storage.write_archive(Path("other.npz"), "audit", {}, {})
+    with pytest.raises(BenchError, match="has the format audit, not record"):
+        Record.load(Path("other.npz"))
+
+
 def test_stored_files_carry_a_version_and_a_newer_one_is_refused(monkeypatch):
     monkeypatch.setitem(storage.FORMATS, "record", 2)
     storage.write_archive(Path("new.npz"), "record", {}, {"values": np.zeros(3)})
