@@ -24,14 +24,15 @@ def cells(text):
 
 
 def expected(metrics, published, title, column):
-    """A column is named for a data set, and holds its headline recall: ours, or else `published` or `cold` follows."""
+    """A column holds a data set's headline recall. `published`, `cold` or a sweep's point may follow its title."""
     dataset_title, _, kind = column.partition(", ")
     dataset, entry = DATASETS[dataset_title], MODELS[title]
     k = protocol_for(dataset.config.cold).headline_k
     own = f"dataset == '{dataset.name}' and model == '{entry.name}' and metric == 'recall' and k == {k}"
     if kind == "published":
         return "".join(f"{value:.4f}" for value in published.query(own).value[:1])
-    values = metrics.query(f"{own} and variant == 'main' and candidates == '{kind or 'all'}'").value
+    variant, candidates = (kind, "all") if "=" in kind else ("main", kind or "all")
+    values = metrics.query(f"{own} and variant == '{variant}' and candidates == '{candidates}'").value
     if values.empty:
         return "not run"
     assert len(values) == (1 if entry.model.deterministic else 5), f"{title} lacks seeds on {column}"
