@@ -6,6 +6,7 @@ limits:
     their download URLs have not been tried.
   - JTCN's table is on three stand-ins for its paper's data, so it is not set beside the published numbers.
   - JTCN's ablations and the factor sweep take the values that were tuned for the full model, and are not tuned again.
+    The sweep therefore understates JTCN at few factors, where less dropout gives a far higher validation recall.
   - Some schedules depart from the papers' settings. Each departure is listed under "Runs and their settings".
 
 experiments:
