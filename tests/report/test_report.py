@@ -19,7 +19,8 @@ from bench.analysis.significance import compare_all
 from bench.errors import BenchError
 from bench.evaluation.metrics import Ranks
 from bench.report.build import build_all
-from bench.report.comparison_tables import comparison_tables, order_tables
+from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
+from bench.report.experiment_figures import sweeps
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.training.record import Record
@@ -97,6 +98,26 @@ def test_a_change_to_a_tuned_model_is_not_called_tuned_itself():
     assert table.notes[-1].endswith(f"{own}: JTCN. {taken}: JTCN w/o mimic loss.")
     assert {f"{own}." in check.differences for check in check_published(results) if check.row} == {True}
     assert details(results)["JTCN is significantly worse after 1 of 1 change."] == "Worse: JTCN w/o mimic loss."
+
+
+@pytest.mark.parametrize(
+    ("tuning", "notes"),
+    [
+        ([], []),
+        (
+            [{"models": "jtcn", "trials": 4}],
+            ["Tuned once, and not again at each point, so some points may be too low: JTCN."],
+        ),
+    ],
+)
+def test_a_sweep_names_the_models_that_were_tuned_at_one_point(tuning, notes):
+    sweep = {"name": "factors", "models": ["jtcn", "vbpr"], "setting": "embedding_size", "values": [16, 32, 256]}
+    rates = {"jtcn": 0.2, "vbpr": 0.1}
+    study = write_study(datasets=["citeulike"], models=list(rates), experiment={"sweeps": [sweep]}, tuning=tuning)
+    results = invented(study, rates)
+    [table], [figure] = (make(results, results.plan.grids[0]) for make in (sweep_tables, sweeps))
+    assert table.notes[1:] == notes
+    assert figure.caption.partition("over seeds.")[2].strip() == "".join(notes)
 
 
 def test_findings_follow_the_results():

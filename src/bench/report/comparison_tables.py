@@ -1,6 +1,6 @@
 """The papers' kind of table: models by data sets and metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from scipy.stats import kendalltau
@@ -10,7 +10,7 @@ from bench.analysis.significance import Comparisons
 from bench.data.spec import SplitSpec
 from bench.evaluation.protocol import protocol_for
 from bench.report.table import Column, Table, Value, interval, number, p_value
-from bench.study.cells import Grid
+from bench.study.cells import Cell, Grid
 
 
 def score(row: Row | None, measure: Measure) -> Value:
@@ -160,6 +160,12 @@ def order_tables(results: Results, grid: Grid) -> Iterator[Table]:
         )
 
 
+def sweep_notes(cells: Iterable[Cell]) -> list[str]:
+    """Values that were tuned at one point can put the others at a disadvantage, so the reader must be told."""
+    titles = "; ".join(dict.fromkeys(cell.title for cell in cells if cell.tuned_as))
+    return [f"Tuned once, and not again at each point, so some points may be too low: {titles}."] if titles else []
+
+
 def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
     for name, points in grid.sweeps.items():
         splits = {cell.split.key: cell.split for _, cell in points}.values()
@@ -179,7 +185,7 @@ def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
                 [*map(Value, line), *(score(rows.get(split.key), measure) for split, measure in series)]
                 for line, rows in lines.items()
             ],
-            notes=[part_note(results)],
+            notes=[part_note(results), *sweep_notes(cell for _, cell in points)],
         )
 
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bench.analysis.results import Measure, Results, Row, headline
 from bench.analysis.statistics import seed_interval
-from bench.report.comparison_tables import experiment_title
+from bench.report.comparison_tables import experiment_title, sweep_notes
 from bench.report.figure import BLUE, GREY, RED, Figure, finish, line_styles, panels
 from bench.study.cells import Grid
 
@@ -147,4 +147,5 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
                 panel.grid(axis="y")
         canvas.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=min(len(handles), 5))
         caption = f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over seeds."
-        yield finish(canvas, f"{grid.experiment.name}-{name}", caption)
+        notes = sweep_notes(row.cell for _, row in points)
+        yield finish(canvas, f"{grid.experiment.name}-{name}", " ".join([caption, *notes]))
