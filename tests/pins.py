@@ -7,18 +7,32 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.models.base import Backbone
+from bench.models.base import Backbone, Factors
 from bench.models.registry import Registry
-from bench.study.contract import all_scores, fit_on_demo
+from bench.study.contract import all_scores, demo_split, fit_on_demo
+from bench.study.settings import resolve
 
 PATH = Path(__file__).with_name("pins.json")
+
+
+def exact_factors(entry, kind):
+    """Stand-ins for a backbone, which has a pin of its own. Their inner products are exact in float32.
+
+    A backbone's last digits vary with the processor. That reorders DropoutNet's best targets, and so its batches.
+    """
+    spec, split = demo_split(kind)
+    data, size = split.training, resolve(entry, spec.dataset, []).settings["embedding_size"]
+    random = np.random.default_rng(0)
+    users, targets = (random.integers(-512, 512, (rows, size)) / 1024 for rows in (data.n_users, data.n_targets))
+    return Factors(torch.tensor(users).float(), torch.tensor(targets * data.warm[:, None]).float())
 
 
 def measure(name, settings=None):
     entry = Registry()[name]
     short = {key: 2 for key in ("epochs", "click_epochs") if key in entry.model.Config.model_fields}
     kind = "bundles" if entry.model.declines("items") else "items"
-    trainer = fit_on_demo(entry, kind, 0, settings or short)
+    factors = exact_factors(entry, kind) if entry.model.backbone else None
+    trainer = fit_on_demo(entry, kind, 0, settings or short, factors)
     model = trainer.model
     scores = model.factors().users if isinstance(model, Backbone) else all_scores(model)
     return {

@@ -15,7 +15,7 @@ from bench.data.split import Split, make_split
 from bench.errors import NonFiniteError
 from bench.evaluation.protocol import protocol_for
 from bench.evaluation.ranking import rank
-from bench.models.base import Backbone, Model, Scorer
+from bench.models.base import Backbone, Factors, Model, Scorer
 from bench.models.registry import Entry, Registry
 from bench.study.settings import model_spec, resolve
 from bench.training.loop import Trainer
@@ -33,12 +33,13 @@ def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
     return spec, make_split(read_dataset({}, spec.dataset.config), spec).prove()
 
 
-def fit_on_demo(entry: Entry, kind: Kind, seed: int, overrides: Mapping[str, Any] | None = None) -> Trainer:
-    """Train in memory, with the model's settings for the generated data."""
+def fit_on_demo(
+    entry: Entry, kind: Kind, seed: int, overrides: Mapping[str, Any] | None = None, factors: Factors | None = None
+) -> Trainer:
+    """Train in memory, with the model's settings for the generated data. `factors` stand in for its backbone's."""
     spec, split = demo_split(kind)
     model = model_spec(Registry(), entry, spec.dataset, [], resolve(entry, spec.dataset, [], overrides).settings)
-    factors = None
-    if model.backbone:
+    if model.backbone and factors is None:
         backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)
         factors = backbone.factors()
