@@ -8,7 +8,7 @@ experiments:
     datasets: [youshu, ifashion, meal]
     focus: disco
     models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
-             random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+             random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
     stability: [coheat, disco]
 
   - name: disco-figure-2
@@ -27,7 +27,7 @@ experiments:
     title: Cold beside mixed and warm splits
     datasets: [youshu, youshu-all, youshu-warm]
     focus: disco
-    models: [crosscbr, multicbr, coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    models: [crosscbr, multicbr, coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
 
   - name: split-seeds
     title: Other cold splits of Youshu
@@ -35,13 +35,13 @@ experiments:
     split: random
     split_seeds: [0, 1, 2]
     focus: disco
-    models: [coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    models: [coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
 
   - name: jtcn-table-1
     title: Cold items (JTCN, Table 1)
     datasets: [citeulike, amazon]
     focus: jtcn
-    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, ridge]
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, profile, ridge]
 
   - name: jtcn-ablations
     title: Ablations of JTCN

@@ -15,7 +15,7 @@ experiments:
     datasets: [youshu, meal]
     focus: disco
     models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
-             random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+             random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
     stability: [coheat, disco]
 
   - name: disco-figure-2
@@ -25,10 +25,16 @@ experiments:
     models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
 
   - name: jtcn-table-1
-    title: Cold items (JTCN's Table 1, on stand-in data)
+    title: Cold items (JTCN, Table 1)
+    datasets: [citeulike]
+    focus: jtcn
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, profile, ridge]
+
+  - name: jtcn-other-data
+    title: Cold items on data that JTCN's paper did not use
     datasets: [citeulike-t, citeulike-titles, amazon-scientific]
     focus: jtcn
-    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, ridge]
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, profile, ridge]
 
   - name: disco-ablations
     title: Ablations of DisCo (Table 2)
@@ -38,13 +44,13 @@ experiments:
 
   - name: jtcn-ablations
     title: Ablations of JTCN
-    datasets: [citeulike-titles]
+    datasets: [citeulike, citeulike-titles]
     ablation: true
     models: [jtcn, jtcn-no-mimic, jtcn-no-capsules, jtcn-content-only]
 
   - name: jtcn-figure-2
-    title: Latent factors (JTCN's Figure 2, on stand-in data)
-    datasets: [citeulike-titles]
+    title: Latent factors (JTCN, Figure 2)
+    datasets: [citeulike]
     sweeps:
       - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [32, 64, 128, 256]}
 
@@ -70,11 +76,14 @@ settings:
     datasets: youshu
     set: {patience: 30}
     note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
-  - models: [fm, vbpr, jtcn]
+  - &patient
+    models: [fm, vbpr]
     set: {epochs: 500, patience: 30}
     note: >-
       Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10
       epochs while it still rises.
+  # On citeulike, JTCN keeps its official schedule.
+  - {<<: *patient, models: jtcn, datasets: [citeulike-t, citeulike-titles, amazon-scientific]}
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:

@@ -11,7 +11,7 @@ experiments:
     datasets: [demo-bundles]
     focus: disco
     models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
-             random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+             random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
     stability: [coheat, disco]
 
   - name: disco-figure-2
@@ -30,7 +30,7 @@ experiments:
     title: Cold items (as JTCN's Table 1)
     datasets: [demo-items]
     focus: jtcn
-    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, ridge]
+    models: [knn, fm, vbpr, llae, dropoutnet, jtcn, random, popularity, profile, ridge]
 
   - name: jtcn-ablations
     title: Ablations of JTCN
@@ -48,14 +48,14 @@ experiments:
     title: Cold beside mixed and warm splits
     datasets: [demo-bundles, demo-bundles-mixed, demo-bundles-warm]
     focus: disco
-    models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
 
   - name: split-seeds
     title: Another cold split
     datasets: [demo-bundles]
     split_seeds: [0, 1]
     focus: disco
-    models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, ridge]
+    models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
 
 tuning:
   - {models: knn, trials: 3, untuned: true}

@@ -81,7 +81,10 @@ def _source(config: DatasetConfig, file: str, overrides: Entries) -> Source:
         return Source(sha256=file_hash(Path(config.path, file)))
     if file not in builtin_sources() and file not in overrides:
         raise BenchError(unknown("source file", file, builtin_sources()))
-    source = Source.parse({**builtin_sources().get(file, {}), **overrides.get(file, {})}, f"sources.{file}")
+    builtin, own = builtin_sources().get(file, {}), overrides.get(file, {})
+    if any(own.get(key, builtin.get(key)) != builtin.get(key) for key in ("sha256", "git_blob")):
+        builtin = {**builtin, "equivalent": ""}  # it stands for the built-in file, and the user names another
+    source = Source.parse({**builtin, **own}, f"sources.{file}")
     if not source.url or not (source.sha256 or source.git_blob):
         raise BenchError(f"sources.{file} needs a `url` and a `sha256`")
     return source

@@ -68,8 +68,10 @@ def _is_url(origin: str) -> bool:
 def _matches(path: Path, source: Source) -> bool:
     if not path.is_file():
         return False
+    if file_hash(path) in (source.sha256, source.equivalent):
+        return True
     if source.sha256:
-        return file_hash(path) == source.sha256
+        return False
     with path.open("rb") as stream:
         header = f"blob {path.stat().st_size}\0".encode()
         return hashlib.file_digest(stream, lambda: hashlib.sha1(header)).hexdigest() == source.git_blob

@@ -21,6 +21,8 @@ class Source(Schema):
     url: str = ""
     sha256: str = Field("", pattern=r"^([0-9a-f]{64})?$")
     git_blob: str = Field("", pattern=r"^([0-9a-f]{40})?$")
+    equivalent: str = Field("", pattern=r"^([0-9a-f]{64})?$")
+    """The SHA-256 of a file with the same data in other bytes. It is accepted too, and gives the same keys."""
 
     @property
     def checksum(self) -> str:

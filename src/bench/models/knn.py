@@ -23,7 +23,7 @@ class KNN(Model):
     name = "knn"
     title = "KNN"
     Config = KNNConfig
-    space = {"neighbours": [10, 50, 100, 200, 500, None], "exponent": Between(1, 4, log=False)}
+    space = {"neighbours": [10, 50, 100, 200, 500, None], "exponent": Between(1, 8)}
     deterministic = True
     uses_gpu = False
     config: KNNConfig

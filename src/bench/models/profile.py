@@ -1,0 +1,43 @@
+"""The cosine between a target and the sum of a user's training targets: unit(X F) F^T, with F the tf-idf rows."""
+
+import torch
+from torch import Tensor
+
+from bench.blocks.sparse import Sparse
+from bench.data.spec import Size
+from bench.data.split import TrainingData
+from bench.models.base import Model, Resources, Scorer
+from bench.schema import Schema
+
+
+class Profile(Model):
+    name = "profile"
+    title = "Profile"
+    deterministic = True
+    uses_gpu = False
+    reference = True
+
+    def __init__(self, config: Schema, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.features, self.pairs = Sparse(data.content.tfidf), Sparse(data.pairs)
+
+    @classmethod
+    def resources(cls, size: Size) -> Resources:
+        return Resources(mem_mb=2000 + size.pairs // 2000, minutes=15 + size.pairs // 50_000)
+
+    def profiles(self, users: Tensor) -> Tensor:
+        """(users, features) rows of X F. The whole product is nearly dense, and too large to keep."""
+        return torch.from_numpy((self.data.pairs[users.numpy()] @ self.data.content.tfidf).toarray())
+
+    def scorer(self) -> Scorer:
+        lengths = torch.cat([self.profiles(some).norm(dim=1) for some in self.user_ids.split(256)])
+        lengths[lengths == 0] = 1  # a user with no pair, or no content in them, scores 0
+
+        def score_targets(users: Tensor) -> Tensor:
+            return self.features.times(self.profiles(users).T).T / lengths[users, None]
+
+        def score_users(targets: Tensor) -> Tensor:
+            cosines = self.features.times(self.features.take(targets).dense(self.features.n_columns).T)
+            return self.pairs.times(cosines).T / lengths
+
+        return score_targets if self.data.ranks_targets else score_users
