@@ -129,6 +129,7 @@ amazon:
   min_rating: 5
   core: 10
   repeat_core: true
+  text_columns: [title, description, feature]  # as JTCN's loader; its paper names the first two
   text: &amazon-text {words: 10000, min_texts: 10, max_share: 0.1}
   about:
     title: Amazon Movies and TV

@@ -97,7 +97,8 @@ def carry_out(plan):
         split = load_split(spec, store.raw).prove()
         split.dataset.save(store.dataset(spec.dataset))
         split.save(store.split(spec))
-        audit(split, spec).save(store.audit(spec))
+        if not store.audit(spec).exists():
+            audit(split, spec).save(store.audit(spec))
     for job in sorted(
         plan.jobs, key=lambda j: (j.role != "backbone", j.role != "trial", j.search.trials if j.search else 0)
     ):

@@ -76,6 +76,15 @@ def test_amazon_layout_is_item_first_and_counts_what_it_drops():
     assert data.content.values.toarray().tolist() == [[1, 1], [1, 1], [0, 0]]  # den, red
 
 
+def test_amazons_text_is_that_of_the_chosen_fields():
+    rows = [row | {"feature": ["<i>boxed</i>"]} for row in META]
+    files = AMAZON | {"meta_Toys.json": "\n".join(map(json.dumps, rows))}
+    assert read_folder(files).content.values.shape[1] == 2  # den, red
+    assert read_folder(files, text_columns=builtin_datasets()["amazon"]["text_columns"]).content.values.shape[1] == 3
+    with pytest.raises(BenchError, match=r"meta_Toys\.json: unknown field 'features'\. Did you mean 'feature'"):
+        read_folder(files, text_columns=["title", "features"])
+
+
 @pytest.mark.parametrize(("repeat", "users"), [(False, ["u", "v", "w"]), (True, ["u", "v"])])
 def test_the_core_filter_once_or_repeated(repeat, users):
     ratings = "".join(f"{item},{user},5,0\n" for user, item in ["uA", "uB", "vA", "vB", "wA", "wC"])
@@ -154,19 +163,16 @@ def test_ifashion_from_a_server_on_its_real_sample(server, samples):
     assert [part.nnz for part in split.parts.values()] == [401388, 56801, 111016]
 
 
-def test_citeulike_from_a_server_on_its_real_files(server, samples, mirror):
-    head = samples / "citeulike-a-head/mult.dat"
-    counts = read_word_counts(head, 8000)
-    assert (counts.shape, counts[[0]].nnz, counts[0, 319]) == ((200, 8000), 63, 4)
-    # The mirror has no whole mult.dat, so the 200 real lines are repeated to its length.
-    bodies = {path.name: path.read_bytes() for path in (mirror / "citeulike-a").iterdir()}
-    split = served(
-        server,
-        "citeulike",
-        bodies | {"mult.dat": "\n".join((head.read_text().splitlines() * 85)[:16980])},
-        components=2,
-    ).prove()
-    assert (split.train.shape, split.dataset.pairs.nnz, split.test.nnz) == ((5551, 16980), 204986, 40776)
+def test_the_mirrors_word_counts_hold_the_lines_of_the_original(samples, mirror):
+    original = read_word_counts(samples / "citeulike-a-head/mult.dat", 8000)
+    assert (original.shape, original[[0]].nnz, original[0, 319]) == ((200, 8000), 63, 4)
+    mirrored = read_word_counts(mirror / "citeulike-a/mult.dat", 8000)
+    assert (mirrored.shape, mirrored.nnz) == ((16980, 8000), 1_130_920)
+    ours, theirs = (
+        {(*row.indices, *row.data) for row in (counts[[n]] for n in range(counts.shape[0]))}
+        for counts in (mirrored, original)
+    )
+    assert theirs <= ours
 
 
 def test_amazon_from_a_server_on_a_real_category(server, samples):
@@ -194,6 +200,7 @@ def test_amazon_from_a_server_on_a_real_category(server, samples):
         ("youshu-all", (8039, 4771), 49351, 10432),
         ("meal", (1575, 3817), 46767, 8739),
         ("mealrec-h", (1575, 3817), 46767, 9581),
+        ("citeulike", (5551, 16980), 204986, 40776),
         ("citeulike-titles", (5551, 16980), 204986, 40776),
         ("citeulike-t", (7947, 25975), 134860, 26225),
         ("amazon-scientific", (8317, 4344), 58492, 12479),

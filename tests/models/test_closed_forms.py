@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import demo_model, generator, random_binary, sparse, training_data
 from scipy import linalg
+from sklearn.preprocessing import normalize
 
 from bench.blocks.sparse import Sparse
 from bench.data.dataset import Content
@@ -54,6 +55,14 @@ def test_ridge_equals_its_formula(kind, limit, monkeypatch):
     inverse = np.linalg.inv(features[warm] @ features[warm].T + 2 * np.eye(warm.sum()))
     expected = model.data.pairs.toarray()[:, warm] @ inverse @ features[warm] @ features.T
     np.testing.assert_allclose(user_by_target(model), expected, atol=3e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_profile_equals_its_formula(kind):
+    model = solved("profile", kind)
+    features = model.data.content.tfidf.toarray()
+    profiles = normalize(model.data.pairs.toarray() @ features)
+    np.testing.assert_allclose(user_by_target(model), profiles @ features.T, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", KINDS)

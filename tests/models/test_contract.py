@@ -54,9 +54,9 @@ def test_the_contract_catches_each_fault():
 
 
 def test_every_name_of_the_design_exists():
-    assert len(Registry().names) == 30
+    assert len(Registry().names) == 31
     assert {name for name in Registry().names if Registry()[name].model.reference} == {
-        *("random", "popularity", "overlap", "overlap-bundles", "overlap-counts", "ridge")
+        *("random", "popularity", "overlap", "overlap-bundles", "overlap-counts", "profile", "ridge")
     }
 
 
@@ -110,7 +110,7 @@ for name, kind in {list(dict(BUILT_IN).items())}:
     first, second = (
         subprocess.check_output([sys.executable, "-c", program], env=env, cwd=ROOT) for env in environments
     )
-    assert len(first.splitlines()) == 30
+    assert len(first.splitlines()) == len(Registry().names)
     assert first == second
 
 

@@ -16,6 +16,7 @@ from bench.analysis.findings import findings
 from bench.analysis.published import check_published
 from bench.analysis.results import Results
 from bench.analysis.significance import compare_all
+from bench.data.audit import Audit
 from bench.errors import BenchError
 from bench.evaluation.metrics import Ranks
 from bench.report.build import build_all
@@ -26,9 +27,16 @@ from bench.study.plan import Plan
 from bench.training.record import Record
 
 
-def invented(study, rates):
-    """Results from generated records, in which each model hits a given share of 2,000 queries."""
+def invented(study, rates, **counts):
+    """Results from generated records, in which each model hits a given share of 2,000 queries.
+
+    The data has the paper's counts, except for those given.
+    """
     plan = Plan(load_study(study))
+    for split in plan.splits:
+        parts = dict.fromkeys(["train", "validation", "test"], 1)
+        size = split.dataset.config.about.paper or split.dataset.config.about.size
+        Audit("", size.model_dump() | parts | counts, [], [], []).save(plan.store.audit(split))
     provenance = {
         "commit": "",
         "versions": {},
@@ -135,6 +143,33 @@ def test_findings_follow_the_results():
         "DisCo is significantly ahead of 0 of 1 baseline.",
         "No reference model is ahead of DisCo.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("counts", "cause"),
+    [
+        ({"pairs": 49_351, "users": 8842, "targets": 4294, "features": 1}, ""),
+        ({"users": 8843}, "8,843 users against 8,039"),
+        ({"targets": 4293}, "4,293 targets against 4,771"),
+        ({"pairs": 100_000, "users": 80}, "80 users against 8,039, and 100,000 pairs against 51,377"),
+    ],
+)
+def test_data_of_another_size_than_the_papers_gets_no_verdict(counts, cause):
+    about = {"youshu": {"about": {"paper": counts}}}  # a study cannot move the paper's counts to its own
+    results = invented(youshu(data=about), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1}, **counts)
+    measured = [check for check in check_published(results) if check.row]
+    assert {check.verdict == "no verdict" for check in measured} == {bool(cause)}
+    if cause:
+        sentence = f"Our data is not the paper's: it has {cause}."
+        assert {check.differences[0] for check in measured} == {sentence}
+        assert details(results)["No published value gets a verdict on Youshu."] == sentence
+        assert not any("reproduced" in headline for headline in headlines(results))
+
+
+def test_data_of_unknown_size_gets_no_verdict():
+    plan = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1}).plan
+    plan.store.audit(plan.splits[0]).unlink()
+    assert {check.verdict for check in check_published(Results(plan)) if check.row} == {"no verdict"}
 
 
 def test_a_missed_value_is_named_with_its_source():

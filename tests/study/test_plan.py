@@ -35,7 +35,7 @@ def test_each_study_has_every_model_over_five_seeds(study):
 
 def test_a_study_s_focus_joins_each_comparison_with_the_same_budget_and_moves_no_other_run():
     plan = Plan(load_study("cpu", {"plugins": str(EXAMPLE), "focus": "two-tower"}))
-    assert [grid.focus for grid in plan.grids] == ["two-tower"] * 3 + ["disco", "jtcn", None]
+    assert [grid.focus for grid in plan.grids] == ["two-tower"] * 4 + ["disco", "jtcn", None]
     assert {cell.trials for key, cell in plan.cells.items() if key.model in ("two-tower", "ridge")} == {8}
     assert {job.key for job in plan.jobs if job.model.name != "two-tower"} == keys("cpu")
 

@@ -58,6 +58,9 @@ def _evidence(test: Comparison) -> str:
 def _published(split: SplitSpec, checks: Sequence[Check], focuses: Sequence[Row]) -> Iterator[Finding]:
     measure = headline(split)
     main = [check for check in checks if check.claim.measure == measure]
+    if withheld := next((check.withheld for check in main if check.withheld), ""):
+        yield Finding("warn", f"No published value gets a verdict on {split.dataset.title}.", withheld)
+        return
     for focus in focuses:
         for check in [check for check in main if check.row is focus][:1]:
             word = {"reproduced": "is reproduced", "inconclusive": "is neither confirmed nor refuted"}.get(

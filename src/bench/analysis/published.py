@@ -6,14 +6,20 @@ from functools import cache
 
 from bench.analysis.results import Measure, Results, Row
 from bench.analysis.statistics import seed_interval
+from bench.data.audit import Audit
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
+from bench.data.spec import Size
 from bench.schema import Schema, read_yaml, shared_path
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.10, 0.002
+#: How far our counts of users, targets and pairs may lie from the paper's.
+COUNT_TOLERANCE = 0.10
+NO_VERDICT = "no verdict"
 RULE = (
     f"A value is reproduced if our mean is within {RELATIVE_TOLERANCE:.0%} of it, or within {ABSOLUTE_TOLERANCE} for "
     "values near zero. Otherwise it is inconclusive if it lies in the 95% interval of our mean over seeds, and else "
-    "ours is higher or lower."
+    "ours is higher or lower. There is no verdict if our count of users, targets or pairs differs from the paper's by "
+    f"over {COUNT_TOLERANCE:.0%}."
 )
 
 
@@ -41,6 +47,8 @@ class Check:
     ours: float | None = None
     interval: tuple[float, float] | None = None
     differences: list[str] = field(default_factory=list)
+    withheld: str = ""
+    """Why a value that we measured has no verdict."""
 
 
 @cache
@@ -99,8 +107,25 @@ def check_published(results: Results) -> list[Check]:
                 default.dataset.config.about.note,
             ]
         interval = seed_interval(row.seed_means(claim.measure))
-        checks.append(Check(claim, verdict(claim.value, ours, interval), row, ours, interval, differences))
+        withheld = _other_counts(results.audits.get(row.cell.split.key), default.dataset.config.about.paper)
+        outcome = NO_VERDICT if withheld else verdict(claim.value, ours, interval)
+        checks.append(Check(claim, outcome, row, ours, interval, [*filter(None, [withheld]), *differences], withheld))
     return checks
+
+
+def _other_counts(audit: Audit | None, paper: Size | None) -> str:
+    """A sentence on the counts in which our data is too far from the paper's, or nothing if it is close in all."""
+    if paper is None:
+        return ""
+    if audit is None:
+        return "The data's audit is missing, so its counts cannot be compared with the paper's."
+    counts = [(name, audit.counts[name], getattr(paper, name)) for name in ("users", "targets", "pairs")]
+    far = [
+        f"{ours:,} {name} against {theirs:,}"
+        for name, ours, theirs in counts
+        if abs(ours - theirs) > COUNT_TOLERANCE * theirs
+    ]
+    return f"Our data is not the paper's: it has {', and '.join(far)}." if far else ""
 
 
 def _same_files(row: Row, files: dict[str, str]) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.analysis.statistics import Sample
-from bench.data.audit import Audit
+from bench.data.audit import Audit, require_same_data
 from bench.data.catalog import find_split
 from bench.data.spec import SplitSpec
 from bench.errors import BenchError
@@ -97,14 +97,20 @@ class Results:
         self.audits = {split.key: Audit.load(path) for split in plan.splits if (path := store.audit(split)).exists()}
         self.rows = {key: self._row(cell) for key, cell in plan.cells.items()}
         for split in plan.splits:
-            digests = {record.data_digest for row in self.on(split, every=True) for record in row.records.values()}
-            if len(digests | ({self.audits[split.key].digest} if split.key in self.audits else set())) > 1:
-                raise BenchError(
-                    f"the records for {split.dataset.name} ({split.label}) were made from different prepared data, and "
-                    "do not compare. Were they made with different library versions? Leave out `reuse`, or delete some."
-                )
+            require_same_data(split, self._data_digests(split))
         for row in self.rows.values():
             self._check_tuning(row)
+
+    def _data_digests(self, split: SplitSpec) -> set[str]:
+        """Of the split's records and audit, and of its prepared data if that is here."""
+        store = self.plan.store
+        keys = [job.key for job in self.plan.jobs if job.split.key == split.key]
+        digests = {self._records[key].data_digest for key in keys if key in self._records}
+        if split.key in self.audits:
+            digests.add(self.audits[split.key].digest)
+        if store.reuse and store.split(split).exists() and store.dataset(split.dataset).exists():
+            digests.add(store.load_split(split).digest)
+        return digests
 
     def _check_tuning(self, row: Row) -> None:
         """Two machines may choose differently in one search, and their records then have the same names."""

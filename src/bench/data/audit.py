@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from bench.data.matrices import binary, column_counts, row_counts
 from bench.data.spec import SplitSpec
 from bench.data.split import Split
+from bench.errors import BenchError
 from bench.storage import read_archive, write_archive
 
 COVERED_SHARE = 0.9
@@ -53,6 +54,16 @@ class Audit:
     def load(cls, path: Path) -> Self:
         meta, _ = read_archive(path, "audit")
         return cls(**{**meta, "facts": [Fact(**fact) for fact in meta["facts"]]})
+
+
+def require_same_data(spec: SplitSpec, digests: set[str]) -> None:
+    """Refuse to go on if the prepared data, audits and records of one split do not all have the same digest."""
+    if len(digests) > 1:
+        raise BenchError(
+            f"the records and files for {spec.dataset.name} ({spec.label}) come from different prepared data, and do "
+            "not compare. Two copies of a source file may hold different counts, or library versions may differ. "
+            "Leave out `reuse`, or delete the records of one kind."
+        )
 
 
 def audit(split: Split, spec: SplitSpec) -> Audit:

@@ -68,7 +68,7 @@ class DatasetConfig(Schema):
     columns: dict[str, str] = {}
     """For tables: the user's header for each of `user`, `item`, `bundle`, `split` and `rating`."""
     text_columns: list[str] = []
-    """For tables: the columns that hold content. Default: all but the id."""
+    """What holds content. Default: a table's columns but the id, and Amazon's fields `title` and `description`."""
     split: Literal["released", "random"] = "released"
     """`released` takes the parts that the files give, and splits at random if they give none."""
     holdout: Literal["targets", "pairs", "mixed"] = "targets"

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from bench.data.dataset import Dataset
+from bench.data.audit import Audit, require_same_data
 from bench.data.split import Split
 from bench.evaluation.lists import score_lists
 from bench.study.jobs import Job
@@ -21,7 +21,9 @@ from bench.training.tuning import best_trial, suggest
 
 def execute(job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu: int = 1) -> None:
     """Write the job's record, or a backbone's factors. A run that diverges is finished too: its record says so."""
-    split = Split.load(store.split(job.split), Dataset.load(store.dataset(job.split.dataset)))
+    split = store.load_split(job.split)
+    if (audited := store.audit(job.split)).exists():
+        require_same_data(job.split, {split.digest, Audit.load(audited).digest})
     folder = store.folder(job)
     with own_folder(folder):
         print(f"Starting {job.key}", file=sys.stderr, flush=True)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bench.data.dataset import Dataset
 from bench.data.spec import DatasetSpec, SplitSpec
+from bench.data.split import Split
 
 if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
     from bench.study.jobs import Job
@@ -43,6 +45,9 @@ class Store:
 
     def split(self, spec: SplitSpec) -> Path:
         return self.root / "splits" / f"{spec.key}.npz"
+
+    def load_split(self, spec: SplitSpec) -> Split:
+        return Split.load(self.split(spec), Dataset.load(self.dataset(spec.dataset)))
 
     def own_audit(self, spec: SplitSpec) -> Path:
         return self.root / "audits" / f"{spec.key}.npz"

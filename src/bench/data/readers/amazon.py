@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from bench.data.lines import read_lines
 from bench.data.readers.assemble import Texts, assemble
 from bench.data.readers.pairs import Pairs, all_ids, note
 from bench.data.spec import DatasetConfig
-from bench.errors import LineError
+from bench.errors import BenchError, LineError, unknown
+
+_USUAL_FIELDS = ("title", "description")
 
 
 def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
@@ -28,10 +30,10 @@ def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
 
     def texts(wanted: set[str]) -> dict[str, str]:
         found: dict[str, str] = {}
-        for _, row in _json_lines(files["metadata"], ("asin",)):
-            if row["asin"] in wanted:
-                note(notes, "repeated metadata rows merged", row["asin"] in found)
-                found[row["asin"]] = max(found.get(row["asin"], ""), _text(row), key=lambda text: (len(text), text))
+        rows = ((row["asin"], row) for _, row in _json_lines(files["metadata"], ("asin",)))
+        for item, text in _texts(rows, wanted, config, files["metadata"]):
+            note(notes, "repeated metadata rows merged", item in found)
+            found[item] = max(found.get(item, ""), text, key=lambda text: (len(text), text))
         return found
 
     return _assemble(config, pairs, texts, notes)
@@ -42,7 +44,8 @@ def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> Datas
     for user, items in _json(files["lists"]).items():
         for item in items:
             pairs.add(user, str(item))
-    texts = {item: _text(row) for item, row in _json(files["metadata"]).items()}
+    rows = _json(files["metadata"])
+    texts = dict(_texts(rows.items(), rows, config, files["metadata"]))
     return _assemble(config, pairs, lambda _: texts, {})
 
 
@@ -51,11 +54,20 @@ def _assemble(config: DatasetConfig, pairs: Pairs, texts: Texts, notes: dict[str
     return assemble(config, users, items, {"train": pairs.matrix(users, items, notes)}, texts, notes)
 
 
-def _text(row: Mapping[str, Any]) -> str:
-    """Title and description. Either may be a string or a list of paragraphs."""
-    fields = [row.get("title") or "", row.get("description") or ""]
-    pieces = [piece for field in fields for piece in (field if isinstance(field, list) else [field])]
-    return " ".join(strip_html(str(piece)) for piece in pieces)
+def _texts(
+    rows: Iterable[tuple[str, Mapping[str, Any]]], wanted: Container[str], config: DatasetConfig, path: Path
+) -> Iterator[tuple[str, str]]:
+    """Each wanted item with the text of its metadata row. A field may be a string or a list of paragraphs."""
+    present: set[str] = set()
+    for item, row in rows:
+        present.update(row)
+        if item in wanted:
+            fields = [row.get(name) or "" for name in config.text_columns or _USUAL_FIELDS]
+            pieces = [piece for field in fields for piece in (field if isinstance(field, list) else [field])]
+            yield item, " ".join(strip_html(str(piece)) for piece in pieces)
+    for name in config.text_columns:
+        if name not in present:
+            raise BenchError(f"text_columns of {path.name}: {unknown('field', name, present)}")
 
 
 def _json(path: Path) -> dict[str, Any]:
