@@ -34,6 +34,13 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def publish(scratch: Path, path: Path) -> None:
+    """Give a finished file its name, once its bytes are on the disk."""
+    with scratch.open("rb+") as stream:
+        os.fsync(stream.fileno())
+    scratch.replace(path)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has ended without an error."""
@@ -41,9 +48,7 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         yield scratch
-        with scratch.open("rb+") as stream:
-            os.fsync(stream.fileno())
-        scratch.replace(path)
+        publish(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 

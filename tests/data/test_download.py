@@ -1,4 +1,6 @@
 import hashlib
+import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from bench.errors import BenchError
 
 BODY = b"0\t1\n" * 1000
 HASH = hashlib.sha256(BODY).hexdigest()
+LARGE = random.Random(0).randbytes(10 << 16)
 RAW = Path("raw")
 
 
@@ -19,12 +22,24 @@ def files():
 
 
 def cut_off(handler):
-    handler.answer(200, BODY[:100], len(BODY))
+    handler.answer(200, b"", len(BODY))
 
 
 def stall(handler):
-    handler.answer(200, BODY[:100], len(BODY))
+    cut_off(handler)
     handler.server.closing.wait(5)
+
+
+def ranged(starts, body=LARGE, most=None):
+    """A reply that honours `Range`, notes where it started, and breaks off after `most` bytes."""
+
+    def reply(handler):
+        start = int(handler.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
+        starts.append(start)
+        rest = body[start:]
+        handler.answer(200 if not start else 206 if rest else 416, rest[:most], len(rest))
+
+    return reply
 
 
 @pytest.fixture
@@ -59,6 +74,65 @@ def test_a_passing_fault_is_survived(server, source, fault, capsys):
     server.replies["/file"] = [fault, BODY]
     assert fetch("a.txt", source, RAW).read_bytes() == BODY
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.fixture
+def large(source):
+    return source.model_copy(update={"sha256": hashlib.sha256(LARGE).hexdigest()})
+
+
+def test_a_download_that_keeps_breaking_off_gets_each_byte_once(server, large):
+    starts = []
+    server.replies["/file"] = [ranged(starts, most=1 << 16)]
+    assert fetch("a.txt", large, RAW).read_bytes() == LARGE
+    assert (starts, files()) == ([n << 16 for n in range(10)], ["a.txt"])
+
+
+@pytest.mark.parametrize(
+    ("first", "asked"),
+    [(LARGE, [1 << 17]), (LARGE[::-1], [1 << 17, 0])],
+    ids=["the same file", "an older file"],
+)
+def test_a_later_call_goes_on_from_what_an_earlier_one_left(server, large, first, asked):
+    server.replies["/file"] = [ranged([], first, most=1 << 17), 503]
+    with pytest.raises(BenchError, match="goes on from 131,072 bytes"):
+        fetch("a.txt", large, RAW)
+    assert not (RAW / "a.txt").exists()
+    starts = []
+    server.replies["/file"] = [ranged(starts)]
+    assert fetch("a.txt", large, RAW).read_bytes() == LARGE
+    assert (starts, files()) == (asked, ["a.txt"])
+
+
+def test_a_download_that_lacked_only_its_name_is_not_repeated(server, large):
+    starts = []
+    server.replies["/file"] = [lambda handler: handler.answer(200, LARGE, len(LARGE) + 1), ranged(starts)]
+    assert fetch("a.txt", large, RAW).read_bytes() == LARGE
+    assert starts == [len(LARGE)]
+
+
+def test_a_server_without_ranges_starts_over_and_is_not_asked_for_ever(server, large):
+    def half(handler):
+        handler.answer(200, LARGE[: 5 << 16], len(LARGE))
+
+    server.replies["/file"] = [half]
+    with pytest.raises(BenchError, match="cut off"):
+        fetch("a.txt", large, RAW)
+    assert len(server.asked) == 3
+    server.replies["/file"] = [LARGE]
+    assert fetch("a.txt", large, RAW).read_bytes() == LARGE
+    assert len(server.asked) == 4
+
+
+def test_two_jobs_that_need_one_file_download_it_once(server, large):
+    def slowly(handler):
+        handler.server.closing.wait(0.2)
+        handler.answer(200, LARGE)
+
+    server.replies["/file"] = [slowly]
+    with ThreadPoolExecutor() as pool:
+        assert {path.read_bytes() for path in pool.map(lambda _: fetch("a.txt", large, RAW), range(2))} == {LARGE}
+    assert len(server.asked) == 1
 
 
 @pytest.mark.parametrize("as_url", [False, True])

@@ -4,12 +4,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from filelock import FileLock, Timeout
-
+from bench.locks import is_held
 from bench.study.jobs import Job
 from bench.study.plan import Plan
 from bench.study.store import Store
 from bench.training.record import Record
+from bench.training.run import LOCK
 
 State = Literal["done", "diverged", "under way", "failed", "waiting"]
 STATES: tuple[State, ...] = ("done", "diverged", "under way", "failed", "waiting")
@@ -27,7 +27,7 @@ def job_status(job: Job, store: Store) -> Status:
     if job.role != "backbone" and (path := store.record(job)).exists():
         divergence = Record.load(path).divergence
         return Status("diverged", divergence) if divergence else Status("done")
-    if _is_held(store.folder(job) / ".lock"):
+    if is_held(store.folder(job) / LOCK):
         return Status("under way", str(store.log(job)))
     # A run also fails with the first thing that it waits for.
     data, split = job.split.dataset, job.split
@@ -46,16 +46,6 @@ def job_status(job: Job, store: Store) -> Status:
         if (status := job_status(needed, store)).state == "failed":
             return status
     return Status("waiting")
-
-
-def _is_held(lock: Path) -> bool:
-    if not lock.exists():
-        return False
-    try:
-        with FileLock(lock).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _ended_in_error(log: Path) -> bool:

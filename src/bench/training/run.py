@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
 from bench.data.spec import SplitSpec
 from bench.data.split import Split, TrainingData
 from bench.errors import NonFiniteError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.protocol import PROTOCOL_REVISION
+from bench.locks import hold
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry
 from bench.storage import DamagedFileError, digest
@@ -25,7 +25,7 @@ from bench.training.record import Record
 from bench.training.seeding import seeded
 from bench.training.tensorfile import read_tensors, write_tensors
 
-WEIGHTS = "weights.safetensors"
+WEIGHTS, LOCK = "weights.safetensors", ".lease"
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,7 @@ def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, s
 @contextmanager
 def own_folder(folder: Path) -> Iterator[None]:
     """Hold a run's folder against other processes, and clear away what a killed one left half written."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        print(f"Waiting for another process that works in {folder}.", file=sys.stderr)
-        held = lock.acquire()
-    with held:
+    with hold(folder / LOCK):
         for scratch in folder.glob(".*.safetensors.*.part"):
             scratch.unlink()
         yield
