@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: demo test lint benchmark install schema
 
 demo: install
-	$(BIN)/snakemake --cores $(CORES) --configfile config/demo.yaml
+	$(BIN)/snakemake --cores $(CORES) --configfile config/demo.yaml --config device=cpu
 	@echo "Open $(CURDIR)/reports/demo/index.html"
 
 test: install

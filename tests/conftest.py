@@ -13,12 +13,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("helpers")
 
+# Asked before any test hides the cards: CUDA reads CUDA_VISIBLE_DEVICES once in a process.
+HAS_GPU = torch.cuda.is_available()
 MIRROR = Path(os.environ["BENCH_MIRROR"]).resolve() if os.environ.get("BENCH_MIRROR") else None
 
 
 @pytest.fixture(autouse=True)
-def _isolated(tmp_path, monkeypatch):
-    """Each test works in an empty folder, on one thread, and reaches no server but its own."""
+def _isolated(tmp_path, monkeypatch, request):
+    """Each test works in an empty folder, on one thread, and reaches no server but its own.
+
+    Unless it asks for `cuda`, neither it nor its processes see a GPU, whose sums are not the same twice.
+    """
+    if "cuda" not in request.fixturenames:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BENCH_MIRROR", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
@@ -31,6 +39,13 @@ def _isolated(tmp_path, monkeypatch):
 
     monkeypatch.setattr(download, "_copy", guarded)
     monkeypatch.setattr(download, "RETRY_WAITS", (0, 0))
+
+
+@pytest.fixture
+def cuda():
+    if not HAS_GPU:
+        pytest.skip("needs a CUDA device")
+    return torch.device("cuda", 0)
 
 
 @pytest.fixture

@@ -125,6 +125,18 @@ def bench(*arguments, status=0, env=None, program=BIN / "bench"):
     return done.stdout
 
 
+def fake_cards(*cards):
+    """The environment of a machine whose `nvidia-smi` lists these (name, driver, compute capability)."""
+    script = Path("nvidia/nvidia-smi").absolute()
+    script.parent.mkdir(exist_ok=True)
+    names = "".join(f"echo '{name}, {driver}';" for name, driver, _ in cards)
+    capabilities = "".join(f"echo '{capability}';" for *_, capability in cards)
+    script.write_text(f'#!/bin/sh\ncase "$1" in *compute_cap) {capabilities}; *) {names}; esac\n')
+    script.chmod(0o755)
+    # An index that no real card has, so that torch finds none on any machine.
+    return {"PATH": f"{script.parent}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": "99"}
+
+
 def start_bench(*arguments):
     """In a process group of its own, so that it can be killed with all of its jobs."""
     with Path("started.log").open("a") as log:

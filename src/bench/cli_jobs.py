@@ -2,11 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast, get_args
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
-
-from bench.errors import BenchError, unknown
 
 if TYPE_CHECKING:
     from bench.study.plan import Plan
@@ -68,9 +66,17 @@ def train(
     from bench.study.store import Store
     from bench.training.devices import DeviceChoice
 
-    if device not in get_args(DeviceChoice):
-        raise BenchError(unknown("device", device, get_args(DeviceChoice)))
     execute(Job.model_validate_json(job), Store(reuse=reuse or ()), cast(DeviceChoice, device), jobs_per_gpu)
+
+
+@jobs.command()
+def cards() -> None:
+    import torch
+
+    from bench.training.cuda import try_card
+
+    # Card 0 is tried in any case, so that a torch that counts none says why.
+    print("\n".join(map(try_card, range(max(1, torch.cuda.device_count())))))
 
 
 @jobs.command()

@@ -172,10 +172,9 @@ def test_the_device_check_can_fail():
         torch.arange(3)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize(("name", "kind"), [case for case in ON_GPU if case[0] != "bpr"])
-def test_cuda_trains_and_scores_as_the_cpu_does(name, kind):
-    device, split = torch.device("cuda", 0), demo_split(kind)[1]
+def test_cuda_trains_and_scores_as_the_cpu_does(name, kind, cuda):
+    device, split = cuda, demo_split(kind)[1]
     model = demo_model(name, kind).to(device)
     Trainer(model, split.validation, 0, device, quiet=True).fit()
     with torch.no_grad():

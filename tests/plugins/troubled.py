@@ -1,6 +1,7 @@
 """A model that fails, diverges or stalls on request, for the tests of what happens then."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -18,7 +19,10 @@ class TroubledConfig(Schema):
 
 
 class Troubled(Model):
-    """In the working folder, a file `fail` makes it raise, and a file `stall` makes it wait in epoch 4, once."""
+    """Files in the working folder make trouble.
+
+    With `fail` it raises, with `stall` it waits in epoch 4, once, and with `brief` it is killed after each epoch.
+    """
 
     name = "troubled"
     Config = TroubledConfig
@@ -36,12 +40,16 @@ class Troubled(Model):
 
     def stages(self):
         optimizer = torch.optim.Adam(self.parameters(), self.config.learning_rate)
+        begun = []
 
         def epoch(number, generator):
             with Path("epochs.log").open("a") as log:
                 log.write(f"{number} {os.environ.get('CUDA_VISIBLE_DEVICES', '-')}\n")
             if Path("fail").exists():
                 raise RuntimeError("asked to fail")
+            if Path("brief").exists() and begun:
+                os.kill(os.getpid(), signal.SIGKILL)
+            begun.append(number)
             if Path("stall").exists() and number == 3:
                 time.sleep(3)  # long enough for a checkpoint to be due
             if Path("stall").exists() and number == 4:

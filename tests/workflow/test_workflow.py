@@ -2,6 +2,7 @@
 
 import base64
 import os
+import platform
 import random
 import re
 import shutil
@@ -41,10 +42,16 @@ def test_a_faulty_config_stops_before_any_job():
 
 def test_a_study_runs_once_reruns_only_what_changed_and_can_be_reused(tmp_path, monkeypatch):
     keys = {"datasets": ["demo-items"], "models": ["heater", "knn"], "tuning": [{"models": "knn", "trials": 2}]}
-    assert "reports/s/index.html" in reproduce(write_study(**keys))
+    printed = reproduce(write_study(**keys))
+    assert "reports/s/index.html" in printed
+    assert "Device: CPU, as there is no GPU" in printed
     metrics = Path("results/s/metrics.csv").read_text()
     assert len(list(Path("results/_store/factors/demo-items/bpr").glob("seed0-*"))) == 1
-    assert "4 done, 0 diverged, 0 under way, 0 failed, 0 waiting" in bench("status", "study.yaml")
+    assert bench("status", "study.yaml").splitlines() == [
+        "s: 4 done, 0 diverged, 0 under way, 0 failed, 0 waiting",
+        "Device on this machine: CPU, as there is no GPU",
+        f"Finished on: CPU ({platform.machine()}), 4 job(s)",
+    ]
 
     for name in ("datasets", "splits", "factors"):
         shutil.rmtree(f"results/_store/{name}")

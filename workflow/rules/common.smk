@@ -50,22 +50,12 @@ def final(lookup):
     return lambda wildcards: [ancient(str(path)) for path in lookup(wildcards.key) if not Path(path).exists()]
 
 
-def growing(lookup):
-    """A resource that doubles with each retry."""
-    return lambda wildcards, attempt: lookup(wildcards.key) * 2 ** (attempt - 1)
-
-
 def models_among(names):
     """A pattern for the keys, `dataset/model/name`, of some models' jobs."""
     return f"[^/]+/(?:{'|'.join(map(re.escape, names)) or '(?!)'})/[^/]+"
 
 
-def device(wildcards, resources):
-    """The study's `device` wins over the profile's."""
-    return PLAN.study.device or resources.get("device", "auto")
-
-
-def announce():
+def announce_declined():
     for (dataset, model), reason in PLAN.declined.items():
         logger.warning(f"{model} declines {dataset}: {reason}")
 

@@ -34,8 +34,8 @@ rule prepare:
     conda:
         "../envs/bench.yaml"
     resources:
-        mem_mb=growing(lambda key: FLOW.data_memory(FLOW.datasets[key])),
-        runtime=growing(lambda key: 30),
+        mem_mb=memory(lambda key: FLOW.data_memory(FLOW.datasets[key])),
+        runtime=minutes(lambda key: 30),
     params:
         bench=untracked(lambda key: BENCH),
         spec=untracked(lambda key: FLOW.datasets[key].model_dump_json()),
@@ -53,8 +53,8 @@ rule split:
     conda:
         "../envs/bench.yaml"
     resources:
-        mem_mb=growing(lambda key: FLOW.data_memory(FLOW.splits[key].dataset)),
-        runtime=growing(lambda key: 10),
+        mem_mb=memory(lambda key: FLOW.data_memory(FLOW.splits[key].dataset)),
+        runtime=minutes(lambda key: 10),
     params:
         bench=untracked(lambda key: BENCH),
         spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),

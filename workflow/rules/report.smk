@@ -56,7 +56,10 @@ rule report:
 
 
 onstart:
-    announce()
+    announce_declined()
+    announce_device()
+    refuse_gres_with_gpu_model()
+    spare_retries_of_jobs_that_advance()
 
 
 onsuccess:

@@ -16,8 +16,8 @@ rule train:
     threads: PLAN.study.threads
     resources:
         gpu=1,
-        mem_mb=growing(lambda key: FLOW.resources(key).mem_mb),
-        runtime=growing(lambda key: FLOW.resources(key).minutes),
+        mem_mb=memory(lambda key: FLOW.resources(key).mem_mb),
+        runtime=minutes(lambda key: FLOW.resources(key).minutes),
     params:
         bench=untracked(lambda key: BENCH),
         job=untracked(FLOW.arguments),
@@ -31,8 +31,8 @@ use rule train as fit with:
         key=models_among(FLOW.models(gpu=False)),
     resources:
         gpu=0,
-        mem_mb=growing(lambda key: FLOW.resources(key).mem_mb),
-        runtime=growing(lambda key: FLOW.resources(key).minutes),
+        mem_mb=memory(lambda key: FLOW.resources(key).mem_mb),
+        runtime=minutes(lambda key: FLOW.resources(key).minutes),
 
 
 use rule train as pretrain with:
@@ -47,5 +47,5 @@ use rule train as prefit with:
         key=models_among(FLOW.models(gpu=False)),
     resources:
         gpu=0,
-        mem_mb=growing(lambda key: FLOW.resources(key).mem_mb),
-        runtime=growing(lambda key: FLOW.resources(key).minutes),
+        mem_mb=memory(lambda key: FLOW.resources(key).mem_mb),
+        runtime=minutes(lambda key: FLOW.resources(key).minutes),

@@ -149,7 +149,7 @@ def _copy(origin: str, source: Source, partial: Path) -> None:
 
 
 def _download_rest(url: str, partial: Path) -> None:
-    """Append what `partial` lacks (RFC 9110, section 14). A server without ranges sends everything, which replaces it."""
+    """Append what `partial` lacks (RFC 9110, section 14). A server without ranges sends all, which replaces it."""
     start = _size(partial)
     print(f"Downloading {url}" + f" from byte {start:,}" * bool(start), file=sys.stderr)
     # A range counts the bytes as they are sent, so they must not be compressed on the way.

@@ -13,7 +13,7 @@ from bench.data.split import Split
 from bench.evaluation.lists import score_lists
 from bench.study.jobs import Job
 from bench.study.store import Store
-from bench.training.devices import DeviceChoice, take_device
+from bench.training.devices import DeviceChoice, device_name, take_device
 from bench.training.record import Record
 from bench.training.run import Pretrained, Run, blank_record, own_folder
 from bench.training.tuning import best_trial, suggest
@@ -33,6 +33,7 @@ def execute(job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu:
         entry = job.model.entry()
         pretrained = Pretrained.load(store.factors(job.backbone)) if job.backbone else None
         with take_device(choice if entry.model.uses_gpu else "cpu", jobs_per_gpu) as device:
+            print(f"Device: {device_name(device)}", file=sys.stderr, flush=True)
             settings = entry.model.Config.parse(_settings(job, store), f"settings of {entry.name}").model_dump(
                 mode="json"
             )

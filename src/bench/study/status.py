@@ -4,10 +4,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from bench.errors import BenchError
 from bench.locks import is_held
 from bench.study.jobs import Job
 from bench.study.plan import Plan
 from bench.study.store import Store
+from bench.training.devices import describe_device
 from bench.training.record import Record
 from bench.training.run import LOCK
 
@@ -19,14 +21,16 @@ class Status(NamedTuple):
     state: State
     detail: str = ""
     """The divergence's message, or the path of the log."""
+    device: str = ""
+    """What a finished job computed on."""
 
 
 def job_status(job: Job, store: Store) -> Status:
     if job.role == "backbone" and store.factors(job).exists():
         return Status("done")
     if job.role != "backbone" and (path := store.record(job)).exists():
-        divergence = Record.load(path).divergence
-        return Status("diverged", divergence) if divergence else Status("done")
+        record = Record.load(path)
+        return Status("diverged" if record.divergence else "done", record.divergence, record.provenance["device"])
     if is_held(store.folder(job) / LOCK):
         return Status("under way", str(store.log(job)))
     # A run also fails with the first thing that it waits for.
@@ -52,8 +56,15 @@ def _ended_in_error(log: Path) -> bool:
     return log.exists() and b"Error: " in log.read_bytes()
 
 
+def _own_device(plan: Plan) -> str:
+    try:
+        return describe_device(plan.study.device or "auto")
+    except BenchError as error:
+        return f"none that can be used: {error}"
+
+
 def describe_status(plan: Plan, *, everything: bool = False) -> str:
-    """Counts, then each job that needs attention; with `everything`, each job."""
+    """Counts and devices, then each job that needs attention; with `everything`, each job."""
     statuses = {job.key: job_status(job, plan.store) for job in plan.jobs if job.role != "backbone"}
     # A backbone whose models all have records, perhaps reused ones, will never get a job.
     for job in plan.jobs:
@@ -61,6 +72,9 @@ def describe_status(plan: Plan, *, everything: bool = False) -> str:
             statuses[job.backbone.key] = job_status(job.backbone, plan.store)
     counts = Counter(status.state for status in statuses.values())
     lines = [f"{plan.study.study}: " + ", ".join(f"{counts[state]} {state}" for state in STATES)]
+    lines.append(f"Device on this machine: {_own_device(plan)}")
+    if used := Counter(status.device for status in statuses.values() if status.device):
+        lines.append("Finished on: " + "; ".join(f"{name}, {count:,} job(s)" for name, count in used.most_common()))
     for state in STATES if everything else STATES[1:-1]:
         lines += [
             f"{state:<9}  {key}  {status.detail}".rstrip() for key, status in statuses.items() if status.state == state

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from bench.storage import DamagedFileError
 from bench.training.tensorfile import read_tensors, write_tensors
 
+CHECKPOINT = "checkpoint.safetensors"
 #: Between two saves, training goes on for at least this many times as long as a save takes.
 _WORK_PER_SAVE = 50
 

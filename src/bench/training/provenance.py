@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from bench import __version__
+from bench.training.devices import device_name
 
 _PACKAGES = ("torch", "numpy", "scipy", "scikit-learn", "implicit", "optuna")
 
@@ -32,7 +33,7 @@ def provenance(device: torch.device) -> dict[str, Any]:
         "commit": commit(),
         "versions": {"bench": __version__, "python": platform.python_version()}
         | {name: metadata.version(name) for name in _PACKAGES},
-        "device": torch.cuda.get_device_name(device) if cuda else f"CPU ({platform.machine()})",
+        "device": device_name(device),
         "threads": torch.get_num_threads(),
         "peak_memory_mb": round(peak / (2**20 if sys.platform == "darwin" else 2**10)),
         "peak_gpu_memory_mb": round(torch.cuda.max_memory_allocated(device) / 2**20) if cuda else None,

@@ -1,6 +1,5 @@
 """One run: build a model, fit it or go on fitting it, evaluate it, and say what happened in a record."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -18,7 +17,7 @@ from bench.locks import hold
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry
 from bench.storage import DamagedFileError, digest
-from bench.training.checkpoint import Checkpoint, Progress
+from bench.training.checkpoint import CHECKPOINT, Checkpoint, Progress
 from bench.training.loop import Trainer
 from bench.training.provenance import provenance
 from bench.training.record import Record
@@ -82,12 +81,12 @@ class Run:
 
     def _trainer(self) -> Trainer:
         model = build_model(self.entry, self.settings, self.split.training, self.seed).to(self.device)
-        checkpoint = Checkpoint(self.folder / "checkpoint.safetensors", self.identity)
+        checkpoint = Checkpoint(self.folder / CHECKPOINT, self.identity)
         return Trainer(model, self.split.validation, self.seed, self.device, checkpoint)
 
     def discard_checkpoint(self) -> None:
         """To be called once the result is stored."""
-        (self.folder / "checkpoint.safetensors").unlink(missing_ok=True)
+        (self.folder / CHECKPOINT).unlink(missing_ok=True)
 
     def pretrain(self) -> Pretrained:
         trainer = self._trainer()

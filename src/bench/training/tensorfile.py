@@ -1,6 +1,7 @@
 """Versioned safetensors files: weights, factors and checkpoints."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,23 @@ def write_tensors(path: Path, kind: str, meta: Mapping[str, Any], tensors: Mappi
             raise OSError(f"cannot write {path}: {error}") from error
 
 
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
     if not path.is_file():
         raise BenchError(f"the {kind} file {path} is missing")
     try:
         with safe_open(path, "pt") as stream:
-            meta = unstamp(kind, (stream.metadata() or {})["header"], path)
-            return meta, {name: stream.get_tensor(name).clone() for name in stream.keys()}  # noqa: SIM118
+            yield unstamp(kind, (stream.metadata() or {})["header"], path), stream
     except (SafetensorError, KeyError) as error:
         raise DamagedFileError(kind, path, error) from error
+
+
+def read_meta(path: Path, kind: str) -> dict[str, Any]:
+    """What `read_tensors` gives first, without reading a tensor."""
+    with _opened(path, kind) as (meta, _):
+        return meta
+
+
+def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    with _opened(path, kind) as (meta, stream):
+        return meta, {name: stream.get_tensor(name).clone() for name in stream.keys()}  # noqa: SIM118

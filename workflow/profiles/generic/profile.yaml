@@ -9,6 +9,7 @@ cluster-generic-submit-cmd: bench-submit {threads} {resources.mem_mb} {resources
 executor: cluster-generic
 default-resources:
   gpu: 0
+  max_runtime: 720  # minutes; no job asks for more, and a longer run goes on in several jobs
   mem_mb: 2000
   runtime: 15
 set-resources:
@@ -16,7 +17,7 @@ set-resources:
   pretrain: *gpu
 jobs: 50
 local-cores: 2
-retries: 2  # each with twice the memory and time
+retries: 2  # each with twice the memory and time; an attempt that reached a new checkpoint is not counted
 latency-wait: 60
 keep-going: true
 rerun-incomplete: true

@@ -1,5 +1,5 @@
 # One machine with GPUs: snakemake --workflow-profile workstation --cores N
-# A training job that finds no GPU fails. It never computes on the CPU in silence.
+# Without a GPU that works, the study does not start.
 resources:
   gpu: 2  # your cards, times the study's `jobs_per_gpu` (2 by default)
 set-resources:
