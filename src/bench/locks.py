@@ -14,6 +14,8 @@ from filelock import SoftFileLease, Timeout
 
 #: A lease that is not renewed for this long is free. NFS may show a file's old time for 60 seconds.
 LEASE_SECONDS = 120.0
+#: In seconds. The first try may only clear away the lease of a dead process.
+_TWO_TRIES = 0.1
 
 
 def _lease(path: Path) -> SoftFileLease:
@@ -26,7 +28,7 @@ def hold(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lease = _lease(path)
     try:
-        held = lease.acquire(blocking=False)
+        held = lease.acquire(timeout=_TWO_TRIES)
     except Timeout:
         print(f"Waiting for another process that works in {path.parent}.", file=sys.stderr, flush=True)
         held = lease.acquire(poll_interval=0.5)
@@ -39,7 +41,7 @@ def is_held(path: Path) -> bool:
     try:
         if time.time() - path.stat().st_mtime > LEASE_SECONDS:
             return False
-        with _lease(path).acquire(blocking=False):
+        with _lease(path).acquire(timeout=_TWO_TRIES):
             return False
     except FileNotFoundError:
         return False

@@ -69,7 +69,9 @@ def unstamp(kind: str, text: str | bytes, path: Path) -> dict[str, Any]:
     if header["format"] != kind:
         raise BenchError(f"{path} has the format {header['format']}, not {kind}")
     if header["version"] > FORMATS[kind]:
-        raise BenchError(f"{path} has {kind} format {header['version']}, from a newer release. Upgrade bench.")
+        raise BenchError(
+            f"{path} has {kind} format {header['version']}, from a newer release. Upgrade coldstart-bench."
+        )
     return dict(header["meta"])
 
 

@@ -1,9 +1,9 @@
 import itertools
 import math
+import platform
 import subprocess
 import sys
 
-import ir_measures
 import numpy as np
 import pytest
 import torch
@@ -85,8 +85,11 @@ def test_top_values_equal_a_sort(width):
     assert torch.equal(top_values(scores, 100), scores.sort(descending=True).values[:, :100])
 
 
+@pytest.mark.skipif(platform.machine() == "aarch64", reason="trec_eval has no wheel for Arm Linux")
 @pytest.mark.parametrize("k", [1, 10, 100])
 def test_agrees_with_trec_eval(k):
+    import ir_measures
+
     rng = np.random.default_rng(0)
     scores, positives = np.stack([rng.permutation(300) for _ in range(40)]), random_binary((40, 300), 0.05).toarray()
     ranks = ranks_of(scores, positives)

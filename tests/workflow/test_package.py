@@ -10,6 +10,7 @@ from helpers import ROOT, bench
 
 def test_the_wheel_reproduces_a_study_outside_the_checkout(monkeypatch):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", ROOT], check=True)
+    assert [path.name.split("-")[0] for path in Path("dist").iterdir()] == ["coldstart_bench"]
     venv.create("env")
     python = Path("env/bin/python").absolute()
     install = [

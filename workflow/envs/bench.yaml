@@ -6,7 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - filelock>=3.13
+      - filelock>=3.30
       - implicit>=0.7.2
       - jinja2>=3.1
       - matplotlib>=3.9
@@ -19,9 +19,9 @@ dependencies:
       - requests>=2.31
       - safetensors>=0.4
       - scikit-learn>=1.5
-      - scikit-posthocs>=0.11
+      - scikit-posthocs>=0.16.1
       - scipy>=1.15
       - threadpoolctl>=3.1
       - torch>=2.11,<3
       - tqdm>=4.66
-      - typer>=0.15
+      - typer>=0.16

@@ -10,7 +10,7 @@ try:
     import bench
 except ModuleNotFoundError:
     raise WorkflowError(
-        "The package `bench` is not installed beside Snakemake. Run `pip install .` in the checkout."
+        "The package `coldstart-bench` is not installed beside Snakemake. Run `pip install .` in the checkout."
     ) from None
 
 from bench.study.workflow import plan_workflow
