@@ -1,8 +1,9 @@
 PYTHON ?= python3
 CORES ?= $(shell getconf _NPROCESSORS_ONLN)
 BIN := .venv/bin
+CHECKED_PYTHON := $(if $(filter file,$(origin PYTHON)),$(or $(wildcard $(BIN)/python),$(PYTHON)),$(PYTHON))
 
-.PHONY: demo test lint benchmark install schema
+.PHONY: demo test lint benchmark gpu-check install schema
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES) --configfile config/demo.yaml --config device=cpu
@@ -19,6 +20,10 @@ lint: install
 
 benchmark: install
 	$(BIN)/python benchmarks/run.py $(CASES)
+
+# Installs nothing, so that it also runs in a site's own environment: make gpu-check PYTHON=/path/to/python
+gpu-check:
+	PYTHONPATH="src$${PYTHONPATH:+:$$PYTHONPATH}" $(CHECKED_PYTHON) benchmarks/gpu_check.py $(MODELS)
 
 # Rewrites what is generated from the typed configs.
 schema: install

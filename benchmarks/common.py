@@ -12,18 +12,18 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from bench.data.catalog import find_dataset, find_split
 from bench.data.dataset import Content
 from bench.data.matrices import from_pairs, keep_columns
 from bench.data.spec import Kind
 from bench.data.split import TrainingData
 from bench.models.base import Model
 from bench.models.registry import Registry
-from bench.study.prepare import load_split
-from bench.study.store import Store
 from bench.training.run import build_model
 
 CPU = torch.device("cpu")
+#: Arguments of `generated`.
+IFASHION = "bundles", 53_897, 27_694, 1_679_708, 42_563, 4
+AMAZON = "items", 14_850, 23_232, 548_296, 10_000, 50
 
 
 def timed(*works: Callable[[], Any], rounds: int = 3) -> list[float]:
@@ -41,10 +41,6 @@ def peak_gigabytes() -> float:
     if status.exists():  # unlike getrusage, this does not start from the parent's peak
         return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
-def real(name: str) -> TrainingData:
-    return load_split(find_split(find_dataset(name)), Store().raw).training
 
 
 def generated(
@@ -78,6 +74,6 @@ def model_on(name: str, data: TrainingData, **settings: Any) -> Model:
 
 def steps_of(model: Model, stage: int = -1) -> Iterator[Any]:
     """Training steps without end."""
-    epoch, generator = model.train().stages()[stage].epoch, torch.Generator().manual_seed(0)
+    epoch, generator = model.train().stages()[stage].epoch, torch.Generator(model.warm.device).manual_seed(0)
     for number in count(1):
         yield from epoch(number, generator)

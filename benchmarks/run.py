@@ -17,20 +17,25 @@ from pathlib import Path
 import numpy as np
 import plain
 import torch
-from common import CPU, generated, model_on, peak_gigabytes, real, steps_of, timed
+from common import AMAZON, CPU, IFASHION, generated, model_on, peak_gigabytes, steps_of, timed
+from epochs import epochs
 
 from bench.blocks.decoder import wide_array
-from bench.data.catalog import find_dataset
+from bench.data.catalog import find_dataset, find_split
 from bench.data.matrices import from_pairs
+from bench.data.split import TrainingData
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
 from bench.models.registry import Registry
-from bench.study.prepare import prepare
+from bench.study.prepare import load_split, prepare
+from bench.study.store import Store
 from bench.training.devices import take_device
 
-IFASHION = "bundles", 53_897, 27_694, 1_679_708, 42_563, 4
-AMAZON = "items", 14_850, 23_232, 548_296, 10_000, 50
 ROOT = Path(__file__).parents[1]
+
+
+def real(name: str) -> TrainingData:
+    return load_split(find_split(find_dataset(name)), Store().raw).training
 
 
 def advance(steps: Iterator[object], number: int) -> Callable[[], object]:
@@ -224,7 +229,7 @@ def in_a_process(*arguments: str) -> str:
     return subprocess.check_output([sys.executable, __file__, "--here", *arguments], text=True).strip()
 
 
-CASES = [case.__name__ for case in (disco, graphs, jtcn, ranking, start, threads, scaling, amazon, memory)]
+CASES = [case.__name__ for case in (disco, graphs, jtcn, ranking, start, threads, scaling, amazon, memory, epochs)]
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--here"]:

@@ -1,4 +1,4 @@
-# The study `papers`: every table and figure of DisCo and JTCN, at the papers' settings. It is meant for GPUs.
+# The study `papers`: every table and figure of DisCo and JTCN, at the papers' settings but for one. It is meant for GPUs.
 study: papers
 threads: 4
 
@@ -54,6 +54,14 @@ experiments:
     datasets: [citeulike, amazon]
     sweeps:
       - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [32, 64, 128, 256]}
+
+# DropoutNet's official epoch is over a million steps on iFashion, each too small to keep a GPU busy.
+settings:
+  - models: dropoutnet
+    set: {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
+    note: >-
+      A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
+      dropout of users' factors.
 
 # Each model that has no official settings for a data set gets this many trials on it.
 tuning:

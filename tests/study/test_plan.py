@@ -172,6 +172,13 @@ def test_resources_follow_the_model_and_the_data():
     assert {"overlap", "knn", "llae", "ridge", "wmf"} <= set(flow.models(gpu=False)) - set(flow.models(gpu=True))
 
 
+def test_dropoutnet_in_papers_takes_large_steps_and_says_so():
+    cell = Plan(load_study("papers")).cells["ifashion", "released", "dropoutnet", "main"]
+    settings = cell.jobs[0].model.settings
+    assert (settings["batch_size"], settings["block_pairs"]) == (1024, 50_000)
+    assert any("not 2.5 million in batches of 100" in note for note in cell.notes)
+
+
 def test_the_conda_environment_has_the_packages_requirements():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = yaml.safe_load((ROOT / "workflow/envs/bench.yaml").read_text())["dependencies"][-1]["pip"]

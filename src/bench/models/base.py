@@ -16,6 +16,9 @@ from bench.schema import Schema
 #: From (n,) query ids to their (n, candidates) scores. A query's scores may not depend on the other queries.
 Scorer = Callable[[Tensor], Tensor]
 
+#: How many times as fast as one core a job is taken to be. A job that is slower goes on from its checkpoint.
+_ASSUMED_SPEED_UP = 5
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -87,6 +90,8 @@ class Model(nn.Module):
     uses_gpu: ClassVar[bool] = True
     reference: ClassVar[bool] = False
     """A reference model stands in every comparison."""
+    core_hours: ClassVar[float] = 10.0
+    """What a run on a million pairs takes one CPU core. `make benchmark CASES=epochs` measures it."""
 
     def __init__(self, config: Any, data: TrainingData) -> None:
         super().__init__()
@@ -109,7 +114,8 @@ class Model(nn.Module):
     def resources(cls, size: Size) -> Resources:
         """Generous for tables of a few hundred floats per id, with the optimiser's state and the best epoch's copy."""
         ids = size.users + size.targets + size.features
-        return Resources(mem_mb=2000 + ids // 20 + size.pairs // 2000, minutes=30 + size.pairs // 2000)
+        minutes = 60 * cls.core_hours * size.pairs / 1e6 / _ASSUMED_SPEED_UP
+        return Resources(mem_mb=2000 + ids // 20 + size.pairs // 2000, minutes=30 + round(minutes))
 
     def solve(self, generator: Generator) -> None:
         """Whatever is fitted or drawn once, before the stages: all of a closed form."""

@@ -30,6 +30,7 @@ class BPR(Backbone):
     name = "bpr"
     title = "BPR"
     Config = BPRConfig
+    core_hours = 0.1
     config: BPRConfig
 
     def __init__(self, config: BPRConfig, data: TrainingData) -> None:

@@ -36,6 +36,7 @@ class CCFCRec(Model):
     name = "ccfcrec"
     title = "CCFCRec"
     Config = CCFCRecConfig
+    core_hours = 1.5
     space = {
         "learning_rate": Between(5e-5, 3e-3),
         "weight_decay": Between(1e-3, 1),

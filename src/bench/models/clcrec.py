@@ -38,6 +38,7 @@ class CLCRec(Model):
     name = "clcrec"
     title = "CLCRec"
     Config = CLCRecConfig
+    core_hours = 10.0
     space = {
         "temperature": Between(0.1, 2),
         "norm_weight": Between(1e-4, 0.1),

@@ -49,6 +49,7 @@ class CoHeat(Model):
     name = "coheat"
     title = "CoHeat"
     Config = CoHeatConfig
+    core_hours = 3.8
     needs = "bundles"
     space = {"alignment_weight": Between(0.02, 1), "weight_decay": Between(1e-6, 1e-3)}
     config: CoHeatConfig

@@ -33,6 +33,7 @@ class CrossCBR(Model):
     name = "crosscbr"
     title = "CrossCBR"
     Config = CrossCBRConfig
+    core_hours = 1.1
     needs = "bundles"
     space = {
         "contrast_weight": Between(0.01, 0.5),

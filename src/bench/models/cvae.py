@@ -41,6 +41,7 @@ class CVAE(Model):
     name = "cvae"
     title = "CVAE"
     Config = CVAEConfig
+    core_hours = 8.7
     needs = "bundles"
     space = {"learning_rate": Between(3e-4, 1e-2), "kl_weight": Between(0.3, 30)}
     config: CVAEConfig

@@ -50,6 +50,7 @@ class CVAR(Model):
     name = "cvar"
     title = "CVAR"
     Config = CVARConfig
+    core_hours = 1.5
     space = {"learning_rate": Between(3e-4, 5e-3), "click_epochs": [5, 10, 20, 40], "weight_decay": Between(1e-7, 1e-4)}
     config: CVARConfig
 

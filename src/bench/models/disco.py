@@ -124,6 +124,7 @@ class DisCo(Model):
     name = "disco"
     title = "DisCo"
     Config = DisCoConfig
+    core_hours = 16.2
     needs = "bundles"
     space = {"embedding_size": [64, 128], "learning_rate": Between(3e-4, 3e-3)}
     presets = {

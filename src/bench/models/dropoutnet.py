@@ -11,9 +11,8 @@ from bench.blocks.optimizers import Losses, MomentumSGD, descend
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, integers, small_normal, uniform
 from bench.blocks.towers import Tower, linear, standardised
-from bench.data.spec import Size
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Resources, Scorer, Stage
+from bench.models.base import Between, Model, Scorer, Stage
 from bench.schema import Schema
 
 
@@ -40,6 +39,7 @@ class DropoutNet(Model):
     name = "dropoutnet"
     title = "DropoutNet"
     Config = DropoutNetConfig
+    core_hours = 4.1
     backbone = "wmf"
     space = {"learning_rate": Between(1e-3, 0.2), "user_dropout": [0.0, 0.5], "target_dropout": [0.5, 0.75, 1.0]}
     config: DropoutNetConfig
@@ -53,11 +53,6 @@ class DropoutNet(Model):
         self.factor_input = torch.nn.Parameter(small_normal(size, hidden))
         self.content_input = ContentLinear(ContentInput(data.content.network_input), hidden, small_normal)
         self.target_tower = Tower(hidden, size, small_normal)
-
-    @classmethod
-    def resources(cls, size: Size) -> Resources:
-        """The official schedule grows with the users, and not with the pairs."""
-        return super().resources(size)._replace(minutes=60 + size.users // 25)
 
     def user_vectors(self, factors: Tensor) -> Tensor:
         return self.user_tower(self.user_input(factors))

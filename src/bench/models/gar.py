@@ -65,6 +65,7 @@ class GAR(Model):
     title = "GAR"
     revision = 2
     Config = GARConfig
+    core_hours = 0.5
     backbone = "bpr"
     space = {
         "similarity_weight": Between(0.05, 0.95, log=False),

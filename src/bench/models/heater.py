@@ -41,6 +41,7 @@ class Heater(Model):
     name = "heater"
     title = "Heater"
     Config = HeaterConfig
+    core_hours = 5.1
     backbone = "bpr"
     space = {"learning_rate": Between(1e-3, 0.05), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-6, 1e-3)}
     config: HeaterConfig

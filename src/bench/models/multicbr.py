@@ -61,6 +61,7 @@ class MultiCBR(Model):
     name = "multicbr"
     title = "MultiCBR"
     Config = MultiCBRConfig
+    core_hours = 4.7
     needs = "bundles"
     space = {
         "contrast_weight": Between(0.01, 0.5),

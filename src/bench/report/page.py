@@ -33,7 +33,7 @@ def _problems(results: Results) -> Iterator[tuple[str, str, str, str]]:
             if status.state != "waiting":
                 seeds[status].append(str(seed))
         for status, own in seeds.items():
-            yield f"{row.title} on {results.split_title(row.cell.split)}", ", ".join(own), *status
+            yield f"{row.title} on {results.split_title(row.cell.split)}", ", ".join(own), status.state, status.detail
 
 
 def _waiting(results: Results) -> dict[str, list[str]]:

@@ -18,6 +18,7 @@ from bench.evaluation.ranking import rank
 from bench.models.base import Backbone, Factors, Model, Scorer
 from bench.models.registry import Entry, Registry
 from bench.study.settings import model_spec, resolve
+from bench.training.checkpoint import Checkpoint
 from bench.training.loop import Trainer
 from bench.training.run import build_model
 from bench.training.seeding import seeded
@@ -34,7 +35,13 @@ def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
 
 
 def fit_on_demo(
-    entry: Entry, kind: Kind, seed: int, overrides: Mapping[str, Any] | None = None, factors: Factors | None = None
+    entry: Entry,
+    kind: Kind,
+    seed: int,
+    overrides: Mapping[str, Any] | None = None,
+    factors: Factors | None = None,
+    device: torch.device = _CPU,
+    checkpoint: Checkpoint | None = None,
 ) -> Trainer:
     """Train in memory, with the model's settings for the generated data. `factors` stand in for its backbone's."""
     spec, split = demo_split(kind)
@@ -43,9 +50,8 @@ def fit_on_demo(
         backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)
         factors = backbone.factors()
-    trainer = Trainer(
-        build_model(entry, model.settings, split.training, seed), split.validation, seed, _CPU, quiet=True
-    )
+    built = build_model(entry, model.settings, split.training, seed).to(device)
+    trainer = Trainer(built, split.validation, seed, device, checkpoint, quiet=True)
     trainer.fit(factors)
     return trainer
 
@@ -78,9 +84,7 @@ def contract_faults(entry: Entry, kind: Kind, overrides: Mapping[str, Any] | Non
     tolerance = 1e-4 * float(scores.abs().max())
     if not all(torch.allclose(scores, all_scores(model, size), rtol=0, atol=tolerance) for size in (1, 7)):
         faults["batch"] = "a query's scores depend on the other queries of its batch"
-    gains = _cold_recall(lambda queries: scores[queries], kind) - _cold_recall(
-        lambda queries: 0 * scores[queries], kind
-    )
+    gains = gains_on_chance(lambda queries: scores[queries], kind)
     if gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
         faults["chance"] = (
             f"it does not clearly beat chance on planted cold {kind} (recall differs by {gains.mean():+.3f})"
@@ -88,8 +92,13 @@ def contract_faults(entry: Entry, kind: Kind, overrides: Mapping[str, Any] | Non
     return faults
 
 
-def _cold_recall(scorer: Scorer, kind: Kind) -> np.ndarray:
+def gains_on_chance(scorer: Scorer, kind: Kind, device: torch.device = _CPU) -> np.ndarray:
+    """For each test query of the generated data, its recall of cold targets less that of equal scores."""
     _, split = demo_split(kind)
     protocol = protocol_for(kind)
     view = protocol.views[-1]
-    return rank(scorer, split.training, split.test, [view], _CPU)[view].values("recall", protocol.headline_k)
+    ours, chance = (
+        rank(scores, split.training, split.test, [view], device)[view].values("recall", protocol.headline_k)
+        for scores in (scorer, lambda queries: 0 * scorer(queries))
+    )
+    return ours - chance

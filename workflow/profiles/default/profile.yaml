@@ -7,5 +7,5 @@ show-failed-logs: true
 # A file's path is its identity, so neither a rule's text nor its environment may void it.
 rerun-triggers: [mtime, params]
 scheduler: greedy
-# Each run locks its own folder, and that lock ends with its process. Snakemake's would outlive a kill.
+# Each run locks its own folder, and that lock lapses when its process dies. Snakemake's would outlive a kill.
 nolock: true
