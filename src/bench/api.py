@@ -17,6 +17,7 @@ from bench.evaluation.lists import sides, top_lists
 from bench.evaluation.protocol import protocol_for
 from bench.evaluation.ranking import rank
 from bench.models.base import Model
+from bench.schema import released_values
 from bench.study.alone import plan_run, run_alone
 from bench.study.jobs import ModelSpec
 from bench.study.prepare import load_split, split_spec
@@ -79,7 +80,8 @@ def load_run(folder: str | Path, *, plugin: str | Path | None = None) -> "Traine
     meta, weights = read_tensors(folder / WEIGHTS, "weights")
     split = Split.load(folder / meta["split"], Dataset.load(folder / meta["dataset"]))
     spec = ModelSpec.parse(meta["model"] | ({"plugin": str(plugin)} if plugin else {}), str(folder / WEIGHTS))
-    model = build_model(spec.entry(), spec.settings, split.training, meta["seed"])
+    entry = spec.entry()
+    model = build_model(entry, released_values(entry.model.Config) | spec.settings, split.training, meta["seed"])
     model.load_state_dict(weights)
     return TrainedRun(model.eval(), split, meta["seed"])
 

@@ -213,11 +213,12 @@ def check(
     plugin: Annotated[Path, typer.Argument(help="A Python file that defines models.")], settings: SetOption = None
 ) -> None:
     """Run the contract test on a plug-in's models, on generated data. The exit status is 1 if one fails."""
+    from bench.models.plugins import Plugin
     from bench.models.registry import load_plugin
     from bench.study.contract import KINDS, contract_faults
 
     failed = False
-    for entry in load_plugin(plugin.resolve()):
+    for entry in load_plugin(Plugin.read(plugin)):
         for kind in KINDS:
             if reason := entry.model.declines(kind):
                 print(f"{entry.name} on generated {kind}: declined: {reason}")

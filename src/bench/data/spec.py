@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from bench.schema import Name, Schema
+from bench.schema import Name, Schema, keyed_values
 from bench.storage import digest
 
 #: Raised whenever a change to a reader, to the content features or to the splits moves results.
@@ -114,7 +114,8 @@ class DatasetSpec(Schema):
     @cached_property
     def key(self) -> str:
         """The identity of the prepared data. Neither a file's location nor its name is part of it."""
-        options = self.config.model_dump(exclude={"about", "path", "files", "split", "holdout", "user_items"})
+        others = {"about", "path", "files", "split", "holdout", "user_items"}
+        options = keyed_values(DatasetConfig, self.config.model_dump(mode="json", exclude=others))
         if self.generated:
             options["size"] = self.config.about.model_dump()["size"]
         checksums = {role: source.checksum for role, source in self.sources.items()}

@@ -3,8 +3,6 @@
 import importlib
 import pkgutil
 import re
-import sys
-import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -15,8 +13,8 @@ from typing import Any
 import bench.models
 from bench.errors import BenchError, unknown
 from bench.models.base import Backbone, Model
+from bench.models.plugins import Plugin
 from bench.schema import NAME_PATTERN
-from bench.storage import file_hash
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,10 @@ class Entry:
 
 
 class Registry:
-    def __init__(self, plugins: Iterable[str | Path] = ()) -> None:
+    def __init__(self, plugins: Iterable[str | Path | Plugin] = ()) -> None:
         self.entries = dict(_builtin())
-        for plugin in dict.fromkeys(Path(path).expanduser().resolve() for path in plugins):
-            for entry in load_plugin(plugin):
+        for plugin in plugins:
+            for entry in load_plugin(plugin if isinstance(plugin, Plugin) else Plugin.read(plugin)):
                 self.add(entry)
 
     def add(self, entry: Entry) -> None:
@@ -70,12 +68,12 @@ class Registry:
         return self[name]
 
 
-def _entries(module: ModuleType, plugin: Path | None = None) -> Iterator[Entry]:
+def _entries(module: ModuleType, plugin: Plugin | None = None) -> Iterator[Entry]:
     for model in vars(module).values():
         if isinstance(model, type) and issubclass(model, Model) and model.__module__ == module.__name__:
             if "name" not in vars(model):
                 continue
-            revision, path = (file_hash(plugin)[:16], str(plugin)) if plugin else (model.revision, "")
+            revision, path = (plugin.revision, str(plugin.path)) if plugin else (model.revision, "")
             base = Entry(model.name, vars(model).get("title") or model.name, model, revision, {}, path)
             yield base
             for name, preset in vars(model).get("presets", {}).items():
@@ -89,22 +87,8 @@ def _builtin() -> Mapping[str, Entry]:
     return {entry.name: entry for module in modules for entry in _entries(module)}
 
 
-def load_plugin(path: Path) -> list[Entry]:
-    if not path.is_file() or path.suffix != ".py":
-        raise BenchError(f"the plug-in {path} is not a Python file")
-    name = f"bench_plugin_{file_hash(path)[:16]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            # Compiled from the bytes that were hashed: a cached .pyc may be older than a quick edit.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except Exception as error:
-            del sys.modules[name]
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-            where = f"{path}, line {lines[-1]}" if lines else path
-            raise BenchError(f"the plug-in {where} cannot be loaded: {type(error).__name__}: {error}") from None
-    entries = list(_entries(sys.modules[name], path))
+def load_plugin(plugin: Plugin) -> list[Entry]:
+    entries = list(_entries(plugin.run(), plugin))
     if not entries:
-        raise BenchError(f"the plug-in {path} defines no subclass of Model that has a `name`")
+        raise BenchError(f"the plug-in {plugin.path} defines no subclass of Model that has a `name`")
     return entries

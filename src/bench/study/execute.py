@@ -59,9 +59,10 @@ def _settings(job: Job, store: Store) -> dict[str, Any]:
 
 def _about_weights(job: Job, settings: dict[str, Any], store: Store) -> dict[str, Any]:
     """What it takes to use the weights later. Paths are relative, so that a store can move."""
+    spec = job.model.model_copy(update={"settings": settings})
     files = {"dataset": store.dataset(job.split.dataset), "split": store.split(job.split)}
     return {
-        "model": job.model.model_copy(update={"settings": settings}).model_dump(mode="json"),
+        "model": spec.model_dump(mode="json", exclude={"keyed": True, "backbone": {"keyed"}}),
         "seed": job.seed,
         **{name: os.path.relpath(path, store.folder(job)) for name, path in files.items()},
     }

@@ -11,8 +11,9 @@ from typing import Any, Literal, Self
 from bench.data.spec import SplitSpec
 from bench.errors import BenchError
 from bench.evaluation.protocol import PROTOCOL_REVISION
+from bench.models.plugins import Plugin
 from bench.models.registry import Entry, Registry
-from bench.schema import Schema
+from bench.schema import Schema, keyed_values
 from bench.storage import digest
 
 #: All trials train with this seed, so that narrowing a study's seeds changes no choice.
@@ -27,10 +28,12 @@ class ModelSpec(Schema):
     settings: dict[str, Any]
     plugin: str = ""
     backbone: "ModelSpec | None" = None
+    keyed: dict[str, Any] | None = None
+    """The settings as they enter keys, where that is not all of them: see `keyed_values`."""
 
     @classmethod
     def of(cls, entry: Entry, settings: Mapping[str, Any], backbone: Self | None = None) -> Self:
-        base, plugin = entry.model.name, entry.plugin
+        base, plugin, keyed = entry.model.name, entry.plugin, keyed_values(entry.model.Config, settings)
         return cls(
             name=entry.name,
             base=base,
@@ -38,17 +41,23 @@ class ModelSpec(Schema):
             settings=dict(settings),
             plugin=plugin,
             backbone=backbone,
+            keyed=None if keyed == settings else keyed,
         )
 
     @property
     def identity(self) -> list[Any]:
-        return [self.name, self.base, self.revision, self.settings, self.backbone and self.backbone.identity]
+        settings = self.settings if self.keyed is None else self.keyed
+        return [self.name, self.base, self.revision, settings, self.backbone and self.backbone.identity]
 
     def entry(self) -> Entry:
-        entry = Registry([self.plugin] if self.plugin else [])[self.base]
-        if entry.revision != self.revision:
-            raise BenchError(f"{self.plugin or self.base} has changed since this run was planned or trained")
-        return replace(entry, name=self.name)
+        """The model that this was made with. A plug-in that has changed since is refused before it is run."""
+        plugin = Plugin.read(self.plugin) if self.plugin else None
+        # Runs that 0.1.0 stored have the hash of the plug-in's own file, whatever that imports.
+        revisions = (plugin.revision, plugin.own_hash) if plugin else (Registry()[self.base].revision,)
+        if self.revision not in revisions:
+            what = f"{self.plugin}, or a file that it imports," if plugin else self.base
+            raise BenchError(f"{what} has changed since this run was planned or trained")
+        return replace(Registry([plugin] if plugin else [])[self.base], name=self.name)
 
 
 class Search(Schema):

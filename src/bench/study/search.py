@@ -1,7 +1,5 @@
 """Which models a study tunes, and over what."""
 
-from dataclasses import asdict
-
 from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
 from bench.models.base import Between
@@ -31,7 +29,9 @@ def tuning_for(
 def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], trials: int) -> Search:
     resolved = resolve(entry, dataset, rules)
     space = {
-        name: asdict(values) if isinstance(values, Between) else list(values)
+        name: {"low": values.low, "high": values.high, "log": values.log}
+        if isinstance(values, Between)
+        else list(values)
         for name, values in entry.model.space.items()
         if name not in resolved.pinned
     }

@@ -16,6 +16,7 @@ from bench.evaluation.protocol import PROTOCOL_REVISION
 from bench.locks import hold
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry
+from bench.schema import keyed_values
 from bench.storage import DamagedFileError, digest
 from bench.training.checkpoint import CHECKPOINT, Checkpoint, Progress
 from bench.training.loop import Trainer
@@ -76,7 +77,12 @@ class Run:
     @property
     def identity(self) -> str:
         backbone = self.pretrained and self.pretrained.identity
-        model = [self.entry.model.name, self.entry.revision, dict(self.settings), backbone]
+        model = [
+            self.entry.model.name,
+            self.entry.revision,
+            keyed_values(self.entry.model.Config, self.settings),
+            backbone,
+        ]
         return digest([PROTOCOL_REVISION, model, self.spec.key, self.split.digest, self.seed])
 
     def _trainer(self) -> Trainer:

@@ -1,0 +1,139 @@
+"""A plug-in's source: its file and the files beside it that it imports. They are read and hashed before any is run."""
+
+import ast
+import builtins
+import hashlib
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+from bench.errors import BenchError
+from bench.storage import digest
+
+_NEVER_BESIDE = {*sys.stdlib_module_names, "bench"}
+
+
+class File(NamedTuple):
+    path: Path
+    text: bytes
+
+
+@dataclass(frozen=True)
+class Plugin(MetaPathFinder, Loader):
+    """Its files run from the bytes that were hashed, inside a package that is named for its revision.
+
+    So two plug-ins may each have a `layers.py`, and neither a cached .pyc nor an earlier import hides an edit.
+    """
+
+    files: dict[str, File]
+    """By module name. The plug-in's own file has the empty name."""
+
+    @classmethod
+    def read(cls, where: str | Path) -> Self:
+        path = Path(where).expanduser().resolve()
+        if not path.is_file() or path.suffix != ".py":
+            raise BenchError(f"the plug-in {path} is not a Python file")
+        files, unread = {"": File(path, path.read_bytes())}, [""]
+        while unread:
+            importer = unread.pop()
+            for name in _imported_names(importer, files[importer]):
+                for module, found in _files_of(name, path):
+                    if module not in files:
+                        files[module] = File(found, found.read_bytes() if found.is_file() else b"")
+                        unread.append(module)
+        return cls(files)
+
+    @property
+    def path(self) -> Path:
+        return self.files[""].path
+
+    @cached_property
+    def own_hash(self) -> str:
+        return hashlib.sha256(self.files[""].text).hexdigest()[:16]
+
+    @cached_property
+    def revision(self) -> str:
+        hashes = {name: hashlib.sha256(file.text).hexdigest() for name, file in self.files.items()}
+        return digest(hashes) if len(hashes) > 1 else self.own_hash
+
+    @property
+    def _package(self) -> str:
+        return f"bench_plugin_{self.revision}"
+
+    def run(self) -> ModuleType:
+        """The plug-in's module. Each revision is run once in a process."""
+        if self._package not in sys.modules:
+            sys.meta_path.insert(0, self)  # it stays, for imports inside functions
+        try:
+            return importlib.import_module(self._package)
+        except Exception as error:
+            own = {str(file.path) for file in self.files.values()}
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
+            where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else self.path
+            raise BenchError(f"the plug-in {where} cannot be loaded: {type(error).__name__}: {error}") from None
+
+    def find_spec(self, fullname: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        package, _, name = fullname.partition(".")
+        if package != self._package or name not in self.files:
+            return None
+        file = self.files[name].path
+        spec = ModuleSpec(fullname, self, origin=str(file), is_package=not name)
+        if folder := _package_folder(file):
+            spec.submodule_search_locations = [str(folder)]
+        spec.has_location = True
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        path, text = self.files[module.__name__.partition(".")[2]]
+        if len(self.files) > 1:
+            vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        exec(compile(text, path, "exec"), vars(module))
+
+    def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        """The `import` statement of the plug-in's files: one that lies beside it is taken from its package."""
+        top = name.partition(".")[0]
+        if level or top not in self.files:
+            return builtins.__import__(name, globals, locals, fromlist, level)
+        module = builtins.__import__(f"{self._package}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{self._package}.{top}"]
+
+
+def _package_folder(path: Path) -> Path | None:
+    return path.parent if path.name == "__init__.py" else path if path.is_dir() else None
+
+
+def _imported_names(module: str, file: File) -> Iterator[str]:
+    """Each dotted name that an import statement of the file may mean. A faulty file fails later, when it is run."""
+    package = module if _package_folder(file.path) else module.rpartition(".")[0]
+    with suppress(SyntaxError, ValueError, ImportError):
+        for node in ast.walk(ast.parse(file.text)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), f"_.{package}".rstrip("."))
+                for alias in node.names:
+                    yield f"{base}.{alias.name}".removeprefix("_.")
+
+
+def _files_of(name: str, plugin: Path) -> list[tuple[str, Path]]:
+    """The modules beside `plugin` on the way to the dotted `name`. A plain folder counts if a file in it is reached."""
+    parts, found = name.split("."), []
+    for depth in range(1, len(parts) + 1) if parts[0] not in _NEVER_BESIDE else ():
+        place = plugin.parent.joinpath(*parts[:depth])
+        file = next(
+            (f for f in (place / "__init__.py", place.with_suffix(".py")) if f.is_file() and f != plugin), place
+        )
+        found.append((".".join(parts[:depth]), file))
+    while found and not (found[-1][1].suffix == ".py" and found[-1][1].is_file()):
+        found.pop()
+    return found

@@ -1,0 +1,95 @@
+"""What the first release stored still opens, and keeps its name."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+import pytest
+from helpers import ROOT
+
+from bench import api
+from bench.data.catalog import builtin_datasets, find_dataset, find_split
+from bench.data.spec import DatasetConfig, TextOptions
+from bench.models.registry import Registry
+from bench.schema import Added, keyed_values
+from bench.study.config import load_study
+from bench.study.plan import Plan
+from bench.training.record import Record
+from bench.training.tensorfile import read_meta
+
+RELEASED = ROOT / "tests/released"
+
+
+def demo_keys(**overrides):
+    return {job.key for job in Plan(load_study("demo", overrides)).jobs}
+
+
+def lost_keys(**overrides):
+    splits = {find_split(find_dataset(name)).key for name in builtin_datasets()}
+    return set((RELEASED / "keys.txt").read_text().split()) - demo_keys(**overrides) - splits
+
+
+def add_setting(monkeypatch, name):
+    """Give a model a new setting whose default departs from the release's behaviour."""
+    model = Registry()[name].model
+
+    class Later(model.Config):
+        warm_up: Annotated[int, Added(released=0)] = 5
+
+    monkeypatch.setattr(model, "Config", Later)
+
+
+def test_the_releases_keys_stay():
+    """If this fails after a field was added to a config, mark that field with `Added`."""
+    # The changelog lists these: `amazon` reads other text, and tuned KNN has another space.
+    assert {key.split("-")[0] for key in lost_keys() if "/knn/" not in key} == {"amazon"}
+    assert len([key for key in lost_keys() if "/" not in key]) == 1
+
+
+@pytest.mark.parametrize(("name", "users"), [("fm", {"fm"}), ("bpr", {"bpr", "cb2cf", "gar", "heater"})])
+def test_an_added_setting_enters_a_key_only_where_it_departs_from_the_release(monkeypatch, name, users):
+    before = demo_keys()
+    add_setting(monkeypatch, name)
+    assert demo_keys(settings=[{"models": name, "set": {"warm_up": 0}}]) == before
+    assert {key.split("/")[1] for key in demo_keys() - before} == users
+
+
+def test_an_added_option_of_the_data_does_so_at_any_depth():
+    class LaterText(TextOptions):
+        stem: Annotated[bool, Added(released=False)] = True
+
+    class Later(DatasetConfig):
+        text: LaterText = LaterText()
+
+    def keyed(schema, **text):
+        return keyed_values(schema, schema(layout="tables", cold="items", text=text).model_dump(mode="json"))
+
+    assert keyed(Later, stem=False) == keyed(DatasetConfig) != keyed(Later)
+
+
+def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):
+    add_setting(monkeypatch, "heater")
+    run, stored = api.load_run(RELEASED / "run"), pd.read_csv(RELEASED / "run/metrics.csv")
+    assert run._model.config.warm_up == 0
+    assert run.evaluate("test").value.tolist() == pytest.approx(stored.value.tolist(), abs=1e-3)
+    assert list(Record.load(RELEASED / "run/record.npz").metrics("test").values()) == pytest.approx(list(stored.value))
+
+
+def test_the_releases_weights_and_factors_are_not_trained_again():
+    shutil.copytree(RELEASED / "run", "run")
+    api.train(api.load_data("demo-bundles"), "heater", out="run", seed=3, settings={"epochs": 2})
+    tensors = [sorted(folder.rglob("*.safetensors")) for folder in (Path("run"), RELEASED / "run")]
+    assert [path.read_bytes() for path in tensors[0]] == [path.read_bytes() for path in tensors[1]]
+    assert len(tensors[0]) == 2
+
+
+def test_the_releases_checkpoint_is_resumed(monkeypatch, capsys):
+    add_setting(monkeypatch, "fm")
+    shutil.copytree(RELEASED / "stopped", "run")
+    api.train(api.load_data("demo-items"), "fm", out="run", settings={"warm_up": 0})
+    assert "Resuming after epoch 1 " in capsys.readouterr().err
+    [first] = read_meta(RELEASED / "stopped/checkpoint.safetensors", "checkpoint")["progress"]["history"]
+    history = Record.load(Path("run/record.npz")).history
+    assert history[0] == first
+    assert history[-1]["loss"] < first["loss"]
