@@ -102,7 +102,7 @@ def carry_out(plan):
     for job in sorted(
         plan.jobs, key=lambda j: (j.role != "backbone", j.role != "trial", j.search.trials if j.search else 0)
     ):
-        if not (store.factors(job) if job.role == "backbone" else store.record(job)).exists():
+        if not store.result(job).exists():
             execute(job, store, "cpu")
 
 

@@ -153,11 +153,15 @@ def status(
 
 
 @app.command()
-def report(study: StudyArgument = "papers", config: ConfigOption = None) -> None:
-    """Rebuild a study's results and report from the records that exist. Nothing is downloaded or trained."""
+def report(
+    study: StudyArgument = "papers",
+    config: ConfigOption = None,
+    fetch: Annotated[bool, typer.Option("--fetch", help="Download data whose records lack labels for tests.")] = False,
+) -> None:
+    """Rebuild a study's results and report from the records that exist. Nothing is trained."""
     from bench.report.build import build_all
 
-    print(build_all(_plan(study, config)))
+    print(build_all(_plan(study, config), fetch=fetch))
 
 
 @app.command()

@@ -23,38 +23,49 @@ def _plan(study: str) -> "Plan":
 def download(spec: str) -> None:
     from bench.data.download import fetch_dataset
     from bench.data.spec import DatasetSpec
+    from bench.storage import write_text
     from bench.study.store import Store
 
-    fetch_dataset(DatasetSpec.model_validate_json(spec), Store().raw)
+    parsed, store = DatasetSpec.model_validate_json(spec), Store()
+    fetch_dataset(parsed, store.raw)
+    write_text(store.downloaded(parsed), "")
 
 
 @jobs.command()
-def prepare(spec: str, out: Path) -> None:
+def prepare(spec: str) -> None:
     from bench.data.spec import DatasetSpec
     from bench.study.prepare import prepare as prepare_dataset
     from bench.study.store import Store
 
-    prepare_dataset(DatasetSpec.model_validate_json(spec), Store().raw).save(out)
+    parsed, store = DatasetSpec.model_validate_json(spec), Store()
+    if not store.dataset(parsed).exists():  # another study may have made it since this one was planned
+        prepare_dataset(parsed, store.raw).save(store.dataset(parsed))
 
 
 @jobs.command()
-def split(spec: str, dataset: Path, out: Path) -> None:
+def split(spec: str) -> None:
     from bench.data.dataset import Dataset
     from bench.data.spec import SplitSpec
     from bench.data.split import make_split
+    from bench.study.store import Store
 
-    make_split(Dataset.load(dataset), SplitSpec.model_validate_json(spec)).prove().save(out)
+    parsed, store = SplitSpec.model_validate_json(spec), Store()
+    make_split(Dataset.load(store.dataset(parsed.dataset)), parsed).prove().save(store.split(parsed))
 
 
 @jobs.command()
-def audit(spec: str, dataset: Path, out: Path) -> None:
+def audit(spec: str) -> None:
     from bench.data.audit import audit as audit_split
     from bench.data.dataset import Dataset
     from bench.data.spec import SplitSpec
     from bench.data.split import make_split
+    from bench.study.store import Store
 
-    parsed = SplitSpec.model_validate_json(spec)
-    audit_split(make_split(Dataset.load(dataset), parsed), parsed).save(out)
+    parsed, store = SplitSpec.model_validate_json(spec), Store()
+    if not store.own_audit(parsed).exists():
+        audit_split(make_split(Dataset.load(store.dataset(parsed.dataset)), parsed), parsed).save(
+            store.own_audit(parsed)
+        )
 
 
 @jobs.command()
@@ -80,11 +91,10 @@ def cards() -> None:
 
 
 @jobs.command()
-def aggregate(study: str) -> None:
-    from bench.analysis.aggregate import write_results
-    from bench.analysis.results import Results
+def aggregate(study: str, stamp: Path) -> None:
+    from bench.analysis.aggregate import write_complete_results
 
-    write_results(Results(_plan(study)))
+    write_complete_results(_plan(study), stamp)
 
 
 @jobs.command()

@@ -16,7 +16,17 @@ import numpy as np
 from bench.errors import BenchError
 
 #: The version that this release writes, for each stored format.
-FORMATS = {"dataset": 1, "split": 1, "audit": 1, "record": 1, "factors": 1, "weights": 1, "checkpoint": 1, "export": 1}
+FORMATS = {
+    "dataset": 1,
+    "split": 1,
+    "audit": 1,
+    "labels": 1,
+    "record": 1,
+    "factors": 1,
+    "weights": 1,
+    "checkpoint": 1,
+    "export": 1,
+}
 
 
 class DamagedFileError(BenchError):

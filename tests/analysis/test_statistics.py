@@ -1,48 +1,95 @@
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.api import WLS
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 from bench.analysis.published import verdict
-from bench.analysis.statistics import Sample, compare, friedman, holm, seed_interval
+from bench.analysis.statistics import Clusters, Sample, compare, friedman, holm, own_interval, seed_interval
 
 
-def simulated(rng, seed_noise, gap=0.0, queries=300, deterministic=False):
-    """Two models on shared queries. Each has its own taste for queries, and each seed its own luck."""
-    difficulty = rng.normal(size=queries)
+def sample(hits, users, deterministic=False):
+    """From the (seeds, positives) hits of the users' positives."""
+    counts = np.bincount(users)
+    values = np.stack([np.bincount(users, seed) / counts for seed in hits])
+    return Sample(values, hits.mean(0) / counts[users] / len(counts), deterministic)
+
+
+def one_each(first, second, deterministic=False):
+    """Arguments of `compare` for (seeds, queries) values, where each query has one positive, on a target of its own."""
+    ids = np.arange(first.shape[1])
+    return sample(first, ids, deterministic), sample(second, ids, deterministic), Clusters(ids, ids)
+
+
+def cold_split(rng, *, gap=0.0, seed_noise=0.0, collapse=0.0, deterministic=False, targets=300):
+    """Two models on targets whose sizes are heavy-tailed. Each model has its own luck with each target and user."""
+    sizes = np.minimum(np.ceil(2 * rng.pareto(1.2, targets)), 400).astype(int)
+    items = np.repeat(np.arange(targets), sizes)
+    users = np.unique(rng.integers(600, size=len(items)), return_inverse=True)[1]
 
     def model(shift, seeds):
-        luck = seed_noise * rng.normal(size=(seeds, 1)) + 0.3 * rng.normal(size=(seeds, queries))
-        return Sample(shift + difficulty + rng.normal(size=queries) + luck * (seeds > 1), seeds == 1)
+        chance = shift + 0.6 * rng.beta(0.5, 1.5, targets)[items] + 0.1 * rng.random(600)[users]
+        luck = (1 + seed_noise * rng.normal(size=(seeds, 1))) * (rng.random((seeds, 1)) >= collapse)
+        return sample(1.0 * (rng.random((seeds, len(items))) < chance * (luck if seeds > 1 else 1)), users, seeds == 1)
 
-    return model(gap, 5), model(0, 1 if deterministic else 5)
+    return model(gap, 5), model(0, 1 if deterministic else 5), Clusters(users, items)
 
 
-@pytest.mark.parametrize("deterministic", [False, True])
-@pytest.mark.parametrize("seed_noise", [0, 0.1, 1])
-def test_equal_models_are_called_different_about_one_time_in_twenty(seed_noise, deterministic):
+@pytest.mark.parametrize(
+    "noise",
+    [{}, {"deterministic": True}, {"seed_noise": 0.3}, {"seed_noise": 0.3, "deterministic": True}, {"collapse": 0.2}],
+    ids=str,
+)
+def test_equal_models_are_called_different_at_most_7_times_in_100(noise):
     rng = np.random.default_rng(0)
-    gaps = [compare(*simulated(rng, seed_noise, deterministic=deterministic)) for _ in range(1500)]
-    assert 0.03 < np.mean([gap.p_value < 0.05 for gap in gaps]) < 0.07
+    gaps = [compare(*cold_split(rng, **noise)) for _ in range(1000)]
+    assert 0.01 < np.mean([gap.p_value < 0.05 for gap in gaps]) <= 0.07
     assert all((gap.p_value < 0.05) == (gap.low > 0 or gap.high < 0) for gap in gaps)
 
 
-def test_a_planted_gap_is_found_in_its_direction():
+def test_a_test_that_takes_users_as_independent_fails_that_simulation():
     rng = np.random.default_rng(0)
-    for better, worse in (simulated(rng, 0.05, gap=0.6) for _ in range(50)):
-        forward, backward = compare(better, worse), compare(worse, better)
-        assert forward.p_value == backward.p_value < 0.05
-        assert backward.high < 0 < forward.low
-        assert forward.effect_size == -backward.effect_size > 0
+    pairs = (cold_split(rng)[:2] for _ in range(100))
+    assert np.mean([stats.ttest_rel(a.values.mean(0), b.values.mean(0)).pvalue < 0.05 for a, b in pairs]) > 0.3
 
 
-def test_the_two_parts_are_welchs_test_and_the_paired_test():
-    first, second = simulated(np.random.default_rng(1), 0.2)
-    welch = stats.ttest_ind(first.values.mean(1), second.values.mean(1), equal_var=False)
-    assert compare(first, second).p_seeds == pytest.approx(welch.pvalue)
-    fixed = compare(Sample(first.values[:1], True), Sample(second.values[:1], True))
-    assert fixed.p_value == pytest.approx(stats.ttest_rel(first.values[0], second.values[0]).pvalue)
+def test_a_planted_gap_is_found_in_its_direction():
+    rng, found = np.random.default_rng(0), []
+    for better, worse, clusters in (cold_split(rng, gap=0.25, seed_noise=0.05) for _ in range(100)):
+        forward, backward = compare(better, worse, clusters), compare(worse, better, clusters)
+        assert backward == forward.reversed()
+        found.append(forward.low > 0 and forward.effect_size > 0)
+    assert np.mean(found) >= 0.9
+
+
+def test_the_variance_is_statsmodels_two_way_clustered_one():
+    rng = np.random.default_rng(0)
+    users, targets = np.nonzero(rng.random((40, 30)) < 0.3)
+    values = rng.normal(size=40)[users] + rng.normal(size=30)[targets] + rng.normal(size=len(users))
+    weights = 1 / np.bincount(users)[users] / 40
+    fit = WLS(values, np.ones(len(users)), weights).fit()
+    expected = cov_cluster_2groups(fit, users, targets, use_correction=False)[0].item()
+    assert Clusters(users, targets).variance(values * weights) == pytest.approx(expected)
+
+
+def test_the_variance_and_its_freedom_by_hand():
+    # The weights are 1/4, 1/4 and 1/2. The first target holds 3/4, so the targets weigh as much as 1.6 equal ones.
+    clusters = Clusters(np.array([0, 0, 1]), np.array([0, 1, 0]))
+    assert clusters.freedom == pytest.approx(0.6)
+    # The residuals are 3/16, -1/16 and -2/16. Users give 8/256 and targets 2/256; both ways would give less than 0.
+    assert clusters.variance(np.array([0.25, 0, 0])) == pytest.approx(8 / 256)
+
+
+def test_without_shared_targets_the_two_parts_are_welchs_test_and_the_paired_test():
+    first, second = np.random.default_rng(1).normal(size=(2, 5, 3000))
+    welch = stats.ttest_ind(first.mean(1), second.mean(1), equal_var=False)
+    assert compare(*one_each(first, second)).p_seeds == pytest.approx(welch.pvalue)
+    own, other, clusters = one_each(first[:1], second[:1], deterministic=True)
+    fixed = compare(own, other, clusters)
+    assert fixed.p_value == pytest.approx(stats.ttest_rel(first[0], second[0]).pvalue, rel=1e-3)
     assert fixed.p_seeds is None
+    assert own_interval(own, clusters) == pytest.approx(stats.ttest_1samp(first[0], 0).confidence_interval(), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +98,17 @@ def test_the_two_parts_are_welchs_test_and_the_paired_test():
         (np.eye(1, 9), np.eye(5, 9), "one seed"),
         (np.zeros((5, 9)), np.zeros((5, 9)), "no variance"),
         (np.full((5, 9), 0.1), np.full((5, 9), 0.3), "no variance"),
-        (np.eye(5, 1), np.ones((5, 1)), "one query"),
+        (np.eye(5, 1), np.ones((5, 1)), "one user or one target"),
     ],
 )
 def test_what_cannot_be_tested_says_so(first, second, why):
-    gap = compare(Sample(first), Sample(second))
+    gap = compare(*one_each(first, second))
     assert (gap.p_value, gap.low, gap.note) == (None, None, f"not tested: {why}")
+
+
+def test_many_users_of_one_target_are_not_tested():
+    first, second, _ = one_each(np.eye(5, 9), np.ones((5, 9)))
+    assert compare(first, second, Clusters(np.arange(9), np.zeros(9, int))).note.endswith("one user or one target")
 
 
 def test_holm_equals_statsmodels_and_skips_what_was_not_tested():
@@ -70,24 +122,16 @@ def test_the_interval_over_seeds():
     assert seed_interval(np.ones(1)) is None
 
 
-def test_friedmans_blocks_do_not_rank_chance_first():
-    rng = np.random.default_rng(0)
-    # Most queries score 0 for a real model, and a little above 0 for `random`.
-    samples = [Sample((rng.random((1, 4000)) < rate) * 1.0, True) for rate in (0.2, 0.05)] + [
-        Sample(np.full((1, 4000), 0.004), True)
-    ]
-    ranking = friedman(samples)
+def test_friedman_ranks_models_over_splits():
+    ranking = friedman(np.outer(np.arange(1, 9), [0.3, 0.2, 0.1]))
     assert ranking.mean_ranks.tolist() == [1, 2, 3]
-    assert ranking.p_value < 1e-6
-    assert ranking.pairwise[0, 2] < 0.05
+    assert ranking.p_value == pytest.approx(np.exp(-8))
+    assert ranking.pairwise[0, 2] < 0.05 < ranking.pairwise[0, 1]
 
 
-def test_friedman_says_when_it_cannot_test():
-    flat = Sample(np.zeros((5, 40)))
-    assert "three models" in friedman([flat])
-    assert "no variance" in friedman([flat] * 3)
-    assert "one seed" in friedman([flat, flat, Sample(np.eye(1, 40))])
-    assert "20 queries" in friedman([Sample(np.eye(5, 9))] * 3)
+@pytest.mark.parametrize("means", [np.eye(2, 5), np.eye(5, 2), np.ones((4, 4))])
+def test_friedman_needs_three_splits_and_three_models_that_differ(means):
+    assert friedman(means) is None
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import math
 import platform
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,14 @@ import torch
 from helpers import CPU, ROOT, generator, random_binary, sparse, training_data
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from bench.errors import NonFiniteError
 from bench.evaluation.evaluate import evaluate
+from bench.evaluation.labels import Labels
+from bench.evaluation.protocol import DEPTH, protocol_for
 from bench.evaluation.ranking import rank, top_values
+from bench.study.contract import KINDS, demo_split
 
 
 def ranks_of(scores, positives, train=None, view="all", **options):
@@ -160,3 +165,25 @@ print(ranks.values("recall", 20).mean(), int(open("/proc/self/status").read().sp
     recall, gigabytes = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT / "tests").split()
     assert float(recall) == pytest.approx(0.1)
     assert float(gigabytes) < 2
+
+
+@pytest.mark.parametrize("metric", ["recall", "ndcg", "ndcg_hits"])
+def test_the_positives_terms_add_up_to_each_querys_share_of_the_mean(metric):
+    scores = np.random.default_rng(0).integers(20, size=(40, 300))
+    ranks = ranks_of(scores, random_binary((40, 300), 0.05).toarray())
+    shares = np.bincount(ranks.owners, ranks.terms(metric, 50))
+    assert shares * len(shares) == pytest.approx(ranks.values(metric, 50))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_labels_follow_the_order_of_the_ranks(kind):
+    split = demo_split(kind)[1]
+    width = split.training.by_query(split.test).shape[1]
+    scores = torch.randperm(width, generator=generator()).float()  # one order for all, so a rank names a candidate
+    nothing_seen = replace(split.training, pairs=csr_array(split.train.shape))
+    nothing_seen.__dict__["warm"] = split.training.warm
+    views = protocol_for(kind).views
+    for view, ranks in rank(lambda ids: scores.expand(len(ids), -1), nothing_seen, split.test, views, CPU).items():
+        exact = ranks.above < DEPTH
+        labels, above = Labels.of(split).candidates["test", view][exact], ranks.above[exact]
+        assert len(set(zip(labels, above, strict=True))) == len(set(labels)) == len(set(above)) < len(labels)

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,15 @@ from playwright.sync_api import sync_playwright
 
 from bench.analysis.findings import findings
 from bench.analysis.published import check_published
-from bench.analysis.results import Results
-from bench.analysis.significance import compare_all
+from bench.analysis.results import Results, headline
+from bench.analysis.significance import compare_all, compare_pairs
 from bench.data.audit import Audit
 from bench.errors import BenchError
+from bench.evaluation.labels import Labels
 from bench.evaluation.metrics import Ranks
 from bench.report.build import build_all
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
-from bench.report.experiment_figures import sweeps
+from bench.report.experiment_figures import critical_difference, sweeps
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.training.record import Record
@@ -36,6 +38,8 @@ def invented(study, rates, **counts):
     for split in plan.splits:
         parts = dict.fromkeys(["train", "validation", "test"], 1)
         size = split.dataset.config.about.paper or split.dataset.config.about.size
+        one_each = dict.fromkeys(product(["validation", "test"], ["all", "cold"]), np.arange(2000))
+        Labels("", one_each).save(plan.store.labels(split))
         Audit("", size.model_dump() | parts | counts, [], [], []).save(plan.store.audit(split))
     provenance = {
         "commit": "",
@@ -125,7 +129,7 @@ def test_a_sweep_names_the_models_that_were_tuned_at_one_point(tuning, notes):
     results = invented(study, rates)
     [table], [figure] = (make(results, results.plan.grids[0]) for make in (sweep_tables, sweeps))
     assert table.notes[1:] == notes
-    assert figure.caption.partition("over seeds.")[2].strip() == "".join(notes)
+    assert figure.caption.partition("and targets.")[2].strip() == "".join(notes)
 
 
 def test_findings_follow_the_results():
@@ -234,6 +238,50 @@ def test_only_the_papers_own_data_split_and_part_compare_with_it(keys):
     assert {check.verdict for check in check_published(results)} == {"no comparable run"}
 
 
+def test_a_pair_has_one_answer_in_either_order_and_under_either_focus():
+    models = ["disco", "coheat", "overlap", "random", "ridge"]
+    experiments = [
+        {"name": "a", "datasets": "youshu", "models": models},
+        {"name": "b", "datasets": "youshu", "models": ["coheat", "disco", "gar"]},
+    ]
+    rates = dict(zip([*models, "gar"], [0.1, 0.12, 0.11, 0.01, 0.13, 0.15], strict=True))
+    results = invented(write_study(datasets=[], models=[], experiments=experiments), rates)
+    split = results.plan.splits[0]
+    rows, measure, comparisons = results.on(split), headline(split), compare_all(results)
+    disco, coheat = rows[:2]
+    forward, backward = comparisons[disco, coheat, measure], comparisons[coheat, disco, measure]
+    assert (forward.p_holm, forward.gap.low) == (backward.p_holm, -backward.gap.high)
+    pairs, turned = (compare_pairs(order, measure, comparisons) for order in (rows, rows[::-1]))
+    assert len(pairs) == 15
+    assert all(test == comparisons.get(key, test) for key, test in pairs.items())
+    assert [turned[b, a, measure].p_holm for a, b, _ in pairs] == [pytest.approx(t.p_holm) for t in pairs.values()]
+    # The seven pairs that no focus is tested in are corrected together.
+    others = [test for (a, b, _), test in pairs.items() if not {(a, b, measure), (b, a, measure)} & comparisons.keys()]
+    strongest = min(others, key=lambda test: test.gap.p_value)
+    assert (len(others), strongest.p_holm) == (7, pytest.approx(7 * strongest.gap.p_value, abs=0))
+
+
+@pytest.mark.parametrize(("datasets", "drawn"), [(["citeulike", "citeulike-t", "amazon"], 1), (["citeulike"], 0)])
+def test_models_are_ranked_over_data_sets_and_never_within_one(datasets, drawn):
+    rates = {"fm": 0.3, "knn": 0.2, "random": 0.1}
+    experiment = {} if drawn else {"split": "random", "split_seeds": [0, 1, 2]}
+    results = invented(write_study(datasets=datasets, models=list(rates), experiment=experiment), rates)
+    figures = list(critical_difference(results, results.plan.grids[0]))
+    assert ["Friedman's p = 0.050" in figure.caption for figure in figures] == [True] * drawn
+
+
+def test_records_without_labels_are_not_tested_until_their_split_gives_them():
+    study = write_study(datasets=["demo-bundles"], models=["overlap", "random"])
+    carry_out(Plan(load_study(study), Path("copy")))
+    plan = Plan(load_study(study, {"reuse": "copy"}))
+    assert "`--fetch` to `bench report`" in build_all(plan).read_text()
+    tests = pd.read_csv("results/s/significance.csv")
+    assert tests.p_value.isna().all()
+    assert tests.note.str.contains("--fetch").all()
+    assert "--fetch" not in build_all(plan, fetch=True).read_text()
+    assert pd.read_csv("results/s/significance.csv").significant.all()
+
+
 def test_whether_the_order_holds_over_splits():
     study = youshu(experiment={"split": "random", "split_seeds": [0, 1]})
     for late, outcome, tau in ((0.2, "holds", 1), (0.4, "changes", 1 / 3)):
@@ -302,7 +350,6 @@ def test_each_table_and_figure_has_all_of_its_forms(built):
     assert figures >= {
         "trial-bars",
         "trial-factors",
-        "critical-difference",
         "seeds",
         "curves",
         "recall-by-k",

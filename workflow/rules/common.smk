@@ -1,6 +1,8 @@
+import os
 import re
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 from snakemake_interface_common.exceptions import WorkflowError
@@ -13,6 +15,8 @@ except ModuleNotFoundError:
         "The package `coldstart-bench` is not installed beside Snakemake. Run `pip install .` in the checkout."
     ) from None
 
+from bench.study.freshness import results_folder, stamp_path
+from bench.study.reuse import near_misses
 from bench.study.workflow import plan_workflow
 
 try:
@@ -21,11 +25,19 @@ try:
 except bench.BenchError as error:
     raise WorkflowError(str(error)) from None
 
+# A name for this call of Snakemake, which the jobs that it submits inherit.
+if not workflow.remote_exec:
+    os.environ["BENCH_CALL"] = uuid.uuid4().hex[:8]
+
+
+envvars:
+    "BENCH_CALL",
+
+
+CALL = os.environ["BENCH_CALL"]
 PLAN, STORE = FLOW.plan, FLOW.plan.store
-RESULTS, REPORTS = Path("results", PLAN.study.study), Path("reports", PLAN.study.study)
-PAGE = REPORTS / "index.html"
-# Only the rule `aggregate` writes this. The partial results of a failed call therefore never count as finished.
-AGGREGATED = RESULTS / ".complete"
+RESULTS, REPORTS = results_folder(PLAN.study), Path("reports", PLAN.study.study)
+PAGE, STAMP = REPORTS / "index.html", stamp_path(PLAN, CALL)
 
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     BENCH = ["python", "-P", str(Path(bench.__file__).with_name("__main__.py"))]
@@ -33,21 +45,27 @@ else:
     BENCH = [sys.executable, "-P", "-m", "bench"]
 
 
-def untracked(lookup):
-    """A param that Snakemake does not compare between calls, which it does not for a function that takes `input`.
+def receipt(path):
+    """The output of the job that makes `path`: an empty file of this call's own, which is removed at the end.
 
-    All that decides a result is in its path already. A URL or a folder that moved must not void finished work.
+    Snakemake deletes a job's outputs before the job and after a failure. Studies share the store, so none of its files
+    may be an output. A receipt lies beside its file, so that a node which sees the one also sees the other.
     """
-    return lambda wildcards, input: lookup(wildcards.key)
+    return f"{path}.{CALL}.made"
 
 
-def final(lookup):
-    """Inputs whose age does not matter: their paths are digests, so a rebuilt file has the same content.
+def receipts(paths):
+    """The inputs of a job that reads `paths`. A file that exists is whole and final, and needs no job."""
+    return [receipt(path) for path in paths if not path.exists()]
 
-    One that exists is whole, and is left out. If Snakemake remade it, as it does after a kill at the end of its job, it
-    would drop every job downstream of the ancient file and report success.
-    """
-    return lambda wildcards: [ancient(str(path)) for path in lookup(wildcards.key) if not Path(path).exists()]
+
+def remove_receipts():
+    for path in (path for job in workflow.dag.jobs for path in job.output if path.endswith(receipt(""))):
+        Path(path).unlink(missing_ok=True)
+
+
+def by_key(lookup):
+    return lambda wildcards: lookup(wildcards.key)
 
 
 def models_among(names):
@@ -60,8 +78,15 @@ def announce_declined():
         logger.warning(f"{model} declines {dataset}: {reason}")
 
 
+def announce_near_misses():
+    for sentence in () if workflow.remote_exec else near_misses(PLAN):
+        logger.warning(sentence)
+
+
 def write_partial_report():
-    AGGREGATED.unlink(missing_ok=True)
     # In Snakemake's own environment: the rules' conda environment may be what failed.
     command = [sys.executable, "-P", "-m", "bench", "job", "report", FLOW.study_json, "--with-results"]
     subprocess.run(command, check=False)
+
+
+announce_near_misses()  # here, so that a dry run shows them too

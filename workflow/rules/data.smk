@@ -7,28 +7,28 @@ localrules:
 rule fetch:
     """Download all that the study needs, and nothing else."""
     input:
-        [STORE.downloaded(spec) for spec in FLOW.datasets.values()],
+        receipts(map(STORE.downloaded, FLOW.datasets.values())),
 
 
 rule download:
     output:
-        touch(STORE.root / "downloaded/{key}"),
+        touch(receipt(STORE.root / "downloaded/{key}")),
     log:
         STORE.data_log("download", "{key}"),
     conda:
         "../envs/bench.yaml"
     params:
-        bench=untracked(lambda key: BENCH),
-        spec=untracked(lambda key: FLOW.datasets[key].model_dump_json()),
+        bench=BENCH,
+        spec=by_key(lambda key: FLOW.datasets[key].model_dump_json()),
     shell:
         "{params.bench:q} job download {params.spec:q} 2>&1 | tee {log:q} >&2"
 
 
 rule prepare:
     input:
-        final(lambda key: [STORE.downloaded(FLOW.datasets[key])]),
+        by_key(lambda key: receipts([STORE.downloaded(FLOW.datasets[key])])),
     output:
-        STORE.root / "datasets/{key}.npz",
+        touch(receipt(STORE.root / "datasets/{key}.npz")),
     log:
         STORE.data_log("prepare", "{key}"),
     conda:
@@ -37,17 +37,17 @@ rule prepare:
         mem_mb=memory(lambda key: FLOW.data_memory(FLOW.datasets[key])),
         runtime=minutes(lambda key: 30),
     params:
-        bench=untracked(lambda key: BENCH),
-        spec=untracked(lambda key: FLOW.datasets[key].model_dump_json()),
+        bench=BENCH,
+        spec=by_key(lambda key: FLOW.datasets[key].model_dump_json()),
     shell:
-        "{params.bench:q} job prepare {params.spec:q} {output:q} > {log:q} 2>&1"
+        "{params.bench:q} job prepare {params.spec:q} > {log:q} 2>&1"
 
 
 rule split:
     input:
-        final(lambda key: [STORE.dataset(FLOW.splits[key].dataset)]),
+        by_key(lambda key: receipts([STORE.dataset(FLOW.splits[key].dataset)])),
     output:
-        STORE.root / "splits/{key}.npz",
+        touch(receipt(STORE.root / "splits/{key}.npz")),
     log:
         STORE.data_log("split", "{key}"),
     conda:
@@ -56,17 +56,16 @@ rule split:
         mem_mb=memory(lambda key: FLOW.data_memory(FLOW.splits[key].dataset)),
         runtime=minutes(lambda key: 10),
     params:
-        bench=untracked(lambda key: BENCH),
-        spec=untracked(lambda key: FLOW.splits[key].model_dump_json()),
-        dataset=untracked(lambda key: str(STORE.dataset(FLOW.splits[key].dataset))),
+        bench=BENCH,
+        spec=by_key(lambda key: FLOW.splits[key].model_dump_json()),
         step="split",
     shell:
-        "{params.bench:q} job {params.step} {params.spec:q} {params.dataset:q} {output:q} > {log:q} 2>&1"
+        "{params.bench:q} job {params.step} {params.spec:q} > {log:q} 2>&1"
 
 
 use rule split as audit with:
     output:
-        STORE.root / "audits/{key}.npz",
+        touch(receipt(STORE.root / "audits/{key}.npz")),
     log:
         STORE.data_log("audit", "{key}"),
     params:

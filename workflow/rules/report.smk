@@ -1,4 +1,5 @@
 # They read small records only, so they need no place in a queue.
+# Their params are functions of `input`, which Snakemake does not compare between calls: STAMP decides.
 localrules:
     aggregate,
     report,
@@ -6,12 +7,12 @@ localrules:
 
 rule aggregate:
     input:
-        FLOW.missing,
+        receipts(PLAN.needed),
     output:
         metrics=report(RESULTS / "metrics.csv", caption="../report/metrics.rst", category="Results"),
         significance=report(RESULTS / "significance.csv", caption="../report/significance.rst", category="Results"),
         validation=RESULTS / "validation.csv",
-        complete=touch(AGGREGATED),
+        stamp=STAMP,
     log:
         STORE.data_log("aggregate", PLAN.study.study),
     conda:
@@ -19,9 +20,8 @@ rule aggregate:
     params:
         bench=lambda wildcards, input: BENCH,
         study=lambda wildcards, input: FLOW.study_json,
-        identity=FLOW.identity,
     shell:
-        "{params.bench:q} job aggregate {params.study:q} > {log:q} 2>&1"
+        "{params.bench:q} job aggregate {params.study:q} {output.stamp:q} > {log:q} 2>&1"
 
 
 rule report:
@@ -50,7 +50,6 @@ rule report:
     params:
         bench=lambda wildcards, input: BENCH,
         study=lambda wildcards, input: FLOW.study_json,
-        identity=FLOW.identity,
     shell:
         "{params.bench:q} job report {params.study:q} > {log:q} 2>&1"
 
@@ -63,9 +62,11 @@ onstart:
 
 
 onsuccess:
+    remove_receipts()
     if PAGE.exists():
         print(f"Report: {PAGE.resolve()}")
 
 
 onerror:
+    remove_receipts()
     write_partial_report()

@@ -4,9 +4,9 @@
 
 rule train:
     input:
-        final(FLOW.inputs),
+        by_key(lambda key: receipts(FLOW.inputs(key))),
     output:
-        STORE.root / "records/{key}.npz",
+        touch(receipt(STORE.root / "records/{key}.npz")),
     log:
         STORE.root / "logs/{key}.log",
     wildcard_constraints:
@@ -19,8 +19,8 @@ rule train:
         mem_mb=memory(lambda key: FLOW.resources(key).mem_mb),
         runtime=minutes(lambda key: FLOW.resources(key).minutes),
     params:
-        bench=untracked(lambda key: BENCH),
-        job=untracked(FLOW.arguments),
+        bench=BENCH,
+        job=by_key(FLOW.arguments),
         device=device,
     shell:
         "{params.bench:q} job train {params.job:q} --device {params.device:q} > {log:q} 2>&1"
@@ -37,12 +37,12 @@ use rule train as fit with:
 
 use rule train as pretrain with:
     output:
-        STORE.root / "factors/{key}.safetensors",
+        touch(receipt(STORE.root / "factors/{key}.safetensors")),
 
 
 use rule train as prefit with:
     output:
-        STORE.root / "factors/{key}.safetensors",
+        touch(receipt(STORE.root / "factors/{key}.safetensors")),
     wildcard_constraints:
         key=models_among(FLOW.models(gpu=False)),
     resources:

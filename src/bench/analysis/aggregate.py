@@ -6,8 +6,12 @@ from pathlib import Path
 
 from bench.analysis.results import Results
 from bench.analysis.significance import compare_all
+from bench.errors import BenchError
 from bench.storage import write_text
+from bench.study.freshness import fingerprint, remove_stamps, results_folder
+from bench.study.labelling import label_splits
 from bench.study.metrics_file import write_metrics
+from bench.study.plan import Plan
 
 SIGNIFICANCE_COLUMNS = (
     *("dataset", "split", "part", "candidates", "metric", "k", "model", "against"),
@@ -16,12 +20,19 @@ SIGNIFICANCE_COLUMNS = (
 )
 
 
-def results_folder(results: Results) -> Path:
-    return Path("results", results.study.study)
+def write_complete_results(plan: Plan, stamp: Path) -> None:
+    """Write the results of a study whose jobs have all ended, and the stamp that says what they were made from."""
+    label_splits(plan)
+    made_from = fingerprint(plan)
+    if missing := [path for path in plan.needed if not path.exists()]:
+        raise BenchError(f"{missing[0]} was deleted while the study ran. Start it again.")
+    write_results(Results(plan))
+    write_text(stamp, made_from)
 
 
 def write_results(results: Results) -> None:
-    folder = results_folder(results)
+    remove_stamps(results.study)
+    folder = results_folder(results.study)
     runs = [(key, seed, record) for key, row in results.rows.items() for seed, record in row.records.items()]
     write_metrics(folder / "validation.csv", runs, "validation")
     # A record that another study made may hold test results, which a validation-only study must not show.

@@ -1,13 +1,12 @@
 """The sentences that open the report. Each is computed from the results."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from typing import Literal, NamedTuple
 
 from bench.analysis.published import Check
 from bench.analysis.results import Measure, Results, Row, by_score, headline
-from bench.analysis.significance import Comparison, Comparisons, families
-from bench.analysis.statistics import ALPHA, compare, holm
+from bench.analysis.significance import Comparison, Comparisons, compare_pairs, families
+from bench.analysis.statistics import NO_LABELS
 from bench.data.spec import SplitSpec
 
 _MOST_NAMES = 5
@@ -21,8 +20,11 @@ class Finding(NamedTuple):
 
 def findings(results: Results, split: SplitSpec, comparisons: Comparisons, checks: Sequence[Check]) -> list[Finding]:
     measure, rows = headline(split), results.on(split)
-    focuses = [focus for focus in families(results) if focus in rows and focus.sample(measure)]
-    found = [*_published(split, [check for check in checks if check.row in rows], focuses), *_best(rows, measure)]
+    focuses = [focus for focus in families(results) if focus in rows and focus.has(measure)]
+    found = list(_published(split, [check for check in checks if check.row in rows], focuses))
+    if split.key not in results.labels and any(row.records for row in rows):
+        found.append(Finding("warn", "No gap is tested.", _sentence(NO_LABELS.partition(": ")[2])))
+    found += _best(rows, measure, comparisons)
     for focus in focuses:
         tests = [test for (own, _, on), test in comparisons.items() if own is focus and on == measure]
         ablations = _ablations(results, split, focus)
@@ -90,7 +92,7 @@ def _published(split: SplitSpec, checks: Sequence[Check], focuses: Sequence[Row]
         )
 
 
-def _best(rows: Sequence[Row], measure: Measure) -> Iterator[Finding]:
+def _best(rows: Sequence[Row], measure: Measure, comparisons: Comparisons) -> Iterator[Finding]:
     ranked = by_score(rows, measure)
     if not ranked:
         return
@@ -99,14 +101,9 @@ def _best(rows: Sequence[Row], measure: Measure) -> Iterator[Finding]:
     if not others:
         yield Finding("plain", f"{first.label} scores {value}.", "There is no other result to compare.")
         return
-    # The leader is picked after the fact, so the correction covers all pairs. Its own come first.
-    samples = [sample for row in ranked if (sample := row.sample(measure))]
-    p_values = holm([compare(*pair).p_value for pair in combinations(samples, 2)])
-    tested = list(zip(others, p_values, strict=False))
-    doubts = _parts(
-        not_told_apart_once_all_pairs_are_corrected_for=[row for row, p in tested if p is not None and p >= ALPHA],
-        not_tested_against=[row for row, p in tested if p is None],
-    )
+    pairs = compare_pairs(ranked, measure, comparisons)
+    _, _, unclear, untested = _outcomes([pairs[first, other, measure] for other in others])
+    doubts = _parts(not_told_apart_from=unclear, not_tested_against=untested)
     sure = doubts or "It is significantly ahead of every other model."
     detail = f"{value}; next is {others[0].label} with {others[0].mean(measure):.4f}. {sure}"
     shared = first.mean(measure) == others[0].mean(measure)

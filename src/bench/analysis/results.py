@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.analysis.statistics import Sample
+from bench.analysis.statistics import Clusters, Sample, own_interval
 from bench.data.audit import Audit, require_same_data
 from bench.data.catalog import find_split
 from bench.data.spec import SplitSpec
 from bench.errors import BenchError
+from bench.evaluation.labels import Labels
+from bench.evaluation.metrics import Ranks
 from bench.evaluation.protocol import protocol_for
 from bench.study.cells import Cell, Grid
 from bench.study.plan import Plan
@@ -46,7 +48,9 @@ class Row:
     """The finished runs, by seed."""
     problems: dict[int, Status]
     """The others."""
-    _samples: dict[Measure, Sample | None] = field(default_factory=dict)
+    labels: Labels | None
+    """Those of its split, if they are stored."""
+    _seed_means: dict[Measure, np.ndarray] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -68,16 +72,34 @@ class Row:
     def label(self) -> str:
         return f"{self.title} {self.seed_mark}".rstrip()
 
-    def sample(self, measure: Measure) -> Sample | None:
-        if measure not in self._samples:
-            views = [record.ranks.get(self.part, {}).get(measure.candidates) for record in self.records.values()]
-            values = [ranks.values(measure.metric, measure.k) for ranks in views if ranks]
-            self._samples[measure] = Sample(np.stack(values), self.cell.deterministic) if values else None
-        return self._samples[measure]
+    def _ranks(self, measure: Measure) -> list[Ranks]:
+        views = (record.ranks.get(self.part, {}).get(measure.candidates) for record in self.records.values())
+        return list(filter(None, views))
+
+    def has(self, measure: Measure) -> bool:
+        return bool(self._ranks(measure))
+
+    def sample(self, measure: Measure) -> Sample:
+        """For a row that has the measure."""
+        seeds, (_, metric, k) = self._ranks(measure), measure
+        terms = np.mean([ranks.terms(metric, k) for ranks in seeds], 0)
+        return Sample(np.stack([ranks.values(metric, k) for ranks in seeds]), terms, self.cell.deterministic)
+
+    def clusters(self, measure: Measure) -> Clusters | None:
+        """For a row that has the measure. They are the same for all rows of its split."""
+        if self.labels is None:
+            return None
+        return Clusters(self._ranks(measure)[0].owners, self.labels.candidates[self.part, measure.candidates])
+
+    def interval(self, measure: Measure) -> tuple[float, float] | None:
+        """The 95% interval of the mean, over seeds, users and targets."""
+        return own_interval(self.sample(measure), self.clusters(measure)) if self.has(measure) else None
 
     def seed_means(self, measure: Measure) -> np.ndarray:
-        sample = self.sample(measure)
-        return sample.values.mean(1) if sample else np.zeros(0)
+        if measure not in self._seed_means:
+            means = [ranks.values(measure.metric, measure.k).mean() for ranks in self._ranks(measure)]
+            self._seed_means[measure] = np.array(means)
+        return self._seed_means[measure]
 
     def mean(self, measure: Measure) -> float | None:
         means = self.seed_means(measure)
@@ -86,7 +108,7 @@ class Row:
 
 def by_score(rows: Iterable[Row], measure: Measure) -> list[Row]:
     """Those that have a value, best first."""
-    return sorted((row for row in rows if row.sample(measure)), key=lambda row: -row.seed_means(measure).mean())
+    return sorted((row for row in rows if row.has(measure)), key=lambda row: -row.seed_means(measure).mean())
 
 
 class Results:
@@ -95,6 +117,7 @@ class Results:
         self.part: Part = "validation" if plan.study.validation_only else "test"
         self._records = {job.key: Record.load(path) for job in plan.jobs if (path := store.record(job)).exists()}
         self.audits = {split.key: Audit.load(path) for split in plan.splits if (path := store.audit(split)).exists()}
+        self.labels = {split.key: Labels.load(path) for split in plan.splits if (path := store.labels(split)).exists()}
         self.rows = {key: self._row(cell) for key, cell in plan.cells.items()}
         for split in plan.splits:
             require_same_data(split, self._data_digests(split))
@@ -102,13 +125,12 @@ class Results:
             self._check_tuning(row)
 
     def _data_digests(self, split: SplitSpec) -> set[str]:
-        """Of the split's records and audit, and of its prepared data if that is here."""
+        """Of the split's records, audit and labels, and of its prepared data if that is here."""
         store = self.plan.store
         keys = [job.key for job in self.plan.jobs if job.split.key == split.key]
         digests = {self._records[key].data_digest for key in keys if key in self._records}
-        if split.key in self.audits:
-            digests.add(self.audits[split.key].digest)
-        if store.reuse and store.split(split).exists() and store.dataset(split.dataset).exists():
+        digests |= {stored[split.key].digest for stored in (self.audits, self.labels) if split.key in stored}
+        if store.reuse and store.has_split(split):
             digests.add(store.load_split(split).digest)
         return digests
 
@@ -129,7 +151,7 @@ class Results:
         found = {seed: self._records.get(job.key) for seed, job in cell.jobs.items()}
         records = {seed: record for seed, record in found.items() if record and not record.divergence}
         problems = {seed: job_status(job, self.plan.store) for seed, job in cell.jobs.items() if seed not in records}
-        return Row(cell, self.part, records, problems)
+        return Row(cell, self.part, records, problems, self.labels.get(cell.split.key))
 
     def trials(self, row: Row) -> list[Record]:
         """The finished trials behind a row's settings."""

@@ -1,6 +1,11 @@
-"""Each experiment's focus model against the other rows, with Holm's correction."""
+"""One test for each pair of models, with Holm's correction within its family.
 
+The pairs of one focus model on a split are a family, and all other pairs on that split are another.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from bench.analysis.results import Measure, Results, Row
 from bench.analysis.statistics import ALPHA, Gap, compare, holm
@@ -19,6 +24,9 @@ class Comparison:
     def significant(self) -> bool:
         return self.p_holm is not None and self.p_holm < ALPHA
 
+    def reversed(self) -> "Comparison":
+        return Comparison(self.other, self.focus, self.measure, self.gap.reversed(), self.p_holm)
+
 
 Comparisons = dict[tuple[Row, Row, Measure], Comparison]
 
@@ -34,12 +42,30 @@ def families(results: Results) -> dict[Row, list[Row]]:
     return {focus: list(others) for focus, others in found.items()}
 
 
+def _answer(pairs: Iterable[tuple[Row, Row]], measure: Measure, earlier: Comparisons) -> Comparisons:
+    """A test for each of these pairs on one split. Those that `earlier` lacks, in either order, form a new family."""
+    keys = [(first, second, measure) for first, second in pairs if first.has(measure) and second.has(measure)]
+    known = earlier | {
+        (other, focus, on): test.reversed() for (focus, other, on), test in earlier.items() if on == measure
+    }
+    if new := [key for key in keys if key not in known]:
+        samples = {row: row.sample(measure) for row in {row for key in new for row in key[:2]}}
+        clusters = new[0][0].clusters(measure)
+        gaps = [compare(samples[first], samples[second], clusters) for first, second, _ in new]
+        for key, gap, p_holm in zip(new, gaps, holm([gap.p_value for gap in gaps]), strict=True):
+            known[key] = Comparison(*key, gap, p_holm)
+    return {key: known[key] for key in keys}
+
+
 def compare_all(results: Results) -> Comparisons:
-    comparisons = {}
+    """Each focus row against the rows of its family, in every measure."""
+    comparisons: Comparisons = {}
     for focus, others in families(results).items():
         for measure in map(Measure._make, protocol_for(focus.cell.split.dataset.config.cold).measures):
-            if own := focus.sample(measure):
-                gaps = {row: compare(own, sample) for row in others if (sample := row.sample(measure))}
-                for (row, gap), p_holm in zip(gaps.items(), holm([gap.p_value for gap in gaps.values()]), strict=True):
-                    comparisons[focus, row, measure] = Comparison(focus, row, measure, gap, p_holm)
+            comparisons |= _answer(((focus, row) for row in others), measure, comparisons)
     return comparisons
+
+
+def compare_pairs(rows: Sequence[Row], measure: Measure, comparisons: Comparisons) -> Comparisons:
+    """Each of a split's rows against each later one. A pair in `comparisons` keeps the answer that it has there."""
+    return _answer(combinations(rows, 2), measure, comparisons)

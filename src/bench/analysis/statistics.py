@@ -1,21 +1,48 @@
-"""Tests and intervals on per-query values. docs/protocol.md gives the reasons for each choice."""
+"""Tests and intervals on the values of held-out pairs. docs/protocol.md gives the reasons for each choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 ALPHA = 0.05
-BLOCKS = 20
+NO_LABELS = "not tested: the records lack their split's labels; add `--fetch` to `bench report` on this study"
 _NO_VARIANCE = 1e-24
 
 
 class Sample(NamedTuple):
     values: np.ndarray
     """(seeds, queries)"""
+    terms: np.ndarray
+    """(positives,) what each adds to the mean over queries, averaged over seeds."""
     deterministic: bool = False
+
+
+class Clusters:
+    """The positives of a split, grouped by their query and by their candidate.
+
+    A cold split draws targets, and one target can hold the positives of hundreds of users. So neither side's positives
+    are independent, and the variance is clustered both ways (Cameron, Gelbach and Miller, JBES 2011).
+    """
+
+    def __init__(self, queries: np.ndarray, candidates: np.ndarray) -> None:
+        """Both are (positives,) labels from 0."""
+        self._sides = queries, candidates
+        counts = np.bincount(queries)
+        self._weights = 1 / (counts[queries] * np.count_nonzero(counts))
+        #: How many equal clusters would weigh as much as those of the more uneven side, less one.
+        self.freedom = 1 / max(self._squared_sums(self._weights)) - 1
+
+    def _squared_sums(self, values: np.ndarray) -> list[float]:
+        return [float(np.square(np.bincount(side, values)).sum()) for side in self._sides]
+
+    def variance(self, terms: np.ndarray) -> float:
+        """Of the sum of `terms`, over the users and targets that a split might have drawn."""
+        residuals = terms - self._weights * terms.sum()
+        one_way = self._squared_sums(residuals)
+        return max(*one_way, sum(one_way) - float(np.square(residuals).sum()))
 
 
 @dataclass(frozen=True)
@@ -31,13 +58,17 @@ class Gap:
     """The gap in standard deviations of the per-query gaps."""
     note: str = ""
 
+    def reversed(self) -> "Gap":
+        low, high, effect = (None if value is None else -value for value in (self.high, self.low, self.effect_size))
+        return replace(self, gap=-self.gap, low=low, high=high, effect_size=effect)
+
 
 def _variance_of_mean(values: np.ndarray) -> tuple[float, int]:
     """With its degrees of freedom."""
     return float(values.var(ddof=1)) / len(values), len(values) - 1
 
 
-def _t_test(mean: float, variances: Sequence[tuple[float, int]]) -> tuple[float, float] | None:
+def _t_test(mean: float, variances: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
     """The two-sided p-value and the 95% half-width, with Satterthwaite's degrees of freedom."""
     total = sum(variance for variance, _ in variances)
     if total < _NO_VARIANCE:
@@ -47,21 +78,30 @@ def _t_test(mean: float, variances: Sequence[tuple[float, int]]) -> tuple[float,
     return float(2 * stats.t.sf(abs(mean) / error, freedom)), float(stats.t.isf(ALPHA / 2, freedom) * error)
 
 
-def compare(first: Sample, second: Sample) -> Gap:
-    """One t-test whose variance is that of the seeds plus that of the paired queries."""
+def compare(first: Sample, second: Sample, clusters: Clusters | None) -> Gap:
+    """One t-test whose variance is that of the seeds plus the clustered one of the paired positives."""
     gaps = first.values.mean(0) - second.values.mean(0)
     gap, trained = float(gaps.mean()), [sample.values for sample in (first, second) if not sample.deterministic]
     if any(len(values) < 2 for values in trained):
         return Gap(gap, note="not tested: one seed")
-    if len(gaps) < 2:
-        return Gap(gap, note="not tested: one query")
+    if clusters is None:
+        return Gap(gap, note=NO_LABELS)
+    if clusters.freedom < 1e-9:
+        return Gap(gap, note="not tested: one user or one target")
     seeds = [_variance_of_mean(values.mean(1)) for values in trained]
-    both, seeds_alone = _t_test(gap, [*seeds, _variance_of_mean(gaps)]), _t_test(gap, seeds)
+    drawn = clusters.variance(first.terms - second.terms), clusters.freedom
+    both, seeds_alone = _t_test(gap, [*seeds, drawn]), _t_test(gap, seeds)
     if both is None:
         return Gap(gap, note="not tested: no variance")
     spread = float(gaps.std(ddof=1))
     effect = gap / spread if spread**2 >= _NO_VARIANCE else None
     return Gap(gap, gap - both[1], gap + both[1], both[0], seeds_alone[0] if seeds_alone else None, effect)
+
+
+def own_interval(sample: Sample, clusters: Clusters | None) -> tuple[float, float] | None:
+    """The 95% interval of one model's mean: that of its gap to a model which scores nothing."""
+    gap = compare(sample, Sample(0 * sample.values[:1], 0 * sample.terms, deterministic=True), clusters)
+    return None if gap.low is None or gap.high is None else (gap.low, gap.high)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -92,20 +132,11 @@ class Ranking:
     pairwise: np.ndarray
 
 
-def friedman(samples: Sequence[Sample]) -> Ranking | str:
-    """Blocks are the means over seeded groups of queries. Returns the reason if there can be no test."""
-    if len(samples) < 3:
-        return "not tested: fewer than three models"
-    if any(len(sample.values) < 2 and not sample.deterministic for sample in samples):
-        return "not tested: one seed"
-    values = np.stack([sample.values.mean(0) for sample in samples], 1)
-    if len(values) < BLOCKS:
-        return f"not tested: fewer than {BLOCKS} queries"
-    groups = np.array_split(np.random.RandomState(0).permutation(len(values)), BLOCKS)
-    blocks = np.stack([values[group].mean(0) for group in groups])
-    if not np.ptp(blocks, axis=1).any():
-        return "not tested: no variance"
+def friedman(means: np.ndarray) -> Ranking | None:
+    """`means` is (splits, models). None if there are fewer than three of either, or if no two models differ."""
+    if min(means.shape) < 3 or not np.ptp(means, axis=1).any():
+        return None
     import scikit_posthocs  # slow to import, and aggregation does without it
 
-    pairwise = scikit_posthocs.posthoc_nemenyi_friedman(blocks).to_numpy()
-    return Ranking(float(stats.friedmanchisquare(*blocks.T).pvalue), stats.rankdata(-blocks, axis=1).mean(0), pairwise)
+    pairwise = scikit_posthocs.posthoc_nemenyi_friedman(means).to_numpy()
+    return Ranking(float(stats.friedmanchisquare(*means.T).pvalue), stats.rankdata(-means, axis=1).mean(0), pairwise)

@@ -37,18 +37,28 @@ class Ranks:
 
     def values(self, metric: str, k: int) -> np.ndarray:
         """(queries,) `recall`, `ndcg` or `ndcg_hits` at `k`."""
+        gains, ideal = self._gains(metric, k)
+        return self._per_query(gains) / ideal
+
+    def terms(self, metric: str, k: int) -> np.ndarray:
+        """(positives,) what each adds to the metric's mean over queries."""
+        gains, ideal = self._gains(metric, k)
+        return gains / ideal[self.owners] / len(self.counts)
+
+    def _gains(self, metric: str, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """What each positive earns, and what each query's sum of that is divided by."""
         if not 1 <= k <= DEPTH:
             raise ValueError(f"K must be from 1 to {DEPTH}, not {k}")
         if metric == "recall":
-            return self._per_query(self.hits(k)) / self.counts
+            return self.hits(k), self.counts
         if metric == "ndcg":
             above = self.above.astype(int)
-            gain = (_GAIN[np.minimum(above + self.tied, k)] - _GAIN[np.minimum(above, k)]) / self.tied
-            return self._per_query(gain) / _GAIN[np.minimum(self.counts, k)]
+            gains = (_GAIN[np.minimum(above + self.tied, k)] - _GAIN[np.minimum(above, k)]) / self.tied
+            return gains, _GAIN[np.minimum(self.counts, k)]
         if metric == "ndcg_hits":
             above = np.minimum(self._shuffled, k)
-            gain = self._per_query(_GAIN[np.minimum(above + 1, k)] - _GAIN[above])
-            return gain / _GAIN[np.maximum(self._per_query(above < k).astype(int), 1)]
+            gains = _GAIN[np.minimum(above + 1, k)] - _GAIN[above]
+            return gains, _GAIN[np.maximum(self._per_query(above < k).astype(int), 1)]
         raise ValueError(f"no metric is named {metric!r}")
 
     @cached_property

@@ -60,12 +60,21 @@ def scored_chunks(
         yield chunk, scores
 
 
+def view_columns(data: TrainingData, view: str) -> np.ndarray | None:
+    """The candidates of a view, or None for all."""
+    return {"all": None, "cold": np.flatnonzero(~data.warm)}[view]
+
+
+def view_positives(positives: csr_array, columns: np.ndarray | None) -> csr_array:
+    """The (queries, candidates) positives among `columns`. Their stored order is that of `Ranks`."""
+    return (positives if columns is None else csr_array(positives[:, columns])).sorted_indices()
+
+
 class View:
     """Collects the ranks of the positives among some of the candidates."""
 
     def __init__(self, positives: csr_array, columns: np.ndarray | None, device: torch.device) -> None:
-        self.positives = positives if columns is None else csr_array(positives[:, columns])
-        self.positives.sort_indices()
+        self.positives = view_positives(positives, columns)
         self.columns = None if columns is None else torch.as_tensor(columns, device=device)
         self._found = [torch.zeros(2, 0, dtype=torch.long, device=device)]
 
@@ -119,8 +128,7 @@ def rank(
 ) -> dict[str, Ranks]:
     """Rank the held-out (users, targets) `pairs` in each view. A view with no positive is left out."""
     positives = data.by_query(pairs)
-    columns = {"all": None, "cold": np.flatnonzero(~data.warm)}
-    collectors = {name: View(positives, columns[name], device) for name in views}
+    collectors = {name: View(positives, view_columns(data, name), device) for name in views}
     collectors = {name: view for name, view in collectors.items() if view.positives.nnz}
     for queries, scores in scored_chunks(scorer, data, np.flatnonzero(row_counts(positives)), device, batch_size):
         for name, view in collectors.items():

@@ -6,9 +6,8 @@ from pathlib import Path
 from bench.analysis.aggregate import write_results
 from bench.analysis.findings import Finding, findings
 from bench.analysis.published import Check, check_published
-from bench.analysis.results import Results, by_score, headline
+from bench.analysis.results import Results
 from bench.analysis.significance import Comparisons, compare_all, families
-from bench.analysis.statistics import friedman
 from bench.data.spec import SplitSpec
 from bench.errors import BenchError
 from bench.report import comparison_tables, dataset_figures, detail_tables, experiment_figures
@@ -17,6 +16,7 @@ from bench.report.page import render_page
 from bench.report.table import Table
 from bench.storage import atomic, write_text
 from bench.study.cells import Grid
+from bench.study.labelling import label_splits
 from bench.study.plan import Plan
 
 
@@ -39,7 +39,12 @@ def _experiment_section(results: Results, grid: Grid, comparisons: Comparisons) 
         *comparison_tables.sweep_tables(results, grid),
     ]
     section.folded += tables[1:]
-    for draw in (experiment_figures.bars, experiment_figures.stability, experiment_figures.sweeps):
+    for draw in (
+        experiment_figures.bars,
+        experiment_figures.critical_difference,
+        experiment_figures.stability,
+        experiment_figures.sweeps,
+    ):
         section.items += draw(results, grid)
     return section
 
@@ -56,12 +61,6 @@ def _dataset_section(results: Results, split: SplitSpec, comparisons: Comparison
                 f"published-{split.dataset.name}", f"{title}: published against measured", own
             )
         )
-    ranked = by_score(rows, headline(split))
-    ranking = friedman([sample for row in ranked if (sample := row.sample(headline(split)))])
-    if isinstance(ranking, str):
-        section.items.append(f"The order of all models (Friedman's test) is {ranking}.")
-    else:
-        section.items.append(dataset_figures.critical_difference(results, split, ranked, ranking))
     section.items += dataset_figures.seed_spread(results, split)
     section.items += dataset_figures.validation_curves(results, split)
     section.items += dataset_figures.recall_by_k(results, split, list(focuses))
@@ -111,7 +110,9 @@ def build_report(results: Results) -> Path:
     return folder / "index.html"
 
 
-def build_all(plan: Plan) -> Path:
+def build_all(plan: Plan, *, fetch: bool = False) -> Path:
+    """Results and report, from the records that exist. With `fetch`, data is downloaded where a test needs it."""
+    label_splits(plan, fetch=fetch)
     results = Results(plan)
     write_results(results)
     return build_report(results)

@@ -15,7 +15,7 @@ from bench.study.cells import Cell, Grid
 
 def score(row: Row | None, measure: Measure) -> Value:
     """Mean and standard deviation over seeds. A missing cell, or a mean over fewer seeds, is marked."""
-    if row is None or (row.records and not row.sample(measure)):
+    if row is None or (row.records and not row.has(measure)):
         return Value("n/a")
     means = row.seed_means(measure)
     if not len(means):
@@ -207,6 +207,6 @@ def gap_table(results: Results, split: SplitSpec, focus: Row, others: Sequence[R
         [Column("Model"), Column(str(measure)), *(Column(label, f"The lead of {focus.title}") for label in labels)],
         rows,
         notes=[
-            f"{part_note(results)} Intervals cover seeds and queries, and are not corrected for the number of models."
+            f"{part_note(results)} Intervals cover seeds, users and targets. They are not corrected for multiple tests."
         ],
     )

@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import scikit_posthocs
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from bench.analysis.results import Measure, Results, Row, by_score, headline
-from bench.analysis.statistics import BLOCKS, Ranking
 from bench.data.spec import SplitSpec
 from bench.report.detail_tables import seed_mean
 from bench.report.experiment_figures import draw_curve
@@ -80,31 +77,6 @@ def recall_by_k(results: Results, split: SplitSpec, focuses: Sequence[Row]) -> I
     canvas.legend(handles=list(panel.lines), loc="outside right center", handlelength=3)
     caption = "Recall by K" + (", for the best models, the focus and chance." if len(ranked) > len(chosen) else ".")
     yield finish(canvas, f"recall-by-k-{split.dataset.name}", caption)
-
-
-def critical_difference(results: Results, split: SplitSpec, rows: Sequence[Row], ranking: Ranking) -> Figure:
-    titles = [row.label for row in rows]
-    labels = [f"{row.label} ({row.name})" if titles.count(row.label) > 1 else row.label for row in rows]
-    canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
-    scikit_posthocs.critical_difference_diagram(
-        dict(zip(labels, ranking.mean_ranks, strict=True)),
-        pd.DataFrame(ranking.pairwise, labels, labels),
-        ax=panel,
-        label_fmt_left="{label} ({rank:.1f}) ",
-        label_fmt_right=" ({rank:.1f}) {label}",
-        color_palette=dict.fromkeys(labels, "#333333"),
-        elbow_props={"linewidth": 0.6},
-        marker_props={"s": 10},
-        crossbar_props={"color": BLUE, "linewidth": 2},
-    )
-    panel.set_title(f"{results.split_title(split)}: mean rank by {headline(split)}", pad=22)
-    p = "p < 0.001" if ranking.p_value < 0.001 else f"p = {ranking.p_value:.3f}"
-    caption = (
-        f"Critical-difference diagram over {BLOCKS} groups of queries (Friedman's {p}). Rank 1 is best. "
-        "A thick line joins models that Nemenyi's test does not tell apart; it has less power than the tests against "
-        "the focus model."
-    )
-    return finish(canvas, f"critical-difference-{split.dataset.name}", caption)
 
 
 def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:

@@ -1,14 +1,16 @@
-"""The figures of an experiment: comparison and ablation bars, training stability, and sweeps."""
+"""The figures of an experiment: bars, the order over data sets, training stability, and sweeps."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scikit_posthocs
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bench.analysis.results import Measure, Results, Row, headline
-from bench.analysis.statistics import seed_interval
+from bench.analysis.results import Measure, Results, Row, by_score, headline
+from bench.analysis.statistics import friedman
 from bench.report.comparison_tables import experiment_title, sweep_notes
 from bench.report.figure import BLUE, GREY, RED, Figure, finish, line_styles, panels
 from bench.study.cells import Grid
@@ -17,7 +19,7 @@ _METRICS = ("recall", "ndcg")
 
 
 def _half_width(row: Row, measure: Measure) -> float:
-    low, high = seed_interval(row.seed_means(measure)) or (0, 0)
+    low, high = row.interval(measure) or (0, 0)
     return (high - low) / 2
 
 
@@ -41,7 +43,7 @@ def bars(results: Results, grid: Grid) -> Iterator[Figure]:
         pair[0].set_ylim(len(rows) - 0.4, -0.6)
     caption = (
         f"{experiment_title(grid)}. {results.part.capitalize()} means over all candidates, "
-        "with 95% intervals over seeds. The focus model is dark"
+        "with 95% intervals over seeds, users and targets. The focus model is dark"
         + ("." if grid.experiment.ablation else ", and reference models are hatched.")
     )
     yield finish(canvas, f"{grid.experiment.name}-bars", caption)
@@ -63,6 +65,42 @@ def _draw_bars(panel: Axes, rows: Sequence[Row], measure: Measure, focus: str | 
     panel.set_xlabel(str(measure))
     panel.xaxis.set_major_locator(MaxNLocator(5))
     panel.tick_params(axis="y", length=0)
+
+
+def critical_difference(results: Results, grid: Grid) -> Iterator[Figure]:
+    """Only over several data sets: within one, each pair has its own test, which this must not contradict."""
+    if grid.experiment.ablation or len({split.dataset.name for split in grid.splits}) < 2:
+        return
+    ranked = [{row.name: row for row in by_score(results.of(grid, split), headline(split))} for split in grid.splits]
+    rows = [row for name, row in ranked[0].items() if all(name in named for named in ranked)]
+    means = [
+        [named[row.name].mean(headline(split)) for row in rows]
+        for split, named in zip(grid.splits, ranked, strict=True)
+    ]
+    if (ranking := friedman(np.array(means))) is None:
+        return
+    titles = [row.label for row in rows]
+    labels = [f"{row.label} ({row.name})" if titles.count(row.label) > 1 else row.label for row in rows]
+    canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
+    scikit_posthocs.critical_difference_diagram(
+        dict(zip(labels, ranking.mean_ranks, strict=True)),
+        pd.DataFrame(ranking.pairwise, labels, labels),
+        ax=panel,
+        label_fmt_left="{label} ({rank:.1f}) ",
+        label_fmt_right=" ({rank:.1f}) {label}",
+        color_palette=dict.fromkeys(labels, "#333333"),
+        elbow_props={"linewidth": 0.6},
+        marker_props={"s": 10},
+        crossbar_props={"color": BLUE, "linewidth": 2},
+    )
+    panel.set_title(f"Mean rank by recall over {len(means)} splits", pad=22)
+    p = "p < 0.001" if ranking.p_value < 0.001 else f"p = {ranking.p_value:.3f}"
+    caption = (
+        f"{experiment_title(grid)}: the order over {'; '.join(map(results.split_title, grid.splits))} "
+        f"(Friedman's {p}). Rank 1 is best. A thick line joins models that Nemenyi's test does not tell apart over "
+        "these data sets, though they may differ significantly on one of them."
+    )
+    yield finish(canvas, f"{grid.experiment.name}-critical-difference", caption)
 
 
 def draw_curve(panel: Axes, row: Row, key: str, **look: Any) -> bool:
@@ -146,6 +184,9 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
                 )
                 panel.grid(axis="y")
         canvas.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=min(len(handles), 5))
-        caption = f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over seeds."
+        caption = (
+            f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over seeds, users and "
+            "targets."
+        )
         notes = sweep_notes(row.cell for _, row in points)
         yield finish(canvas, f"{grid.experiment.name}-{name}", " ".join([caption, *notes]))

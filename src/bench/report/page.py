@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
-from bench.analysis.aggregate import results_folder
 from bench.analysis.results import Results, Row
 from bench.report.table import Table
+from bench.study.freshness import results_folder
 
 _MEDIA = {
     "csv": "text/csv",
@@ -74,7 +74,7 @@ def render_page(results: Results, **sections: Any) -> str:
     )
     environment.filters |= {"data_uri": _data_uri, "settings": _settings}
     environment.tests["table"] = lambda item: isinstance(item, Table)
-    paths = [results_folder(results) / name for name in ("metrics.csv", "validation.csv", "significance.csv")]
+    paths = [results_folder(results.study) / name for name in ("metrics.csv", "validation.csv", "significance.csv")]
     return environment.get_template("page.html").render(
         results=results,
         generated=[split.dataset.name for split in results.first_splits if split.dataset.generated],

@@ -51,9 +51,9 @@ def run_alone(job: Job, split: Split, out: Path, device: DeviceChoice) -> Record
     with own_folder(out / "datasets"):  # one lock for the whole call; `execute` takes that of `out` itself
         split.dataset.save(store.dataset(job.split.dataset))
         split.save(store.split(job.split))
-        if job.backbone and not store.factors(job.backbone).exists():
+        if job.backbone:
             execute(job.backbone, store, device)
-        execute(job, store, device)
+        execute(job, store, device, replace_result=True)
         record = Record.load(store.own_record(job))
         key = CellKey(record.dataset, record.split, record.model, "main")
         files: dict[Part, Path] = {"validation": out / "validation.csv", "test": out / "metrics.csv"}

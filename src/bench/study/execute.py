@@ -19,13 +19,20 @@ from bench.training.run import Pretrained, Run, blank_record, own_folder
 from bench.training.tuning import best_trial, suggest
 
 
-def execute(job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu: int = 1) -> None:
-    """Write the job's record, or a backbone's factors. A run that diverges is finished too: its record says so."""
+def execute(
+    job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu: int = 1, *, replace_result: bool = False
+) -> None:
+    """Write the job's record, or a backbone's factors. A run that diverges is finished too: its record says so.
+
+    A result that is there, perhaps by another study since this one was planned, stays unless `replace_result` is set.
+    """
     split = store.load_split(job.split)
     if (audited := store.audit(job.split)).exists():
         require_same_data(job.split, {split.digest, Audit.load(audited).digest})
     folder = store.folder(job)
     with own_folder(folder):
+        if store.result(job).exists() and not replace_result:
+            return
         print(f"Starting {job.key}", file=sys.stderr, flush=True)
         if job.role == "outside":
             _score_outside(job, split).save(store.own_record(job))

@@ -58,6 +58,17 @@ class Plan:
         fitted = [*self.runs, *(trial for trials in self.searches.values() for trial in trials)]
         return list({job.key: job for job in [*fitted, *(job.backbone for job in fitted if job.backbone)]}.values())
 
+    @property
+    def needed(self) -> list[Path]:
+        """The records and audits without which the study is incomplete."""
+        records = [self.store.record(job) for job in self.jobs if job.role != "backbone"]
+        return [*records, *map(self.store.audit, self.splits)]
+
+    @property
+    def evidence(self) -> list[Path]:
+        """All files that the study's results are made from."""
+        return [*self.needed, *map(self.store.labels, self.splits)]
+
     def _dataset(self, reference: str) -> DatasetSpec:
         if reference not in self._datasets:
             spec = find_dataset(reference, self.study.data, self.study.sources)

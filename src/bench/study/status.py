@@ -8,6 +8,7 @@ from bench.errors import BenchError
 from bench.locks import is_held
 from bench.study.jobs import Job
 from bench.study.plan import Plan
+from bench.study.reuse import near_misses
 from bench.study.store import Store
 from bench.training.devices import describe_device
 from bench.training.record import Record
@@ -75,6 +76,7 @@ def describe_status(plan: Plan, *, everything: bool = False) -> str:
     lines.append(f"Device on this machine: {_own_device(plan)}")
     if used := Counter(status.device for status in statuses.values() if status.device):
         lines.append("Finished on: " + "; ".join(f"{name}, {count:,} job(s)" for name, count in used.most_common()))
+    lines += near_misses(plan)
     for state in STATES if everything else STATES[1:-1]:
         lines += [
             f"{state:<9}  {key}  {status.detail}".rstrip() for key, status in statuses.items() if status.state == state

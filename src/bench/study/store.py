@@ -34,7 +34,7 @@ class Store:
         return self.root / "raw"
 
     def downloaded(self, spec: DatasetSpec) -> Path:
-        """Marks that the files were verified. They are not outputs, so that Snakemake never deletes one."""
+        """Marks that the files were verified."""
         return self.root / "downloaded" / spec.key
 
     def data_log(self, step: str, key: str) -> Path:
@@ -46,6 +46,9 @@ class Store:
     def split(self, spec: SplitSpec) -> Path:
         return self.root / "splits" / f"{spec.key}.npz"
 
+    def has_split(self, spec: SplitSpec) -> bool:
+        return self.split(spec).exists() and self.dataset(spec.dataset).exists()
+
     def load_split(self, spec: SplitSpec) -> Split:
         return Split.load(self.split(spec), Dataset.load(self.dataset(spec.dataset)))
 
@@ -55,11 +58,17 @@ class Store:
     def audit(self, spec: SplitSpec) -> Path:
         return self._reused(f"audits/{spec.key}.npz")
 
+    def own_labels(self, spec: SplitSpec) -> Path:
+        return self.root / "audits" / f"{spec.key}-labels.npz"
+
+    def labels(self, spec: SplitSpec) -> Path:
+        return self._reused(f"audits/{spec.key}-labels.npz")
+
     def factors(self, job: Job) -> Path:
         return self.root / "factors" / f"{job.key}.safetensors"
 
     def folder(self, job: Job) -> Path:
-        """The job's weights and checkpoint. Snakemake is not told of them, since it would delete them on failure."""
+        """The job's weights and checkpoint."""
         return self.root / "runs" / job.key
 
     def own_record(self, job: Job) -> Path:
@@ -68,6 +77,10 @@ class Store:
     def record(self, job: Job) -> Path:
         """A full record also serves a study that wants validation alone."""
         return self._reused(*dict.fromkeys([f"records/{job.key}.npz", f"records/{record_name(job)}.npz"]))
+
+    def result(self, job: Job) -> Path:
+        """What the job is to make: a backbone's factors, or a record."""
+        return self.factors(job) if job.role == "backbone" else self.record(job)
 
     def log(self, job: Job) -> Path:
         return self.root / "logs" / f"{record_name(job)}.log"

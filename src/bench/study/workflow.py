@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bench import __version__
 from bench.data.catalog import rough_size
 from bench.data.spec import DatasetSpec
 from bench.models.base import Resources
-from bench.storage import digest
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan
 from bench.study.store import record_name
@@ -21,15 +19,7 @@ class Workflow:
         self.datasets = {split.dataset.key: split.dataset for split in plan.splits}
         self.jobs = {record_name(job): job for job in plan.jobs}
         self.study_json = plan.study.model_dump_json(exclude_defaults=True)
-        records = {job.key: plan.store.record(job) for job in plan.jobs if job.role != "backbone"}
-        # A record is final, so Snakemake hears only of those still to be made. It would otherwise void a finished run
-        # whenever something before it is rebuilt, or a rule's text changes.
-        self.missing = [path for path in [*records.values(), *map(plan.store.audit, plan.splits)] if not path.exists()]
-        self._to_make = set(self.missing)
-        self._trials = {search: [records[trial.key] for trial in trials] for search, trials in plan.searches.items()}
-        # Covers all that the results and the report show, and so not how or where the jobs ran.
-        shown = plan.study.model_dump(mode="json", exclude={"device", "jobs_per_gpu", "threads"})
-        self.identity = digest([__version__, shown, sorted(self.jobs)])
+        self._trials = {search: list(map(plan.store.record, trials)) for search, trials in plan.searches.items()}
 
     def models(self, *, gpu: bool) -> list[str]:
         names = [name for name, entry in self.plan.registry.entries.items() if entry.model.uses_gpu == gpu]
@@ -40,12 +30,7 @@ class Workflow:
         backbone = [store.factors(job.backbone)] if job.backbone else []
         # All jobs of one search read the first so many of the same trials.
         trials = self._trials[job.split.key, job.search.model.name][: job.search.trials] if job.search else []
-        return [
-            store.dataset(job.split.dataset),
-            store.split(job.split),
-            *backbone,
-            *filter(self._to_make.__contains__, trials),
-        ]
+        return [store.dataset(job.split.dataset), store.split(job.split), *backbone, *trials]
 
     def arguments(self, key: str) -> list[str]:
         study = self.plan.study

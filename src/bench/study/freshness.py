@@ -1,0 +1,37 @@
+"""Whether a study's files in `results/` still show what its plan and its records say.
+
+A finished aggregation leaves a stamp with the fingerprint of both. Whatever else writes those files removes it.
+"""
+
+from pathlib import Path
+
+from bench import __version__
+from bench.storage import digest
+from bench.study.config import Study
+from bench.study.plan import Plan
+
+_STAMP = ".complete"
+
+
+def results_folder(study: Study) -> Path:
+    return Path("results", study.study)
+
+
+def fingerprint(plan: Plan) -> str:
+    """Covers all that the results and the report show, and so not how or where the jobs ran."""
+    shown = plan.study.model_dump(mode="json", exclude={"device", "jobs_per_gpu", "threads"})
+    states = {
+        str(path): (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None for path in plan.evidence
+    }
+    return digest([__version__, shown, states])
+
+
+def stamp_path(plan: Plan, call: str) -> Path:
+    """The stamp, if it is still true. Otherwise a name that no file has, so that Snakemake must aggregate again."""
+    folder, now = results_folder(plan.study), fingerprint(plan)
+    return next((path for path in folder.glob(f"{_STAMP}*") if path.read_text() == now), folder / f"{_STAMP}-{call}")
+
+
+def remove_stamps(study: Study) -> None:
+    for path in results_folder(study).glob(f"{_STAMP}*"):
+        path.unlink(missing_ok=True)

@@ -1,0 +1,44 @@
+"""The test's variance on Youshu, where one bundle can hold hundreds of users' positives."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import CPU, ROOT
+
+from bench.analysis.results import Measure, Results
+from bench.analysis.statistics import Clusters, Sample, compare
+from bench.data.catalog import find_dataset, find_split
+from bench.data.split import make_split
+from bench.evaluation.labels import Labels
+from bench.evaluation.ranking import rank
+from bench.models.registry import Registry
+from bench.study.config import load_study
+from bench.study.plan import Plan
+from bench.study.prepare import prepare
+from bench.training.run import build_model
+
+
+def test_disco_against_a_count_has_its_independently_computed_error():
+    narrowed = {"reuse": str(ROOT / "results/reference"), "datasets": "youshu", "models": ["disco", "overlap-counts"]}
+    disco, counts = Results(Plan(load_study("cpu", narrowed))).rows.values()
+    measure = Measure("all", "recall", 20)
+    terms = disco.sample(measure).terms - counts.sample(measure).terms
+    assert (terms.sum(), disco.clusters(measure).variance(terms) ** 0.5) == pytest.approx((-0.0150, 0.0080), abs=5e-5)
+
+
+@torch.no_grad()
+def test_intervals_hold_the_mean_gap_of_40_random_splits(mirror):
+    spec = find_dataset("youshu", {"youshu": {"components": 2}})
+    dataset, gaps = prepare(spec, Path("raw")), []
+    for seed in range(40):
+        split, samples = make_split(dataset, find_split(spec, "random", seed)), []
+        for name in ("overlap-counts", "overlap"):
+            model = build_model(Registry()[name], {}, split.training, 0)
+            ranks = rank(model.scorer(), split.training, split.test, ["all"], CPU)["all"]
+            samples.append(Sample(ranks.values("recall", 20)[None], ranks.terms("recall", 20), deterministic=True))
+        gaps.append(compare(*samples, Clusters(ranks.owners, Labels.of(split).candidates["test", "all"])))
+    mean = np.mean([gap.gap for gap in gaps])
+    held = np.mean([gap.low <= mean <= gap.high for gap in gaps])
+    assert held >= 0.85
