@@ -39,7 +39,7 @@ def test_the_default_is_first_and_the_best_on_validation_is_run():
     assert row.records[0].selection_value == max(trial.selection_value for trial in trials) > trials[0].selection_value
     assert [key.variant for key in results.rows] == ["main", "untuned"]
     [table] = tuning_tables(results, results.plan.splits[0])
-    assert [value.text for value in table.rows[1][:4]] == ["KNN", "exponent", "1 to 4", "2"]
+    assert [value.text for value in table.rows[1][:4]] == ["KNN", "exponent", "1 to 8 (log)", "2"]
 
 
 @pytest.mark.parametrize("seed", [0, 1])
