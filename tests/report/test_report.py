@@ -149,6 +149,11 @@ def test_findings_follow_the_results():
     ]
 
 
+def test_a_higher_mean_that_is_not_significant_is_not_called_a_lead():
+    found = headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.055}))
+    assert found[-1] == "A model with no training has a higher mean than DisCo."
+
+
 @pytest.mark.parametrize(
     ("counts", "cause"),
     [

@@ -138,6 +138,11 @@ def _baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     yield Finding(tone, f"{focus.label} is significantly ahead of {len(below)} of {baselines}.", detail)
 
 
+def _lead(test: Comparison) -> str:
+    """For a model with a higher mean than the focus. It is only called ahead if the test says so."""
+    return f"{'is ahead of' if test.significant else 'has a higher mean than'} {test.focus.label}"
+
+
 def _references(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     if not tests or focus.cell.reference:
         return
@@ -147,12 +152,10 @@ def _references(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     ahead = [test for test in counts if test.gap.gap < 0]
     if ahead:
         best = min(ahead, key=lambda test: test.gap.gap)
-        yield Finding(
-            "warn", f"A model with no training is ahead of {focus.label}.", f"{best.other.label}: {_evidence(best)}"
-        )
+        yield Finding("warn", f"A model with no training {_lead(best)}.", f"{best.other.label}: {_evidence(best)}")
     if strongest not in ahead:
         lead = (
-            f"A reference model is ahead of {focus.label}."
+            f"A reference model {_lead(strongest)}."
             if strongest.gap.gap < 0
             else f"No reference model is ahead of {focus.label}."
         )
