@@ -2,11 +2,11 @@
 study: cpu
 
 limits:
-  - iFashion, CiteULike with abstracts and Amazon Movies and TV have no runs here. The default study plans them, but
-    their download URLs have not been tried.
-  - JTCN's table is on three stand-ins for its paper's data, so it is not set beside the published numbers.
-  - JTCN's ablations and the factor sweep take the values that were tuned for the full model, and are not tuned again.
-    The sweep therefore understates JTCN at few factors, where less dropout gives a far higher validation recall.
+  - iFashion and Amazon Movies and TV have no runs here. The default study plans them, but their download URLs have not
+    been tried.
+  - Of the data sets with cold items, only CiteULike is from JTCN's paper. No other is set beside its numbers.
+  - Ablations and the factor sweep take the settings of the full model, and are not tuned again. The sweep may therefore
+    understate a model at few factors, where less dropout can be far better.
   - Some schedules depart from the papers' settings. Each departure is listed under "Runs and their settings".
 
 experiments:
