@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import uuid
+from functools import cache
 from pathlib import Path
 
 from snakemake_interface_common.exceptions import WorkflowError
@@ -54,9 +55,13 @@ def receipt(path):
     return f"{path}.{CALL}.made"
 
 
+# Many jobs read the same data and trials, and each look at a cluster's file system is slow.
+existed = cache(Path.exists)
+
+
 def receipts(paths):
     """The inputs of a job that reads `paths`. A file that exists is whole and final, and needs no job."""
-    return [receipt(path) for path in paths if not path.exists()]
+    return [receipt(path) for path in paths if not existed(path)]
 
 
 def remove_receipts():

@@ -76,7 +76,7 @@ def _is_url(origin: str) -> bool:
 def _matches(path: Path, source: Source) -> bool:
     if not path.is_file():
         return False
-    if file_hash(path) in (source.sha256, source.equivalent):
+    if (source.sha256 or source.equivalent) and file_hash(path) in (source.sha256, source.equivalent):
         return True
     if source.sha256:
         return False

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 
-from bench.data.audit import Audit, require_same_data
 from bench.data.split import Split
 from bench.evaluation.lists import score_lists
 from bench.study.jobs import Job
@@ -27,8 +26,7 @@ def execute(
     A result that is there, perhaps by another study since this one was planned, stays unless `replace_result` is set.
     """
     split = store.load_split(job.split)
-    if (audited := store.audit(job.split)).exists():
-        require_same_data(job.split, {split.digest, Audit.load(audited).digest})
+    store.check_against_audit(job.split, split)
     folder = store.folder(job)
     with own_folder(folder):
         if store.result(job).exists() and not replace_result:

@@ -1,6 +1,5 @@
 """Stores the labels that the significance tests need, once for each split."""
 
-from bench.data.audit import Audit, require_same_data
 from bench.evaluation.labels import Labels
 from bench.study.plan import Plan
 from bench.study.prepare import load_split
@@ -12,6 +11,5 @@ def label_splits(plan: Plan, *, fetch: bool = False) -> None:
     for spec in plan.splits:
         if not store.labels(spec).exists() and (fetch or store.has_split(spec)):
             split = store.load_split(spec) if store.has_split(spec) else load_split(spec, store.raw)
-            if store.audit(spec).exists():
-                require_same_data(spec, {split.digest, Audit.load(store.audit(spec)).digest})
+            store.check_against_audit(spec, split)
             Labels.of(split).save(store.own_labels(spec))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bench.data.audit import Audit, require_same_data
 from bench.data.dataset import Dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
@@ -57,6 +58,11 @@ class Store:
 
     def audit(self, spec: SplitSpec) -> Path:
         return self._reused(f"audits/{spec.key}.npz")
+
+    def check_against_audit(self, spec: SplitSpec, split: Split) -> None:
+        """Refuse a split whose data is not that of its audit, which may be a reused one."""
+        if (path := self.audit(spec)).exists():
+            require_same_data(spec, {split.digest, Audit.load(path).digest})
 
     def own_labels(self, spec: SplitSpec) -> Path:
         return self.root / "audits" / f"{spec.key}-labels.npz"
