@@ -16,9 +16,10 @@ from bench.data.dataset import Content
 from bench.data.matrices import from_pairs, keep_columns
 from bench.data.spec import Kind
 from bench.data.split import TrainingData
+from bench.evaluation.task import Task
 from bench.models.base import Model
 from bench.models.registry import Registry
-from bench.training.run import build_model
+from bench.runs.run import build_model
 
 CPU = torch.device("cpu")
 #: Arguments of `generated`.
@@ -59,7 +60,8 @@ def generated(
         "items" if kind == "bundles" else "words", values, tfidf, rng.standard_normal((targets, 300), np.float32)
     )
     warm, owned = np.arange(targets) < 0.7 * targets, links(users, features, 42 * users) if kind == "bundles" else None
-    return TrainingData(kind, keep_columns(everything, warm), content, owned), keep_columns(everything, ~warm)
+    data = TrainingData(kind, keep_columns(everything, warm), content, owned, Task.of_papers(kind).ranks_targets)
+    return data, keep_columns(everything, ~warm)
 
 
 def model_on(name: str, data: TrainingData, **settings: Any) -> Model:

@@ -13,11 +13,12 @@ from scipy.sparse import csr_array
 
 from bench.data.catalog import find_dataset, find_split
 from bench.data.matrices import from_pairs, row_counts
-from bench.evaluation.evaluate import selection_value
+from bench.data.prepare import load_split
+from bench.data.split import HeldOut
+from bench.evaluation.ranking import rank
 from bench.models.base import Model, Stage
 from bench.study.config import load_study
 from bench.study.plan import Plan
-from bench.study.prepare import load_split
 
 #: An epoch that takes longer is estimated from its steps in this time, and validation from this many users.
 SECONDS, USERS = 10, 512
@@ -57,7 +58,7 @@ def validation_seconds(model: Model, validation: csr_array) -> float:
     started = time.perf_counter()
     scorer = model.eval().validation_scorer()
     built = time.perf_counter()
-    selection_value(scorer, model.data, some, CPU)
+    rank(scorer, model.data, HeldOut(some), ["all"], CPU)
     return built - started + (time.perf_counter() - built) * len(active) / USERS
 
 
@@ -74,7 +75,7 @@ def epochs() -> Iterator[str]:
     for name, spec in sorted(specs.items()):
         if not plan.registry[name].model.uses_gpu:
             continue
-        model, total, parts = model_on(name, split.training, **spec.settings), 0.0, []
+        model, total, parts = model_on(name, split.training(ranks_targets=True), **spec.settings), 0.0, []
         model.solve(torch.Generator())
         for number, stage in enumerate(model.stages()):
             epoch = epoch_seconds(model, number)

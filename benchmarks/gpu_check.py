@@ -23,10 +23,10 @@ from bench.errors import BenchError
 from bench.evaluation.evaluate import evaluate
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry, Registry
-from bench.study.contract import KINDS, demo_split, fit_on_demo, gains_on_chance
-from bench.training.checkpoint import Checkpoint
-from bench.training.devices import device_name, take_device
-from bench.training.seeding import seeded
+from bench.runs.checkpoint import Checkpoint
+from bench.runs.devices import device_name, take_device
+from bench.runs.seeding import seeded
+from bench.study.contract import KINDS, demo_split, demo_task, fit_on_demo, gains_on_chance
 
 LIMIT_SECONDS = 450
 #: For each model on each device.
@@ -59,8 +59,8 @@ def measure(model: Model, kind: Kind, device: torch.device) -> tuple[float, floa
     """NDCG@20, and the gain in cold recall on chance."""
     with seeded(device, 0, "score"):
         scorer = model.to(device).scorer()
-        ranks = evaluate(scorer, model.data, demo_split(kind)[1].test, device).ranks["all"]
-        gains = gains_on_chance(scorer, kind, device)
+        ranks = evaluate(scorer, model.data, demo_split(kind)[1].held_out("test"), demo_task(kind), device).ranks["all"]
+        gains = gains_on_chance(scorer, demo_task(kind), device)
     return ranks.values("ndcg", 20).mean(), gains.mean()
 
 

@@ -23,13 +23,14 @@ from epochs import epochs
 from bench.blocks.decoder import wide_array
 from bench.data.catalog import find_dataset, find_split
 from bench.data.matrices import from_pairs
-from bench.data.split import TrainingData
+from bench.data.prepare import load_split, prepare
+from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
+from bench.evaluation.task import Task
 from bench.models.registry import Registry
-from bench.study.prepare import load_split, prepare
-from bench.study.store import Store
-from bench.training.devices import take_device
+from bench.runs.devices import take_device
+from bench.runs.store import Store
 
 ROOT = Path(__file__).parents[1]
 
@@ -109,7 +110,7 @@ def ranking() -> Iterator[str]:
             torch.mm(some, bundles.T, out=scores[: len(some)])
 
     def ranked() -> None:
-        rank(lambda ids: users[ids] @ bundles.T, data, held_out + everyone, ["all"], CPU)
+        rank(lambda ids: users[ids] @ bundles.T, data, HeldOut(held_out + everyone), ["all"], CPU)
 
     ours, floor = timed(ranked, product, rounds=1)
     yield f"53,897 users by 27,694 bundles, 128 factors (generated): {ours:.1f} s, {peak_gigabytes():.2f} GB"
@@ -141,7 +142,11 @@ def one_model(name: str, size: str) -> Iterator[str]:
         some = users < 512 if data.ranks_targets else targets >= data.n_targets - 512
         with torch.no_grad():
             evaluate(
-                model.eval().validation_scorer(), data, from_pairs(users[some], targets[some], held_out.shape), CPU
+                model.eval().validation_scorer(),
+                data,
+                HeldOut(from_pairs(users[some], targets[some], held_out.shape)),
+                Task.of_papers(data.kind),
+                CPU,
             )
     yield f"{peak_gigabytes():.2f}"
 
@@ -168,7 +173,7 @@ def one_size(name: str, users: str, targets: str, pairs: str) -> Iterator[str]:
     [steps] = timed(advance(steps_of(model), 3), rounds=2)
     started = time.perf_counter()
     with torch.no_grad():
-        rank(model.eval().validation_scorer(), data, held_out, ["all"], CPU)
+        rank(model.eval().validation_scorer(), data, HeldOut(held_out), ["all"], CPU)
     yield json.dumps([steps / 3 * per_epoch, time.perf_counter() - started, peak_gigabytes()])
 
 

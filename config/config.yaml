@@ -6,6 +6,7 @@ experiments:
   - name: disco-table-1
     title: Cold bundles (DisCo, Table 1)
     datasets: [youshu, ifashion, meal]
+    select: &paper {candidates: all}  # the papers' view; the default is `cold`, which cannot be gamed
     focus: disco
     models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
              random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
@@ -14,24 +15,28 @@ experiments:
   - name: disco-figure-2
     title: Content models on cold bundles (DisCo, Figure 2)
     datasets: [youshu, ifashion, meal]
+    select: *paper
     focus: disco
     models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
 
   - name: disco-ablations
     title: Ablations of DisCo (Table 2)
     datasets: [youshu, ifashion, meal]
+    select: *paper
     ablation: true
     models: [disco, disco-no-graph, disco-no-disen, disco-no-kl, disco-paper]
 
   - name: cold-and-warm
     title: Cold beside mixed and warm splits
     datasets: [youshu, youshu-all, youshu-warm]
+    select: *paper
     focus: disco
     models: [crosscbr, multicbr, coheat, disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
 
   - name: split-seeds
     title: Other cold splits of Youshu
     datasets: [youshu]
+    select: *paper
     split: random
     split_seeds: [0, 1, 2]
     focus: disco

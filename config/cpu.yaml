@@ -13,6 +13,7 @@ experiments:
   - name: disco-table-1
     title: Cold bundles (DisCo, Table 1)
     datasets: [youshu, meal]
+    select: &paper {candidates: all}  # the papers' view; the default is `cold`, which cannot be gamed
     focus: disco
     models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
              random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
@@ -21,6 +22,7 @@ experiments:
   - name: disco-figure-2
     title: Content models on cold bundles (DisCo, Figure 2)
     datasets: [youshu, meal]
+    select: *paper
     focus: disco
     models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
 
@@ -39,6 +41,7 @@ experiments:
   - name: disco-ablations
     title: Ablations of DisCo (Table 2)
     datasets: [youshu, meal]
+    select: *paper
     ablation: true
     models: [disco, disco-no-graph, disco-no-disen, disco-no-kl, disco-paper]
 

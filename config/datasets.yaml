@@ -95,6 +95,23 @@ citeulike:
     title: CiteULike
     credit: citeulike-a, Wang, Chen and Li, IJCAI 2013; test items from JTCN (Liang et al., SIGIR 2020)
     paper: {users: 5551, targets: 16980, pairs: 204986, features: 8000}
+citeulike-aldi:
+  layout: aldi
+  cold: items
+  holdout: both
+  rank: items
+  files:
+    train: citeulike-aldi/warm_emb.csv
+    validation: citeulike-aldi/cold_item_val.csv
+    warm_validation: citeulike-aldi/warm_val.csv
+    test: citeulike-aldi/cold_item_test.csv
+    warm_test: citeulike-aldi/warm_test.csv
+    words: citeulike-a/mult.dat
+    vocabulary: citeulike-a/vocabulary.dat
+  about:
+    title: CiteULike (ALDI's split)
+    credit: citeulike-a, Wang, Chen and Li, IJCAI 2013; split by Huang et al., SIGIR 2023
+    size: {users: 5551, targets: 16980, pairs: 204986, features: 8000}
 citeulike-titles:
   layout: citeulike
   cold: items
@@ -149,6 +166,20 @@ amazon-scientific:
     credit: Ni, Li and McAuley, EMNLP 2019; 5-core as released with CollisionGenRec
     note: Another Amazon category than the paper's. Its results do not compare with the paper's.
     size: {users: 8317, targets: 4344, pairs: 58492, features: 10000}
+lastfm:
+  layout: lastfm
+  cold: users
+  select_k: 20
+  files:
+    train: lastfm/train.csv
+    validation: lastfm/vali.csv
+    test: lastfm/test.csv
+    friends: lastfm/user_content.npz
+  about:
+    title: Last.fm
+    credit: HetRec 2011 (Cantador, Brusilovsky and Kuflik), from www.last.fm; split by Zhu et al., SIGIR 2020
+    note: The users are cold, and a user's content is their friends. The data is for non-commercial use.
+    size: {users: 17632, targets: 1892, pairs: 92834, features: 1892}
 demo-bundles:
   layout: generated
   components: 12

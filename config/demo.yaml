@@ -9,6 +9,7 @@ experiments:
   - name: disco-table-1
     title: Cold bundles (as DisCo's Table 1)
     datasets: [demo-bundles]
+    select: &paper {candidates: all}  # the papers' view; the default is `cold`, which cannot be gamed
     focus: disco
     models: [crosscbr, multicbr, cvae, clcrec, coheat, disco,
              random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
@@ -17,12 +18,14 @@ experiments:
   - name: disco-figure-2
     title: Content models on cold bundles (as DisCo's Figure 2)
     datasets: [demo-bundles]
+    select: *paper
     focus: disco
     models: [dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec, coheat, disco]
 
   - name: disco-ablations
     title: Ablations of DisCo
     datasets: [demo-bundles]
+    select: *paper
     ablation: true
     models: [disco, disco-no-graph, disco-no-disen, disco-no-kl, disco-paper]
 
@@ -47,12 +50,14 @@ experiments:
   - name: cold-and-warm
     title: Cold beside mixed and warm splits
     datasets: [demo-bundles, demo-bundles-mixed, demo-bundles-warm]
+    select: *paper
     focus: disco
     models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]
 
   - name: split-seeds
     title: Another cold split
     datasets: [demo-bundles]
+    select: *paper
     split_seeds: [0, 1]
     focus: disco
     models: [disco, random, popularity, overlap, overlap-bundles, overlap-counts, profile, ridge]

@@ -13,14 +13,16 @@ from scipy.sparse import csr_array
 
 from bench.data.audit import audit
 from bench.data.dataset import Content, Dataset
-from bench.data.features import build_content
-from bench.data.split import TrainingData
+from bench.data.prepare import load_split
+from bench.data.readers.assemble import build_content
+from bench.data.split import HeldOut, TrainingData
+from bench.evaluation.selection import Selector
+from bench.evaluation.task import Task
 from bench.models.registry import Registry
-from bench.study.contract import demo_split
-from bench.study.execute import execute
-from bench.study.prepare import load_split
+from bench.runs.run import build_model
+from bench.runs.worker import execute
+from bench.study.contract import demo_split, demo_task
 from bench.study.settings import resolve
-from bench.training.run import build_model
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE, TROUBLED = ROOT / "examples/two_tower.py", ROOT / "tests/plugins/troubled.py"
@@ -40,21 +42,33 @@ def random_binary(shape, density, seed=0):
     return sparse(np.random.default_rng(seed).random(shape) < density)
 
 
-def training_data(pairs, content=None, kind="bundles", user_items=None):
+def training_data(pairs, content=None, kind="bundles", user_items=None, rank=None):
     """Without `content`, one that says nothing."""
     pairs = pairs if isinstance(pairs, csr_array) else sparse(pairs)
+    ranks_targets = demo_task(kind, rank).ranks_targets
     if content is None:
         ones = sparse(np.ones((pairs.shape[1], 1)))
-        return TrainingData(kind, pairs, Content("items", ones, ones, ones.toarray()), user_items)
+        return TrainingData(kind, pairs, Content("items", ones, ones, ones.toarray()), user_items, ranks_targets)
     built = build_content("items" if kind == "bundles" else "words", sparse(content), 8)
-    return TrainingData(kind, pairs, built, user_items)
+    return TrainingData(kind, pairs, built, user_items, ranks_targets)
+
+
+def demo_data(kind="bundles", rank=None):
+    return demo_split(kind)[1].training(demo_task(kind, rank).ranks_targets)
+
+
+def selector_for(data, pairs=None):
+    """By the papers' measure; without `pairs`, on the generated data's validation part."""
+    return Selector(
+        Task.of_papers(data.kind), data, HeldOut(demo_split(data.kind)[1].validation if pairs is None else pairs)
+    )
 
 
 def demo_model(name, kind="bundles", data=None, **settings):
     """An untrained model with its settings for the generated data, and random factors in place of a backbone's."""
-    spec, split = demo_split(kind)
+    spec, _ = demo_split(kind)
     entry = Registry()[name]
-    model = build_model(entry, resolve(entry, spec.dataset, [], settings).settings, data or split.training, 0)
+    model = build_model(entry, resolve(entry, spec.dataset, [], settings).settings, data or demo_data(kind), 0)
     if entry.model.backbone:
         model.user_factors.normal_(generator=generator(1))
         model.target_factors.normal_(generator=generator(2)).mul_(model.warm[:, None])

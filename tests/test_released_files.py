@@ -11,12 +11,13 @@ from helpers import ROOT
 from bench import api
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import DatasetConfig, TextOptions
+from bench.evaluation.task import Task
 from bench.models.registry import Registry
+from bench.runs.record import Record
+from bench.runs.tensorfile import read_meta
 from bench.schema import Added, keyed_values
 from bench.study.config import load_study
 from bench.study.plan import Plan
-from bench.training.record import Record
-from bench.training.tensorfile import read_meta
 
 RELEASED = ROOT / "tests/released"
 
@@ -73,12 +74,16 @@ def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):
     run, stored = api.load_run(RELEASED / "run"), pd.read_csv(RELEASED / "run/metrics.csv")
     assert run._model.config.warm_up == 0
     assert run.evaluate("test").value.tolist() == pytest.approx(stored.value.tolist(), abs=1e-3)
-    assert list(Record.load(RELEASED / "run/record.npz").metrics("test").values()) == pytest.approx(list(stored.value))
+    assert list(
+        Record.load(RELEASED / "run/record.npz").metrics("test", Task.of_papers("bundles").measures).values()
+    ) == pytest.approx(list(stored.value))
 
 
 def test_the_releases_weights_and_factors_are_not_trained_again():
     shutil.copytree(RELEASED / "run", "run")
-    api.train(api.load_data("demo-bundles"), "heater", out="run", seed=3, settings={"epochs": 2})
+    api.train(
+        api.load_data("demo-bundles"), "heater", out="run", seed=3, settings={"epochs": 2}, select={"candidates": "all"}
+    )
     tensors = [sorted(folder.rglob("*.safetensors")) for folder in (Path("run"), RELEASED / "run")]
     assert [path.read_bytes() for path in tensors[0]] == [path.read_bytes() for path in tensors[1]]
     assert len(tensors[0]) == 2

@@ -29,13 +29,31 @@ class Device(StrEnum):
 class SplitMethod(StrEnum):
     released = "released"
     random = "random"
+    folds = "folds"
+    time = "time"
+
+
+class Holdout(StrEnum):
+    targets = "targets"
+    both = "both"
+    pairs = "pairs"
+    mixed = "mixed"
+
+
+class Listed(StrEnum):
+    bundles = "bundles"
+    items = "items"
+    users = "users"
 
 
 DatasetArgument = Annotated[str, typer.Argument(help="A data set's name, or a folder.")]
 StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, demo, or a study's file.")]
-StudyOption = Annotated[str | None, typer.Option(help="Take data sets, plug-ins and settings from this study.")]
+StudyOption = Annotated[str | None, typer.Option(help="Take data, plug-ins, settings and the task from it.")]
 SplitOption = Annotated[SplitMethod | None, typer.Option(help="Default: the released split, where there is one.")]
-SplitSeedOption = Annotated[int, typer.Option(help="The seed of a random split.")]
+SplitSeedOption = Annotated[int, typer.Option(help="The seed of a random split, or a fold's number.")]
+HoldoutOption = Annotated[Holdout | None, typer.Option(help="What the split holds out. Default: the data set's.")]
+RankOption = Annotated[Listed | None, typer.Option(help="What a list holds. Default: the data set's.")]
+KOption = Annotated[list[int] | None, typer.Option("--k", "-k", help="A list length to measure at; repeat it.")]
 ConfigOption = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="As Snakemake's --config; repeat it.")
 ]
@@ -64,10 +82,12 @@ def _plan(study: str, config: list[str] | None) -> "Plan":
     return Plan(load_study(study, _assignments(config)))
 
 
-def _split_spec(dataset: str, split: SplitMethod | None, seed: int, study: str | None) -> "SplitSpec":
-    from bench.study.prepare import split_spec
+def _split_spec(
+    dataset: str, split: SplitMethod | None, seed: int, holdout: Holdout | None, study: str | None
+) -> "SplitSpec":
+    from bench.study.options import split_spec
 
-    return split_spec(dataset, split.value if split else None, seed, study)
+    return split_spec(dataset, split.value if split else None, seed, holdout.value if holdout else None, study)
 
 
 def _show_version(asked: bool) -> None:
@@ -88,41 +108,59 @@ def run(
     dataset: DatasetArgument,
     model: str,
     out: Annotated[Path, typer.Option(help="The folder for all of the run's files. The same command resumes it.")],
-    seed: int = 0,
+    seed: Annotated[int | None, typer.Option(help="Default: 0, or the fold's number.")] = None,
     settings: SetOption = None,
     validation_only: Annotated[bool, typer.Option("--validation-only", help="Compute no test metric.")] = False,
     plugin: Annotated[list[Path] | None, typer.Option(help="A Python file that defines the model.")] = None,
     study: StudyOption = None,
     split: SplitOption = None,
     split_seed: SplitSeedOption = 0,
+    holdout: HoldoutOption = None,
+    rank: RankOption = None,
+    metric: Annotated[list[str] | None, typer.Option(help="A metric to report; repeat it.")] = None,
+    k: KOption = None,
+    select: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="The candidates, metric or k that picks the epoch.")
+    ] = None,
     device: Device = Device.auto,
 ) -> None:
     """Train and evaluate one model, without Snakemake."""
-    from bench.study.alone import plan_run, run_alone
-    from bench.study.prepare import load_split
+    from bench.data.prepare import load_split
+    from bench.study.options import task_for
+    from bench.study.single_run import plan_run, run_in_folder
 
-    spec = _split_spec(dataset, split, split_seed, study)
-    job = plan_run(spec, model, seed, _assignments(settings), plugin or [], study, test=not validation_only)
+    spec = _split_spec(dataset, split, split_seed, holdout, study)
+    task = task_for(
+        spec, {"rank": rank and rank.value, "metrics": metric, "ks": k, "select": _assignments(select)}, study
+    )
+    seed = (spec.seed if spec.method == "folds" else 0) if seed is None else seed
+    job = plan_run(spec, task, model, seed, _assignments(settings), plugin or [], study, test=not validation_only)
     data = load_split(spec, out / "raw")
     for what, count in data.dataset.notes.items():
         print(f"{count:,} {what}", file=sys.stderr)
-    record = run_alone(job, data.prove(), out, device.value)
-    print(f"{model} on {spec.dataset.title}, {'validation' if validation_only else 'test'}:")
-    for (view, metric, k), value in record.metrics("validation" if validation_only else "test").items():
-        print(f"  {f'{metric}@{k}':<14} {view:<5} {value:.4f}")
+    record = run_in_folder(job, data.prove(), out, device.value)
+    if job.model.fits_on_validation:
+        print(f"Selected on validation {record.selected_on} over {record.selected_on.candidates} candidates.")
+    print(f"{model} on {spec.dataset.title}, lists of {task.rank}, {'validation' if validation_only else 'test'}:")
+    for measure, value in record.metrics("validation" if validation_only else "test", task.measures).items():
+        print(f"  {f'{measure.metric}@{measure.k}':<14} {measure.candidates:<5} {value:.4f}")
     print(out / ("validation.csv" if validation_only else "metrics.csv"))
 
 
 @app.command()
 def audit(
-    dataset: DatasetArgument, study: StudyOption = None, split: SplitOption = None, split_seed: SplitSeedOption = 0
+    dataset: DatasetArgument,
+    study: StudyOption = None,
+    split: SplitOption = None,
+    split_seed: SplitSeedOption = 0,
+    holdout: HoldoutOption = None,
 ) -> None:
     """Print the audit of a data set. The exit status is 1 if it finds a leak."""
     from bench.data.audit import audit as audit_split
-    from bench.study.prepare import load_split
-    from bench.study.store import Store
+    from bench.data.prepare import load_split
+    from bench.runs.store import Store
 
-    spec = _split_spec(dataset, split, split_seed, study)
+    spec = _split_spec(dataset, split, split_seed, holdout, study)
     result = audit_split(load_split(spec, Store().raw), spec)
     print(f"{spec.dataset.title}, {spec.label} split\n\n{result.describe()}")
     raise typer.Exit(1 if result.leaks else 0)
@@ -160,8 +198,12 @@ def report(
 ) -> None:
     """Rebuild a study's results and report from the records that exist. Nothing is trained."""
     from bench.report.build import build_all
+    from bench.study.reuse import shortfalls
 
-    print(build_all(_plan(study, config), fetch=fetch))
+    plan = _plan(study, config)
+    for sentence in shortfalls(plan):
+        print(sentence, file=sys.stderr)
+    print(build_all(plan, fetch=fetch))
 
 
 @app.command()
@@ -184,7 +226,7 @@ def recommend(
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     k: Annotated[int, typer.Option("--k", "-k", min=1)] = 10,
     query: Annotated[list[str] | None, typer.Option(help="Only for this id; repeat it.")] = None,
-    candidates: Annotated[str, typer.Option(help="all, or for bundles: cold.")] = "all",
+    candidates: Annotated[str, typer.Option(help="all; or cold or warm, where targets are listed.")] = "all",
     plugin: Annotated[Path | None, typer.Option(help="The model's file, if it has moved.")] = None,
 ) -> None:
     """Write top-K lists with the data's own ids."""
@@ -202,13 +244,19 @@ def export(
     study: StudyOption = None,
     split: SplitOption = None,
     split_seed: SplitSeedOption = 0,
+    holdout: HoldoutOption = None,
+    rank: RankOption = None,
+    k: KOption = None,
 ) -> None:
     """Export a split as CSV files, for a model in another framework."""
+    from bench.data.prepare import load_split
     from bench.evaluation.lists import export_split
-    from bench.study.prepare import load_split
-    from bench.study.store import Store
+    from bench.runs.store import Store
+    from bench.study.options import task_for
 
-    export_split(load_split(_split_spec(dataset, split, split_seed, study), Store().raw).prove(), out)
+    spec = _split_spec(dataset, split, split_seed, holdout, study)
+    task = task_for(spec, {"rank": rank and rank.value, "ks": k}, study)
+    export_split(load_split(spec, Store().raw).prove(), task, out)
     print(out)
 
 
@@ -219,7 +267,7 @@ def check(
     """Run the contract test on a plug-in's models, on generated data. The exit status is 1 if one fails."""
     from bench.models.plugins import Plugin
     from bench.models.registry import load_plugin
-    from bench.study.contract import KINDS, contract_faults
+    from bench.study.contract import KINDS, contract_faults, demo_task, directions, serves
 
     failed = False
     for entry in load_plugin(Plugin.read(plugin)):
@@ -227,11 +275,18 @@ def check(
             if reason := entry.model.declines(kind):
                 print(f"{entry.name} on generated {kind}: declined: {reason}")
                 continue
-            faults = contract_faults(entry, kind, _assignments(settings))
+            usual, other = (demo_task(kind, listed) for listed in directions(kind))
+            faults = contract_faults(entry, usual, _assignments(settings))
             print(
                 f"{entry.name} on generated {kind}: {'FAILED: ' + '; '.join(faults.values()) if faults else 'passed'}"
             )
             failed |= bool(faults)
+            if not faults:  # a model need not serve both directions
+                fits = serves(entry, other, _assignments(settings))
+                doubts = (
+                    contract_faults(entry, other, _assignments(settings)).values() if fits else ["its scorer fails"]
+                )
+                print(f"  with `rank: {other.rank}`: {'not served: ' + '; '.join(doubts) if doubts else 'served too'}")
     raise typer.Exit(int(failed))
 
 

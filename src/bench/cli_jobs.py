@@ -23,8 +23,8 @@ def _plan(study: str) -> "Plan":
 def download(spec: str) -> None:
     from bench.data.download import fetch_dataset
     from bench.data.spec import DatasetSpec
+    from bench.runs.store import Store
     from bench.storage import write_text
-    from bench.study.store import Store
 
     parsed, store = DatasetSpec.model_validate_json(spec), Store()
     fetch_dataset(parsed, store.raw)
@@ -33,9 +33,9 @@ def download(spec: str) -> None:
 
 @jobs.command()
 def prepare(spec: str) -> None:
+    from bench.data.prepare import prepare as prepare_dataset
     from bench.data.spec import DatasetSpec
-    from bench.study.prepare import prepare as prepare_dataset
-    from bench.study.store import Store
+    from bench.runs.store import Store
 
     parsed, store = DatasetSpec.model_validate_json(spec), Store()
     if not store.dataset(parsed).exists():  # another study may have made it since this one was planned
@@ -46,8 +46,8 @@ def prepare(spec: str) -> None:
 def split(spec: str) -> None:
     from bench.data.dataset import Dataset
     from bench.data.spec import SplitSpec
-    from bench.data.split import make_split
-    from bench.study.store import Store
+    from bench.data.splitters import make_split
+    from bench.runs.store import Store
 
     parsed, store = SplitSpec.model_validate_json(spec), Store()
     make_split(Dataset.load(store.dataset(parsed.dataset)), parsed).prove().save(store.split(parsed))
@@ -58,8 +58,8 @@ def audit(spec: str) -> None:
     from bench.data.audit import audit as audit_split
     from bench.data.dataset import Dataset
     from bench.data.spec import SplitSpec
-    from bench.data.split import make_split
-    from bench.study.store import Store
+    from bench.data.splitters import make_split
+    from bench.runs.store import Store
 
     parsed, store = SplitSpec.model_validate_json(spec), Store()
     if not store.own_audit(parsed).exists():
@@ -72,10 +72,10 @@ def audit(spec: str) -> None:
 def train(
     job: str, device: str = "auto", jobs_per_gpu: int = 1, reuse: Annotated[list[Path] | None, typer.Option()] = None
 ) -> None:
-    from bench.study.execute import execute
-    from bench.study.jobs import Job
-    from bench.study.store import Store
-    from bench.training.devices import DeviceChoice
+    from bench.runs.devices import DeviceChoice
+    from bench.runs.job import Job
+    from bench.runs.store import Store
+    from bench.runs.worker import execute
 
     execute(Job.model_validate_json(job), Store(reuse=reuse or ()), cast(DeviceChoice, device), jobs_per_gpu)
 
@@ -84,7 +84,7 @@ def train(
 def cards() -> None:
     import torch
 
-    from bench.training.cuda import try_card
+    from bench.runs.cuda import try_card
 
     # Card 0 is tried in any case, so that a torch that counts none says why.
     print("\n".join(map(try_card, range(max(1, torch.cuda.device_count())))))

@@ -3,10 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from bench.errors import BenchError, unknown
 
@@ -16,6 +25,20 @@ Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
 _PACKAGE = Path(__file__).parent
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _one_or_many(schema: Any, handler: Any) -> dict[str, Any]:
+    many = handler(schema)
+    return {"anyOf": [many, many["items"]]}
+
+
+T = TypeVar("T")
+#: A list, for which one value may stand.
+Some = Annotated[list[T], BeforeValidator(_listed), GetPydanticSchema(get_pydantic_json_schema=_one_or_many)]
 
 
 def shared_path(relative: str) -> Path:

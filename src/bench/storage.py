@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 
 from bench.errors import BenchError
+from bench.migrations import MIGRATIONS
 
 #: The version that this release writes, for each stored format.
 FORMATS = {
     "dataset": 1,
-    "split": 1,
+    "split": 2,
     "audit": 1,
     "labels": 1,
-    "record": 1,
+    "record": 2,
     "factors": 1,
-    "weights": 1,
+    "weights": 2,
     "checkpoint": 1,
     "export": 1,
 }
@@ -37,6 +38,11 @@ class DamagedFileError(BenchError):
 def digest(value: Any) -> str:
     """A short, stable hash of JSON-like data."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def derive_seed(*position: int | str) -> int:
+    """A seed of 63 bits that depends on all of `position`."""
+    return int(digest(position), 16) >> 1
 
 
 def file_hash(path: Path) -> str:
@@ -74,7 +80,7 @@ def stamp(kind: str, meta: Mapping[str, Any]) -> str:
 
 
 def unstamp(kind: str, text: str | bytes, path: Path) -> dict[str, Any]:
-    """The inverse of `stamp`. Migrations from older versions belong here."""
+    """The inverse of `stamp`. The header of an older version is brought up to date."""
     header = json.loads(text)
     if header["format"] != kind:
         raise BenchError(f"{path} has the format {header['format']}, not {kind}")
@@ -82,7 +88,10 @@ def unstamp(kind: str, text: str | bytes, path: Path) -> dict[str, Any]:
         raise BenchError(
             f"{path} has {kind} format {header['version']}, from a newer release. Upgrade coldstart-bench."
         )
-    return dict(header["meta"])
+    meta = dict(header["meta"])
+    for version in range(header["version"], FORMATS[kind]):
+        meta = MIGRATIONS[kind, version](meta)
+    return meta
 
 
 def write_archive(path: Path, kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:

@@ -7,17 +7,18 @@ import pytest
 import torch
 from helpers import CPU, ROOT
 
-from bench.analysis.results import Measure, Results
+from bench.analysis.results import Results
 from bench.analysis.statistics import Clusters, Sample, compare
 from bench.data.catalog import find_dataset, find_split
-from bench.data.split import make_split
+from bench.data.prepare import prepare
+from bench.data.splitters import make_split
 from bench.evaluation.labels import Labels
 from bench.evaluation.ranking import rank
+from bench.evaluation.task import Measure
 from bench.models.registry import Registry
+from bench.runs.run import build_model
 from bench.study.config import load_study
 from bench.study.plan import Plan
-from bench.study.prepare import prepare
-from bench.training.run import build_model
 
 
 def test_disco_against_a_count_has_its_independently_computed_error():
@@ -35,10 +36,12 @@ def test_intervals_hold_the_mean_gap_of_40_random_splits(mirror):
     for seed in range(40):
         split, samples = make_split(dataset, find_split(spec, "random", seed)), []
         for name in ("overlap-counts", "overlap"):
-            model = build_model(Registry()[name], {}, split.training, 0)
-            ranks = rank(model.scorer(), split.training, split.test, ["all"], CPU)["all"]
+            model = build_model(Registry()[name], {}, split.training(ranks_targets=True), 0)
+            ranks = rank(model.scorer(), model.data, split.held_out("test"), ["all"], CPU)["all"]
             samples.append(Sample(ranks.values("recall", 20)[None], ranks.terms("recall", 20), deterministic=True))
-        gaps.append(compare(*samples, Clusters(ranks.owners, Labels.of(split).candidates["test", "all"])))
+        gaps.append(
+            compare(*samples, Clusters([(ranks.owners, Labels.of(split).candidates["bundles", "test", "all"])]))
+        )
     mean = np.mean([gap.gap for gap in gaps])
     held = np.mean([gap.low <= mean <= gap.high for gap in gaps])
     assert held >= 0.85

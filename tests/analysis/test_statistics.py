@@ -2,11 +2,23 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.api import WLS
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 from bench.analysis.published import verdict
-from bench.analysis.statistics import Clusters, Sample, compare, friedman, holm, own_interval, seed_interval
+from bench.analysis.statistics import (
+    Clusters,
+    Sample,
+    compare,
+    compare_over_splits,
+    friedman,
+    holm,
+    nothing_like,
+    seed_interval,
+)
+
+
+def clusters_of(queries, candidates):
+    return Clusters([(queries, candidates)])
 
 
 def sample(hits, users, deterministic=False):
@@ -19,7 +31,7 @@ def sample(hits, users, deterministic=False):
 def one_each(first, second, deterministic=False):
     """Arguments of `compare` for (seeds, queries) values, where each query has one positive, on a target of its own."""
     ids = np.arange(first.shape[1])
-    return sample(first, ids, deterministic), sample(second, ids, deterministic), Clusters(ids, ids)
+    return sample(first, ids, deterministic), sample(second, ids, deterministic), clusters_of(ids, ids)
 
 
 def cold_split(rng, *, gap=0.0, seed_noise=0.0, collapse=0.0, deterministic=False, targets=300):
@@ -33,7 +45,7 @@ def cold_split(rng, *, gap=0.0, seed_noise=0.0, collapse=0.0, deterministic=Fals
         luck = (1 + seed_noise * rng.normal(size=(seeds, 1))) * (rng.random((seeds, 1)) >= collapse)
         return sample(1.0 * (rng.random((seeds, len(items))) < chance * (luck if seeds > 1 else 1)), users, seeds == 1)
 
-    return model(gap, 5), model(0, 1 if deterministic else 5), Clusters(users, items)
+    return model(gap, 5), model(0, 1 if deterministic else 5), clusters_of(users, items)
 
 
 @pytest.mark.parametrize(
@@ -70,12 +82,12 @@ def test_the_variance_is_statsmodels_two_way_clustered_one():
     weights = 1 / np.bincount(users)[users] / 40
     fit = WLS(values, np.ones(len(users)), weights).fit()
     expected = cov_cluster_2groups(fit, users, targets, use_correction=False)[0].item()
-    assert Clusters(users, targets).variance(values * weights) == pytest.approx(expected)
+    assert clusters_of(users, targets).variance(values * weights) == pytest.approx(expected)
 
 
 def test_the_variance_and_its_freedom_by_hand():
     # The weights are 1/4, 1/4 and 1/2. The first target holds 3/4, so the targets weigh as much as 1.6 equal ones.
-    clusters = Clusters(np.array([0, 0, 1]), np.array([0, 1, 0]))
+    clusters = clusters_of(np.array([0, 0, 1]), np.array([0, 1, 0]))
     assert clusters.freedom == pytest.approx(0.6)
     # The residuals are 3/16, -1/16 and -2/16. Users give 8/256 and targets 2/256; both ways would give less than 0.
     assert clusters.variance(np.array([0.25, 0, 0])) == pytest.approx(8 / 256)
@@ -89,7 +101,8 @@ def test_without_shared_targets_the_two_parts_are_welchs_test_and_the_paired_tes
     fixed = compare(own, other, clusters)
     assert fixed.p_value == pytest.approx(stats.ttest_rel(first[0], second[0]).pvalue, rel=1e-3)
     assert fixed.p_seeds is None
-    assert own_interval(own, clusters) == pytest.approx(stats.ttest_1samp(first[0], 0).confidence_interval(), abs=1e-4)
+    alone = compare(own, nothing_like(own), clusters)
+    assert (alone.low, alone.high) == pytest.approx(stats.ttest_1samp(first[0], 0).confidence_interval(), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -108,12 +121,58 @@ def test_what_cannot_be_tested_says_so(first, second, why):
 
 def test_many_users_of_one_target_are_not_tested():
     first, second, _ = one_each(np.eye(5, 9), np.ones((5, 9)))
-    assert compare(first, second, Clusters(np.arange(9), np.zeros(9, int))).note.endswith("one user or one target")
+    assert compare(first, second, clusters_of(np.arange(9), np.zeros(9, int))).note.endswith("one user or one target")
 
 
-def test_holm_equals_statsmodels_and_skips_what_was_not_tested():
-    p_values = [0.01, 0.04, 0.03, 0.005, 0.6]
-    assert holm([None, *p_values]) == [None, *map(pytest.approx, multipletests(p_values, method="holm")[1])]
+def test_holm_by_hand_skips_what_was_not_tested():
+    assert holm([None, 0.01, 0.04, 0.03, 0.005, 0.6]) == [None, *map(pytest.approx, [0.04, 0.09, 0.09, 0.025, 0.6])]
+    assert holm([None]) == [None]
+
+
+def folds(rng, *, gap=0.0, run_noise=0.0, collapse=0.0):
+    """Arguments of `compare_over_splits`: five folds with one run each, which share their users and no target."""
+    sides, splits, tastes = ([], []), [], 0.1 * rng.random((2, 600))
+    for fold in range(5):
+        items = np.repeat(np.arange(200), np.minimum(np.ceil(2 * rng.pareto(1.2, 200)), 400).astype(int))
+        users = rng.integers(600, size=len(items))
+        splits.append((users, items + 200 * fold))
+        for side, shift, taste in zip(sides, (gap, 0), tastes, strict=True):
+            luck = (1 + run_noise * rng.normal()) * (rng.random() >= collapse)
+            chance = luck * (shift + 0.6 * rng.beta(0.5, 1.5, 200)[items] + taste[users])
+            side.append(sample(1.0 * (rng.random((1, len(items))) < chance), np.unique(users, return_inverse=True)[1]))
+    return *sides, Clusters(splits)
+
+
+@pytest.mark.parametrize("noise", [{}, {"run_noise": 0.3}, {"collapse": 0.2}], ids=str)
+def test_over_folds_too_equal_models_are_called_different_at_most_7_times_in_100(noise):
+    rng = np.random.default_rng(0)
+    assert 0.005 < np.mean([compare_over_splits(*folds(rng, **noise)).p_value < 0.05 for _ in range(600)]) <= 0.07
+
+
+def test_a_gap_planted_in_folds_is_found():
+    rng = np.random.default_rng(0)
+    assert np.mean([compare_over_splits(*folds(rng, gap=0.12, run_noise=0.05)).low > 0 for _ in range(50)]) >= 0.9
+
+
+def test_a_split_that_is_repeated_adds_no_certainty():
+    first, second, _ = one_each(*np.random.default_rng(0).normal(size=(2, 1, 500)), deterministic=True)
+    ids = np.arange(500)
+    once, thrice = (
+        compare(first, second, clusters_of(ids, ids)),
+        compare_over_splits([first] * 3, [second] * 3, Clusters([(ids, ids)] * 3)),
+    )
+    assert thrice.gap == pytest.approx(once.gap)
+    assert thrice.high >= once.high
+
+
+def test_where_the_splits_disagree_the_test_is_the_paired_one_over_splits():
+    rng, ids = np.random.default_rng(0), np.arange(4000)
+    values = [rng.normal(mean, size=(1, 4000)) for mean in (0.1, 0.9, 0.4, 0.7)]
+    first = [sample(own, ids) for own in values]
+    gap = compare_over_splits(
+        first, list(map(nothing_like, first)), Clusters([(ids, ids + 4000 * n) for n in range(4)])
+    )
+    assert gap.p_value == pytest.approx(stats.ttest_1samp([own.mean() for own in values], 0).pvalue)
 
 
 def test_the_interval_over_seeds():

@@ -14,7 +14,7 @@ from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.solvers import solve_shifted
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import unit
-from bench.data.scaling import standardise
+from bench.features.scaling import standardise
 
 
 def leaf(*shape, seed=0):

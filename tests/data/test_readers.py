@@ -8,11 +8,12 @@ import pytest
 from helpers import same_data, sparse
 
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
-from bench.data.features import build_content, count_words, strip_html
+from bench.data.prepare import load_split, prepare
+from bench.data.readers.assemble import build_content
 from bench.data.readers.citeulike import read_word_counts
 from bench.data.spec import TextOptions
 from bench.errors import BenchError
-from bench.study.prepare import load_split, prepare
+from bench.features.text import Vocabulary, strip_html
 
 BUNDLES = {
     "user_bundle_train.txt": "0\t0\n1\t0\n1\t0\n",
@@ -137,7 +138,14 @@ def test_a_missing_file_is_named_before_anything_is_read(files, missing):
 
 def test_the_vocabulary_is_chosen_by_tf_idf_without_stop_words():
     texts = ["the common rare rare rare", "the common rare", "the common", "the common weak", "weak common", "once"]
-    assert count_words(texts, TextOptions(words=1)).toarray().ravel().tolist() == [3, 1, 0, 0, 0, 0]
+    assert Vocabulary.fit(texts, **TextOptions(words=1).model_dump()).transform(texts).toarray().ravel().tolist() == [
+        3,
+        1,
+        0,
+        0,
+        0,
+        0,
+    ]
 
 
 def test_html_is_stripped_but_not_prose():

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 from bench.data.audit import audit
 from bench.data.catalog import find_dataset, find_split
 from bench.data.matrices import binary, column_counts, keep_columns
-from bench.data.split import TrainingData, make_split
+from bench.data.split import TrainingData
+from bench.data.splitters import make_split
 from bench.errors import BenchError
 from bench.study.contract import demo_split
 
@@ -25,7 +26,7 @@ def spec_for(seed=0, **config):
 def test_a_random_split_divides_the_pairs(seed, holdout):
     split = make_split(SPLIT.dataset, spec_for(seed, holdout=holdout)).prove()
     assert (split.train + split.validation + split.test != SPLIT.dataset.pairs).nnz == 0
-    cold_share = column_counts(split.test)[~split.training.warm].sum() / split.test.nnz
+    cold_share = column_counts(split.test)[~split.warm].sum() / split.test.nnz
     if holdout == "targets":
         counts = np.array([np.count_nonzero(column_counts(part)) for part in split.parts.values()])
         assert counts == pytest.approx(counts.sum() * np.array([0.7, 0.1, 0.2]), abs=1)
@@ -56,8 +57,8 @@ def test_default_splits_and_their_refusals():
 
 
 def test_a_model_is_given_no_held_out_pair():
-    assert [field.name for field in fields(TrainingData)] == ["kind", "pairs", "content", "user_items"]
-    rebuilt = replace(SPLIT, rebuild_user_items=True).training
+    assert [field.name for field in fields(TrainingData)] == ["kind", "pairs", "content", "user_items", "ranks_targets"]
+    rebuilt = replace(SPLIT, rebuild_user_items=True).training(ranks_targets=True)
     assert rebuilt.pairs is SPLIT.train
     assert (rebuilt.user_items != binary(SPLIT.train @ SPLIT.dataset.content.values)).nnz == 0
 

@@ -9,9 +9,9 @@ from helpers import bench, same_data
 import bench as api
 from bench.data import lines
 from bench.data.catalog import find_dataset, find_split
+from bench.data.prepare import load_split
 from bench.data.readers import pairs
 from bench.errors import BenchError
-from bench.study.prepare import load_split
 
 CLEAN = {
     "interactions.csv": "user,item,split\n007,7,train\n7,007,train\nNA,7,validation\nNA,NA,test\n7,é b,test\n",

@@ -21,7 +21,7 @@ def run():
 
 def lists_for(run, view, k=20):
     split = run._split
-    counts = split.test[:, ~split.training.warm] if view == "cold" else split.test
+    counts = split.test[:, ~split.warm] if view == "cold" else split.test
     return run.recommend(k, queries=[split.dataset.users[u] for u in sorted(set(counts.nonzero()[0]))], candidates=view)
 
 
@@ -42,7 +42,7 @@ def test_lists_made_from_an_export_join_a_study_with_the_values_of_our_own_run()
     outside = {"mine": {"lists": "mine-{candidates}.csv", "deterministic": True}}
     plan = Plan(load_study(write_study(datasets=["demo-bundles"], models=["mine", "overlap"], outside=outside)))
     carry_out(plan)
-    mine, ours = (row.records[0].metrics("test") for row in Results(plan).rows.values())
+    mine, ours = (row.records[0].metrics("test", row.track.task.measures) for row in Results(plan).rows.values())
     assert len(mine) == 8
     assert mine == pytest.approx(ours, abs=1e-12)
     bench("report", "study.yaml")
@@ -54,7 +54,9 @@ def test_order_comes_from_scores_or_ranks_or_rows(run, columns):
     lists = lists_for(run, "all")[columns]
     (lists if len(columns) == 2 else lists.sample(frac=1, random_state=0)).to_csv("lists.csv", index=False)
     expected = run.evaluate("test").query("candidates == 'all' and metric == 'ndcg' and k == 20").value.item()
-    assert score_lists(Path("lists.csv"), run._split, "all").values("ndcg", 20).mean() == pytest.approx(expected)
+    assert score_lists(Path("lists.csv"), run._split, run._task, "all").values("ndcg", 20).mean() == pytest.approx(
+        expected
+    )
 
 
 def test_short_lists_and_lists_for_another_split_or_view_are_refused(run):
@@ -69,7 +71,7 @@ def test_short_lists_and_lists_for_another_split_or_view_are_refused(run):
     ]:
         lists.to_csv("lists.csv", index=False, quoting=csv.QUOTE_ALL)
         with pytest.raises(BenchError, match=cause):
-            score_lists(Path("lists.csv"), run._split, view)
+            score_lists(Path("lists.csv"), run._split, run._task, view)
 
 
 @pytest.mark.parametrize(("lists", "cause"), [("l-{seed}.csv", "l-1.csv is missing"), ("l-0.csv", "placeholder")])

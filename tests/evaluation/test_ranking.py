@@ -4,6 +4,7 @@ import platform
 import subprocess
 import sys
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -13,18 +14,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from bench.data.split import HeldOut
 from bench.errors import NonFiniteError
-from bench.evaluation.evaluate import evaluate
+from bench.evaluation.evaluate import evaluate, gini
 from bench.evaluation.labels import Labels
-from bench.evaluation.protocol import DEPTH, protocol_for
 from bench.evaluation.ranking import rank, top_values
-from bench.study.contract import KINDS, demo_split
+from bench.evaluation.task import USUAL_DEPTH, Metric, Task
+from bench.study.contract import KINDS, demo_split, demo_task, directions
 
 
-def ranks_of(scores, positives, train=None, view="all", **options):
+def ranks_of(scores, positives, train=None, view="all", barred=None, **options):
     scores = torch.tensor(scores, dtype=torch.float32)
     data = training_data(np.zeros(scores.shape) if train is None else train)
-    return rank(lambda queries: scores[queries], data, sparse(positives), [view], CPU, **options)[view]
+    return rank(lambda queries: scores[queries], data, HeldOut(sparse(positives), barred), [view], CPU, **options)[view]
 
 
 def gain(rank):
@@ -57,15 +59,24 @@ def test_constant_scores_give_chance_wherever_the_positives_are(width, where):
 def test_ties_equal_the_mean_over_all_orders(others, own, k):
     candidates = [(own, "+"), *others]
     live, count = [c for c in candidates if c[1] != "t"], sum(role == "+" for _, role in candidates)
-    recalls, ndcgs = [], []
+    found = []
     for order in itertools.permutations(live):
         hits = [place for place, (_, role) in enumerate(sorted(order, key=lambda c: -c[0])[:k], 1) if role == "+"]
-        recalls.append(len(hits) / count)
-        ndcgs.append(sum(map(gain, hits)) / sum(map(gain, range(1, min(k, count) + 1))))
+        found.append(
+            {
+                "recall": len(hits) / count,
+                "ndcg": sum(map(gain, hits)) / sum(map(gain, range(1, min(k, count) + 1))),
+                "precision": len(hits) / k,
+                "hit": bool(hits),
+                "mrr": 1 / hits[0] if hits else 0,
+                "map": sum(number / place for number, place in enumerate(hits, 1)) / min(k, count),
+            }
+        )
     scores, roles = zip(*candidates, strict=True)
-    ranks = ranks_of([scores], [[role == "+" for role in roles]], [[role == "t" for role in roles]])
-    assert ranks.values("recall", k) == pytest.approx([np.mean(recalls)])
-    assert ranks.values("ndcg", k) == pytest.approx([np.mean(ndcgs)])
+    # Twice, so that the positives of another query are in the arrays too.
+    ranks = ranks_of([scores] * 2, [[role == "+" for role in roles]] * 2, [[role == "t" for role in roles]] * 2)
+    for metric in found[0]:
+        assert ranks.values(metric, k) == pytest.approx([np.mean([values[metric] for values in found])] * 2), metric
     assert 0 <= ranks.values("ndcg_hits", k)[0] <= 1 + 1e-12
 
 
@@ -91,18 +102,24 @@ def test_top_values_equal_a_sort(width):
 
 
 @pytest.mark.skipif(platform.machine() == "aarch64", reason="trec_eval has no wheel for Arm Linux")
-@pytest.mark.parametrize("k", [1, 10, 100])
+@pytest.mark.parametrize("k", [1, 10, 100, 250])
 def test_agrees_with_trec_eval(k):
     import ir_measures
 
     rng = np.random.default_rng(0)
     scores, positives = np.stack([rng.permutation(300) for _ in range(40)]), random_binary((40, 300), 0.05).toarray()
-    ranks = ranks_of(scores, positives)
+    ranks = ranks_of(scores, positives, depth=1000)
     truth = {str(q): {str(c): 1 for c in np.flatnonzero(positives[q])} for q in ranks.queries}
     run = {str(q): {str(c): float(score) for c, score in enumerate(scores[q])} for q in ranks.queries}
-    for metric, measure in (("recall", ir_measures.R @ k), ("ndcg", ir_measures.nDCG @ k)):
-        theirs = {int(found.query_id): found.value for found in ir_measures.iter_calc([measure], truth, run)}
-        assert ranks.values(metric, k) == pytest.approx([theirs[q] for q in ranks.queries])
+    names = {"recall": "R", "ndcg": "nDCG", "precision": "P", "hit": "Success", "mrr": "RR", "map": "AP"}
+    for metric, name in names.items():
+        theirs = {
+            int(found.query_id): found.value
+            for found in ir_measures.iter_calc([getattr(ir_measures, name) @ k], truth, run)
+        }
+        # trec_eval divides the average precision by all positives, and we by no more than K.
+        scale = np.minimum(ranks.counts, k) / ranks.counts if metric == "map" else 1
+        assert ranks.values(metric, k) * scale == pytest.approx([theirs[q] for q in ranks.queries])
 
 
 def test_the_cold_view_ranks_and_counts_cold_targets_alone():
@@ -115,7 +132,9 @@ def test_the_cold_view_ranks_and_counts_cold_targets_alone():
 
 def test_cold_items_are_queries_and_users_are_ranked():
     data = training_data([[1, 0], [0, 0], [0, 0]], kind="items")
-    ranks = rank(lambda items: torch.tensor([[3.0, 2, 1]]), data, sparse([[0, 0], [0, 1], [0, 0]]), ["all"], CPU)["all"]
+    ranks = rank(
+        lambda items: torch.tensor([[3.0, 2, 1]]), data, HeldOut(sparse([[0, 0], [0, 1], [0, 0]])), ["all"], CPU
+    )["all"]
     assert (ranks.queries.tolist(), ranks.above.tolist()) == ([1], [1])
 
 
@@ -141,9 +160,12 @@ def test_coverage_and_cold_share_are_expectations_over_ties():
     train, positives = np.zeros((3, 50)), np.zeros((3, 50))
     train[2, :10] = positives[:2, 10] = 1
     scores = torch.tensor(train[2]).float().expand(3, -1)
-    beyond = evaluate(lambda users: scores[users], training_data(train), sparse(positives), CPU).beyond
+    beyond = evaluate(
+        lambda users: scores[users], training_data(train), HeldOut(sparse(positives)), Task.of_papers("bundles"), CPU
+    ).beyond
     assert beyond["cold_share"] == pytest.approx(0.5)
     assert beyond["coverage"] == pytest.approx((10 + 40 * (1 - 0.75**2)) / 50)
+    assert beyond["cold_gini"] == pytest.approx(0)
     assert beyond["by_size"] == [{"low": 1, "high": 1, "positives": 2, "hit_rate": 0.25}]
 
 
@@ -152,11 +174,12 @@ def test_a_six_gigabyte_score_matrix_is_ranked_exactly_in_under_two():
 import resource, numpy as np, torch
 from helpers import CPU, training_data
 from bench.data.matrices import from_pairs
+from bench.data.split import HeldOut
 from bench.evaluation.ranking import rank
 shape = 50_000, 30_000
 users = np.arange(shape[0])
 scores = -torch.arange(shape[1]).float()
-test = from_pairs(users, users % 200, shape)
+test = HeldOut(from_pairs(users, users % 200, shape))
 ranks = rank(lambda q: scores.expand(len(q), -1), training_data(from_pairs([], [], shape)), test, ["all"], CPU)["all"]
 print(ranks.values("recall", 20).mean(), int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 2**20)
 """
@@ -167,7 +190,7 @@ print(ranks.values("recall", 20).mean(), int(open("/proc/self/status").read().sp
     assert float(gigabytes) < 2
 
 
-@pytest.mark.parametrize("metric", ["recall", "ndcg", "ndcg_hits"])
+@pytest.mark.parametrize("metric", get_args(Metric))
 def test_the_positives_terms_add_up_to_each_querys_share_of_the_mean(metric):
     scores = np.random.default_rng(0).integers(20, size=(40, 300))
     ranks = ranks_of(scores, random_binary((40, 300), 0.05).toarray())
@@ -175,15 +198,54 @@ def test_the_positives_terms_add_up_to_each_querys_share_of_the_mean(metric):
     assert shares * len(shares) == pytest.approx(ranks.values(metric, 50))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_labels_follow_the_order_of_the_ranks(kind):
-    split = demo_split(kind)[1]
-    width = split.training.by_query(split.test).shape[1]
-    scores = torch.randperm(width, generator=generator()).float()  # one order for all, so a rank names a candidate
-    nothing_seen = replace(split.training, pairs=csr_array(split.train.shape))
-    nothing_seen.__dict__["warm"] = split.training.warm
-    views = protocol_for(kind).views
-    for view, ranks in rank(lambda ids: scores.expand(len(ids), -1), nothing_seen, split.test, views, CPU).items():
-        exact = ranks.above < DEPTH
-        labels, above = Labels.of(split).candidates["test", view][exact], ranks.above[exact]
+@pytest.mark.parametrize(("kind", "listed"), [(kind, listed) for kind in KINDS for listed in directions(kind)])
+def test_labels_follow_the_order_of_the_ranks(kind, listed):
+    split, task = demo_split(kind)[1], demo_task(kind, listed)
+    data = split.training(task.ranks_targets)
+    # One order for all, so that a rank names a candidate.
+    scores = torch.randperm(data.by_query(split.test).shape[1], generator=generator()).float()
+    nothing_seen = replace(data, pairs=csr_array(split.train.shape))
+    nothing_seen.__dict__["warm"] = split.warm
+    found = rank(lambda ids: scores.expand(len(ids), -1), nothing_seen, split.held_out("test"), task.views, CPU)
+    for view, ranks in found.items():
+        exact = ranks.above < USUAL_DEPTH
+        labels, above = Labels.of(split).candidates[listed, "test", view][exact], ranks.above[exact]
         assert len(set(zip(labels, above, strict=True))) == len(set(labels)) == len(set(above)) < len(labels)
+
+
+@pytest.mark.parametrize("metric", get_args(Metric))
+def test_deeper_ranks_give_the_same_values_and_ranks_refuse_a_k_past_their_depth(metric):
+    scores, positives = (
+        np.random.default_rng(0).integers(60, size=(30, 1500)),
+        random_binary((30, 1500), 0.02).toarray(),
+    )
+    usual, deep = ranks_of(scores, positives), ranks_of(scores, positives, depth=1000)
+    assert np.array_equal(usual.values(metric, 100), deep.values(metric, 100))
+    assert 0 < deep.values(metric, 1000).mean() <= 1
+    with pytest.raises(ValueError, match="K from 1 to 100, and not 200"):
+        usual.values(metric, 200)
+
+
+def test_constant_scores_give_the_hypergeometric_chance_of_a_hit():
+    positives = np.arange(5000)[None] < 7
+    ranks = ranks_of(np.zeros((1, 5000)), positives, depth=1000)
+    assert ranks.values("hit", 1000) == pytest.approx([1 - math.comb(4993, 1000) / math.comb(5000, 1000)])
+
+
+def test_the_warm_view_ranks_warm_targets_and_barred_ones_are_in_no_view():
+    # Targets 0 to 2 are warm, and user 0 has target 0. Target 3 is cold and barred.
+    scores, train = [[9, 5, 4, 8, 6], [0] * 5], [[1, 0, 0, 0, 0], [0, 1, 1, 0, 0]]
+    positives, barred = [[0, 0, 1, 0, 1], [0] * 5], np.arange(5) == 3
+    above = {view: ranks_of(scores, positives, train, view, barred).above.tolist() for view in ("warm", "cold", "all")}
+    assert above == {"warm": [1], "cold": [0], "all": [2, 0]}
+
+
+def test_the_gini_index_is_of_the_cold_views_lists():
+    assert gini(np.array([1.0, 2, 3, 10])) == pytest.approx(56 / (2 * 16 * 4))
+    # Warm targets fill every list over all candidates. Among 80 cold ones, everyone gets the same 20.
+    train, positives = np.zeros((3, 110)), np.zeros((3, 110))
+    train[2, :30] = positives[:2, 50] = 1
+    scores = -torch.arange(110.0).expand(3, -1)
+    held_out, task = HeldOut(sparse(positives)), Task.of_papers("bundles")
+    beyond = evaluate(lambda users: scores[users], training_data(train), held_out, task, CPU).beyond
+    assert (beyond["cold_share"], beyond["cold_gini"]) == (0, pytest.approx(0.75))

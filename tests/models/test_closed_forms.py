@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from bench.blocks.sparse import Sparse
 from bench.data.dataset import Content
-from bench.data.features import build_content
+from bench.data.readers.assemble import build_content
 from bench.models import ridge
 from bench.models.llae import corrupt, solve_sylvester
 from bench.study.contract import KINDS, all_scores
@@ -42,7 +42,9 @@ def test_counts():
         "overlap-counts": [[3, 3, 2], [1, 2, 1]],
     }
     assert {name: all_scores(demo_model(name, data=data)).tolist() for name in expected} == expected
-    assert all_scores(demo_model("popularity", "items", replace(data, kind="items")))[2].tolist() == [2, 1]
+    assert all_scores(demo_model("popularity", "items", replace(data, kind="items", ranks_targets=False)))[
+        2
+    ].tolist() == [2, 1]
 
 
 @pytest.mark.parametrize("kind", KINDS)  # fewer warm targets than features, and more

@@ -5,12 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same_loss_and_gradients, demo_model, generator, gradients, run_epoch, training_data
+from helpers import (
+    assert_same_loss_and_gradients,
+    demo_data,
+    demo_model,
+    generator,
+    gradients,
+    run_epoch,
+    training_data,
+)
 from torch.nn import functional
 
 from bench.blocks.optimizers import descend
 from bench.models.cvar import wasserstein
-from bench.study.contract import KINDS, all_scores, demo_split
+from bench.study.contract import KINDS, all_scores
 
 
 def user_by_target(model):
@@ -108,7 +116,7 @@ def test_dropoutnet_learns_the_raw_scores_of_warm_targets_the_best_among_them():
 
 @pytest.mark.parametrize("name", ["dropoutnet", "cb2cf", "heater", "gar", "cvar", "clcrec", "ccfcrec", "vbpr", "fm"])
 def test_cold_targets_with_equal_content_get_equal_scores(name):
-    data = demo_split("items")[1].training
+    data = demo_data("items")
     first, second = np.flatnonzero(~data.warm)[:2]
     order = np.arange(data.n_targets)
     order[second] = first

@@ -9,15 +9,15 @@ import numpy as np
 import pins
 import pytest
 import torch
-from helpers import CPU, EXAMPLE, ROOT, demo_model, generator, run_epoch, sparse, training_data
+from helpers import CPU, EXAMPLE, ROOT, demo_data, demo_model, generator, run_epoch, selector_for, sparse, training_data
 
 from bench.errors import BenchError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
 from bench.models.base import Between, Model
 from bench.models.registry import Entry, Registry
-from bench.study.contract import KINDS, all_scores, contract_faults, demo_split, fit_on_demo
-from bench.training.loop import Trainer
+from bench.runs.loop import Trainer
+from bench.study.contract import KINDS, all_scores, contract_faults, demo_split, demo_task, directions, fit_on_demo
 
 REGISTRY = Registry([EXAMPLE])
 CASES = [(name, kind) for name in REGISTRY.names for kind in KINDS if not REGISTRY[name].model.declines(kind)]
@@ -29,9 +29,33 @@ AT_CHANCE = {
 }
 
 
-@pytest.mark.parametrize(("name", "kind"), CASES)
-def test_contract(name, kind):
-    assert set(contract_faults(REGISTRY[name], kind)) == ({"chance"} if name in AT_CHANCE else set())
+@pytest.mark.parametrize(
+    ("name", "kind", "listed"), [(*case, listed) for case in CASES for listed in directions(case[1])]
+)
+def test_contract(name, kind, listed):
+    faults = set(contract_faults(REGISTRY[name], demo_task(kind, listed)))
+    assert faults == ({"chance"} if name in AT_CHANCE else set())
+
+
+@pytest.mark.parametrize("name", ["disco", "cvae", "overlap-counts", "knn", "profile", "ridge"])
+def test_the_two_directions_of_one_set_of_weights_are_each_others_transpose(name):
+    by_user, by_bundle = (demo_model(name, data=demo_data("bundles", listed)) for listed in directions("bundles"))
+    for model in (by_user, by_bundle):
+        model.eval().solve(generator())
+    torch.testing.assert_close(all_scores(by_user), all_scores(by_bundle, 7).T, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["fm", "vbpr"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_pairwise_models_draw_negatives_from_the_side_that_is_listed(name, kind):
+    for listed in directions(kind):
+        users, targets = demo_model(name, kind, demo_data(kind, listed)).examples.draw(torch.arange(5), 3, generator())
+        assert (users.shape[1], targets.shape[1]) == ((4, 1) if listed == "users" else (1, 4))
+
+
+@pytest.mark.parametrize("name", [name for name in Registry().names if not REGISTRY[name].model.fits_on_validation()])
+def test_a_model_whose_fit_serves_every_selection_lets_validation_pick_nothing(name):
+    assert [stage for stage in demo_model(name).stages() if stage.keep == "best" or stage.patience] == []
 
 
 class Careless(Model):
@@ -49,7 +73,7 @@ class Careless(Model):
 
 
 def test_the_contract_catches_each_fault():
-    faults = contract_faults(Entry("careless", "", Careless, 1), "bundles")
+    faults = contract_faults(Entry("careless", "", Careless, 1), demo_task("bundles"))
     assert set(faults) - {"chance"} == {"seed", "deterministic", "reload", "batch"}
 
 
@@ -78,6 +102,7 @@ def test_results_change_only_with_the_revision(name):
     pinned = json.loads(pins.PATH.read_text()).get(name)
     assert pinned, "run `python tests/pins.py`"
     assert pinned["revision"] == REGISTRY[name].revision, "run `python tests/pins.py`"
+    assert set(pinned["results"]) == set(pins.cases(REGISTRY[name])), "run `python tests/pins.py`"
     assert pins.agrees(name, pinned), "results moved: raise the model's `revision`, then run `python tests/pins.py`"
 
 
@@ -116,7 +141,7 @@ for name, kind in {list(dict(BUILT_IN).items())}:
 
 @pytest.mark.parametrize("name", ["disco", "disco-paper", "cvae", "jtcn", "dropoutnet", "ridge"])
 def test_metrics_do_not_depend_on_the_evaluation_batch(name):
-    model, test = fit_on_demo(REGISTRY[name], "bundles", 0).model, demo_split("bundles")[1].test
+    model, test = fit_on_demo(REGISTRY[name], "bundles", 0).model, demo_split("bundles")[1].held_out("test")
     with torch.no_grad():
         found = [rank(model.scorer(), model.data, test, ["all"], CPU, size)["all"] for size in (1, 7, 1000)]
     for other in found[1:]:
@@ -132,7 +157,7 @@ def test_awkward_data_gives_finite_scores(name, kind):
     model = demo_model(
         name, kind, data, **{key: 2 for key in ["epochs"] if key in REGISTRY[name].model.Config.model_fields}
     )
-    Trainer(model, sparse([[0] * 7] * 3 + [[0, 0, 0, 0, 0, 1, 0]]), 0, CPU, quiet=True).fit()
+    Trainer(model, selector_for(data, sparse([[0] * 7] * 3 + [[0, 0, 0, 0, 0, 1, 0]])), 0, CPU, quiet=True).fit()
     assert all_scores(model).isfinite().all()
 
 
@@ -163,7 +188,9 @@ def test_no_tensor_would_stay_behind_on_the_cpu(name, kind):
             assert run_epoch(model, stage)
         if name != "bpr":
             with torch.no_grad():
-                assert evaluate(model.eval().scorer(), model.data, demo_split(kind)[1].test, CPU).ranks
+                assert evaluate(
+                    model.eval().scorer(), model.data, demo_split(kind)[1].held_out("test"), demo_task(kind), CPU
+                ).ranks
     assert not list(tensors_outside_the_module_system(model))
 
 
@@ -174,10 +201,10 @@ def test_the_device_check_can_fail():
 
 @pytest.mark.parametrize(("name", "kind"), [case for case in ON_GPU if case[0] != "bpr"])
 def test_cuda_trains_and_scores_as_the_cpu_does(name, kind, cuda):
-    device, split = cuda, demo_split(kind)[1]
+    device, test, task = cuda, demo_split(kind)[1].held_out("test"), demo_task(kind)
     model = demo_model(name, kind).to(device)
-    Trainer(model, split.validation, 0, device, quiet=True).fit()
+    Trainer(model, selector_for(model.data), 0, device, quiet=True).fit()
     with torch.no_grad():
-        on_gpu = evaluate(model.scorer(), model.data, split.test, device).ranks["all"]
-        on_cpu = evaluate(model.cpu().scorer(), model.data, split.test, CPU).ranks["all"]
+        on_gpu = evaluate(model.scorer(), model.data, test, task, device).ranks["all"]
+        on_cpu = evaluate(model.cpu().scorer(), model.data, test, task, CPU).ranks["all"]
     assert on_gpu.values("ndcg", 20).mean() == pytest.approx(on_cpu.values("ndcg", 20).mean(), abs=1e-3)

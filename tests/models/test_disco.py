@@ -4,50 +4,7 @@ from helpers import assert_same_loss_and_gradients, demo_model, generator, gradi
 from torch.nn import functional
 
 from bench.blocks.decoder import CHUNK_ROWS
-from bench.blocks.diffusion import encoded_noise
 from bench.study.contract import all_scores
-
-
-def dense(matrix):
-    return matrix.take(torch.arange(matrix.n_rows)).dense(matrix.n_columns).double()
-
-
-def plain_condition(model, users):
-    config, owned = model.config, dense(model.graph)
-    n_users, n_items = owned.shape
-    adjacency = torch.zeros(n_users + n_items, n_users + n_items, dtype=torch.float64)
-    adjacency[:n_users, n_users:], adjacency[n_users:, :n_users] = owned, owned.T
-    scale = 1 / (adjacency.sum(1).sqrt() + 1e-8)
-    layers = [torch.cat([model.user_table, model.item_table])]
-    for _ in range(config.graph_layers):
-        layer = (scale[:, None] * adjacency * scale) @ layers[-1]
-        layers.append(functional.normalize(layer) if config.unit_layers else layer)
-    total = sum(layers) / (len(layers) if config.unit_layers else max(config.graph_layers, 1))
-    return model.attention(total[users].view(len(users), config.chunks, -1)).flatten(1)
-
-
-def plain_output(model, users, encoded):
-    output = model.decoder(model.hidden(plain_condition(model, users), encoded)) + dense(model.guidance)[users]
-    return output.sigmoid() if model.config.denoiser == "linear" else output
-
-
-def plain_loss(model, users, bundles):
-    """Equations 5 to 12 on whole batch-by-items arrays, with the random numbers that the fast path draws."""
-    config, rng, clean = model.config, generator(), dense(model.bundles)[bundles]
-    times = torch.randint(config.steps, (len(users),), generator=rng)
-    kept, noise = model.schedule.signal[times, None], model.schedule.noise[times, None]
-    kept = kept if config.signal == "standard" else 1 - kept
-    if config.target == "clean":
-        encoded = kept * clean @ model.encoder_weight + noise * encoded_noise(model.encoder_weight, len(users), rng)
-        output = plain_output(model, users, encoded)
-        error = (output - clean).square().mean()
-    else:
-        noisy = kept * clean + noise * torch.cat([torch.randn(c.shape, generator=rng) for c in clean.split(CHUNK_ROWS)])
-        output = plain_output(model, users, noisy @ model.encoder_weight)
-        error = (output - model.schedule.posterior_mean(clean, noisy, times)).square().sum(1).mean()
-    goal = dense(model.guidance)[users].softmax(1)
-    divergence = (goal * (goal.log() - output.log_softmax(1))).sum(1)
-    return error + config.kl_weight * (divergence.sum() if config.kl_reduction == "sum" else divergence.mean())
 
 
 def batch_of(model, count=300):
@@ -73,7 +30,7 @@ def test_chunked_loss_and_gradients_equal_the_dense_formula(name, settings):
     assert_same_loss_and_gradients(
         model,
         lambda: model.backward_batch(users, bundles, generator())["loss"],
-        lambda: plain_loss(model, users, bundles),
+        lambda: model.plain_loss(users, bundles, generator()),
         atol=2e-6,  # the graph's weights are float32
         rtol=1e-5,
     )
@@ -95,10 +52,7 @@ def test_the_encoded_sampler_equals_the_one_in_item_space(name, sampler):
     model, users = demo_model(name, sampler=sampler).double(), torch.arange(9)
     state = torch.randn(9, model.n_items, generator=generator()).double()
     fast = model.generate(users, model.condition(users), state @ model.encoder_weight, 5)
-    for time in range(5, 0, -1):
-        share = 1 / time if sampler == "average" else 1
-        state = (1 - share) * state + share * plain_output(model, users, state @ model.encoder_weight)
-    torch.testing.assert_close(fast, state, atol=1e-6, rtol=1e-5)
+    torch.testing.assert_close(fast, model.plain_generate(users, state, 5), atol=1e-6, rtol=1e-5)
 
 
 def test_attention_equals_torchs_at_either_scale():

@@ -11,8 +11,8 @@ from bench import api
 from bench.errors import BenchError
 from bench.models.plugins import Plugin
 from bench.models.registry import Registry
+from bench.runs.job import ModelSpec
 from bench.storage import file_hash
-from bench.study.jobs import ModelSpec
 
 MODEL = """
 from pathlib import Path

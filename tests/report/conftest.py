@@ -40,7 +40,7 @@ def built(tmp_path_factory):
         )
         plan = Plan(load_study(study))
         carry_out(plan)
-        failed = plan.cells["shop", "random-0", "knn", "main"].jobs[0]
+        failed = plan.cells["shop", "random-0", "knn", "main", "bundles"].jobs[0]
         plan.store.record(failed).unlink()
         plan.store.log(failed).parent.mkdir(parents=True)
         plan.store.log(failed).write_text("Starting\nMemoryError\n")

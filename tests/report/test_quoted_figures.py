@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT
 
 from bench.data.catalog import builtin_datasets, find_dataset
-from bench.evaluation.protocol import protocol_for
+from bench.evaluation.task import Task
 from bench.models.registry import Registry
 
 PAGES = ["README.md", "docs/findings.md"]
@@ -27,7 +27,7 @@ def expected(metrics, published, title, column):
     """A column holds a data set's headline recall. `published`, `cold` or a sweep's point may follow its title."""
     dataset_title, _, kind = column.partition(", ")
     dataset, entry = DATASETS[dataset_title], MODELS[title]
-    k = protocol_for(dataset.config.cold).headline_k
+    k = Task.of_papers(dataset.config.cold).select.k
     own = f"dataset == '{dataset.name}' and model == '{entry.name}' and metric == 'recall' and k == {k}"
     if kind == "published":
         return "".join(f"{value:.4f}" for value in published.query(own).value[:1])

@@ -11,8 +11,8 @@ from helpers import EXAMPLE, ROOT, bench
 
 from bench.errors import BenchError
 from bench.report.reference import REFERENCE, add_records, unplanned
+from bench.runs.record import Record
 from bench.study.config import load_study
-from bench.training.record import Record
 
 
 def files(folder, pattern="*"):

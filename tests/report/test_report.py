@@ -13,9 +13,8 @@ from helpers import carry_out, write_study
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from bench.analysis.findings import findings
 from bench.analysis.published import check_published
-from bench.analysis.results import Results, headline
+from bench.analysis.results import Results
 from bench.analysis.significance import compare_all, compare_pairs
 from bench.data.audit import Audit
 from bench.errors import BenchError
@@ -24,9 +23,10 @@ from bench.evaluation.metrics import Ranks
 from bench.report.build import build_all
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
 from bench.report.experiment_figures import critical_difference, sweeps
+from bench.report.findings import findings
+from bench.runs.record import Record
 from bench.study.config import load_study
 from bench.study.plan import Plan
-from bench.training.record import Record
 
 
 def invented(study, rates, **counts):
@@ -38,8 +38,11 @@ def invented(study, rates, **counts):
     for split in plan.splits:
         parts = dict.fromkeys(["train", "validation", "test"], 1)
         size = split.dataset.config.about.paper or split.dataset.config.about.size
-        one_each = dict.fromkeys(product(["validation", "test"], ["all", "cold"]), np.arange(2000))
-        Labels("", one_each).save(plan.store.labels(split))
+        one_each = dict.fromkeys(
+            product(["bundles", "users"], ["validation", "test"], ["all", "cold"]), np.arange(2000)
+        )
+        candidates = {listed: {"all": 2000, "cold": 2000} for listed in ("bundles", "users")}
+        Labels("", one_each, candidates).save(plan.store.labels(split))
         Audit("", size.model_dump() | parts | counts, [], [], []).save(plan.store.audit(split))
     provenance = {
         "commit": "",
@@ -55,14 +58,18 @@ def invented(study, rates, **counts):
             hit = np.random.default_rng([seed, len(key.model)]).permutation(2000) < 2000 * rate + 4 * seed
             ones = np.ones(2000, int)
             views = dict.fromkeys(["all", "cold"], Ranks(np.arange(2000), ones, np.where(hit, 0, 100), ones))
-            kind = cell.split.dataset.config.cold
-            record = Record(key.dataset, kind, key.split, key.model, 1, seed, job.model.settings, "", provenance)
+            if (key.model, "cold") in rates:
+                views["cold"] = replace(
+                    views["cold"], above=np.where(np.arange(2000) < 2000 * rates[key.model, "cold"], 0, 100)
+                )
+            whose = key.dataset, job.task.kind, key.split, key.model, 1, seed
+            record = Record(*whose, job.model.settings, "", provenance, job.task.rank, job.task.select, rate)
             replace(record, ranks={"validation": views, "test": views}).save(plan.store.record(job))
     return Results(plan)
 
 
 def details(results):
-    found = findings(results, results.plan.splits[0], compare_all(results), check_published(results))
+    found = findings(results, results.main_tracks[0], compare_all(results), check_published(results))
     return {finding.headline: finding.detail for finding in found}
 
 
@@ -77,7 +84,7 @@ def youshu(**keys):
 def test_a_table_says_where_the_settings_come_from():
     study = write_study(datasets=["youshu"], models=["disco", "coheat", "ridge", "overlap"], tuning=[{"trials": 4}])
     results = invented(study, dict.fromkeys(["disco", "coheat", "ridge", "overlap"], 0.1))
-    table = next(comparison_tables(results, results.plan.grids[0], {}))
+    _, table = next(comparison_tables(results, results.plan.grids[0], {}))
     assert table.notes[-1] == (
         "Settings on Youshu. Based on the authors' settings: DisCo; CoHeat. Tuned on validation in 4 trials: Ridge."
     )
@@ -87,7 +94,7 @@ def test_a_table_does_not_call_a_model_tuned_that_has_no_runs():
     study = write_study(datasets=["youshu"], models=["disco", "ridge"], tuning=[{"trials": 4}])
     plan = invented(study, {"disco": 0.1, "ridge": 0.1}).plan
     shutil.rmtree("results/_store/records/youshu/ridge")
-    table = next(comparison_tables(Results(plan), plan.grids[0], {}))
+    _, table = next(comparison_tables(Results(plan), plan.grids[0], {}))
     assert table.notes[-1] == "Settings on Youshu. Based on the authors' settings: DisCo."
 
 
@@ -106,7 +113,7 @@ def test_a_change_to_a_tuned_model_is_not_called_tuned_itself():
         ("jtcn", "factors=32"): taken,
         ("jtcn-no-mimic", "main"): taken,
     }
-    table = next(comparison_tables(results, results.plan.grids[0], {}))
+    _, table = next(comparison_tables(results, results.plan.grids[0], {}))
     assert table.notes[-1].endswith(f"{own}: JTCN. {taken}: JTCN w/o mimic loss.")
     assert {f"{own}." in check.differences for check in check_published(results) if check.row} == {True}
     assert details(results)["JTCN is significantly worse after 1 of 1 change."] == "Worse: JTCN w/o mimic loss."
@@ -136,22 +143,56 @@ def test_findings_follow_the_results():
     assert headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})) == [
         "DisCo is reproduced on Youshu.",
         "Of 2 other published Recall@20 values, 2 reproduced.",
-        "Overlap has the highest mean.",
-        "DisCo is significantly ahead of 1 of 1 baseline.",
-        "A model with no training is ahead of DisCo.",
+        "Overlap has the highest mean among cold bundles.",
+        "DisCo is significantly ahead of 1 of 1 baseline among cold bundles.",
+        "A model with no training is ahead of DisCo among cold bundles.",
     ]
     assert headlines(invented(youshu(), {"disco": 0.2, "coheat": 0.3, "overlap": 0.1})) == [
         "DisCo is not reproduced on Youshu.",
         "Of 2 other published Recall@20 values, 0 reproduced.",
-        "CoHeat has the highest mean.",
-        "DisCo is significantly ahead of 0 of 1 baseline.",
-        "No reference model is ahead of DisCo.",
+        "CoHeat has the highest mean among cold bundles.",
+        "DisCo is significantly ahead of 0 of 1 baseline among cold bundles.",
+        "No reference model is ahead of DisCo among cold bundles.",
     ]
+
+
+def test_the_papers_view_is_labelled_and_names_no_winner():
+    rates = {"disco": 0.05, "coheat": 0.3, "overlap": 0.01, ("disco", "cold"): 0.6}
+    results = invented(youshu(experiment={"select": {"candidates": "all"}}), rates)
+    found = details(results)
+    assert list(found)[2:] == [
+        "DisCo has the highest mean among cold bundles.",
+        "DisCo is significantly ahead of 0 of 1 baseline in the paper's view.",
+        "No reference model is ahead of DisCo among cold bundles.",
+    ]
+    assert "were selected in the paper's view" in found["DisCo has the highest mean among cold bundles."]
+    assert found["DisCo is reproduced on Youshu."].startswith("Recall@20 in the paper's view")
+    assert dict(comparison_tables(results, results.plan.grids[0], {}))["all"].title == "trial, in the paper's view"
+
+
+def test_several_splits_give_a_pooled_row_and_test_unless_one_is_missing():
+    rates = {"disco": 0.3, "coheat": 0.1, "overlap": 0.1, ("disco", "random-1"): 0.32, ("disco", "random-2"): 0.34}
+    plan = invented(youshu(experiment={"split": "random", "split_seeds": [0, 1, 2]}), rates).plan
+    build_all(plan)
+    table = pd.read_csv("reports/s/tables/trial-cold.csv").set_index("Model")
+    assert table.loc["DisCo", "Youshu, 3 splits pooled Recall@20"] == pytest.approx(0.322)
+    tests = pd.read_csv("results/s/significance.csv").query("split == 'pooled' and against == 'coheat'")
+    assert (len(tests), tests.significant.all()) == (8, True)
+    assert tests.gap.tolist() == pytest.approx([0.22] * 8)
+    for job in plan.cells["youshu", "random-1", "coheat", "split=random-1", "bundles"].jobs.values():
+        plan.store.record(job).unlink()
+    build_all(plan)
+    notes = pd.read_csv("results/s/significance.csv").query("split == 'pooled'").fillna({"note": ""})
+    assert set(zip(notes.against, notes.note, strict=True)) == {
+        ("coheat", "not tested: a split has no finished run"),
+        ("overlap", ""),
+    }
+    assert "[6/9]" in Path("reports/s/tables/trial-cold.csv").read_text()
 
 
 def test_a_higher_mean_that_is_not_significant_is_not_called_a_lead():
     found = headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.055}))
-    assert found[-1] == "A model with no training has a higher mean than DisCo."
+    assert found[-1] == "A model with no training has a higher mean than DisCo among cold bundles."
 
 
 @pytest.mark.parametrize(
@@ -191,7 +232,7 @@ def test_a_missed_value_is_named_with_its_source():
 
 def test_a_table_has_means_deviations_marks_and_the_improvement():
     results = invented(youshu(), {"disco": 0.098, "coheat": 0.048, "overlap": 0.2})
-    table, cold = comparison_tables(results, results.plan.grids[0], compare_all(results))
+    (_, table), (_, cold) = comparison_tables(results, results.plan.grids[0], compare_all(results))
     assert [line.split(" | ")[:2] for line in table.markdown().splitlines()[4:9]] == [
         ["| DisCo", "<u>0.1000</u> ± 0.0020"],
         ["| CoHeat", "0.0500 ± 0.0020 †"],
@@ -235,6 +276,7 @@ def test_the_page_sets_a_published_value_beside_ours_with_the_differences():
         {"datasets": ["citeulike-titles"], "models": ["jtcn"]},
         {"datasets": ["citeulike"], "models": ["jtcn"], "data": {"citeulike": {"base": "demo-items"}}},
         {"datasets": ["youshu"], "models": ["disco"], "experiment": {"split": "random"}},
+        {"datasets": ["youshu"], "models": ["disco"], "experiment": {"rank": "users"}},
         {"datasets": ["youshu"], "models": ["disco"], "validation_only": True},
     ],
 )
@@ -251,8 +293,8 @@ def test_a_pair_has_one_answer_in_either_order_and_under_either_focus():
     ]
     rates = dict(zip([*models, "gar"], [0.1, 0.12, 0.11, 0.01, 0.13, 0.15], strict=True))
     results = invented(write_study(datasets=[], models=[], experiments=experiments), rates)
-    split = results.plan.splits[0]
-    rows, measure, comparisons = results.on(split), headline(split), compare_all(results)
+    track = results.plan.tracks[0]
+    rows, measure, comparisons = results.on(track), results.headline(track), compare_all(results)
     disco, coheat = rows[:2]
     forward, backward = comparisons[disco, coheat, measure], comparisons[coheat, disco, measure]
     assert (forward.p_holm, forward.gap.low) == (backward.p_holm, -backward.gap.high)
@@ -399,7 +441,7 @@ def test_the_page_sorts_in_a_browser_with_no_error_and_no_outside_request(built,
             lambda request: request.url == address or request.url.startswith("data:") or faults.append(request.url),
         )
         page.goto(address)
-        table = page.locator("#table-trial")
+        table = page.locator("#table-trial-cold")
         for descending in (True, False):
             table.get_by_role("button", name="Recall@20").first.click()
             *values, last = table.locator("tbody tr > :nth-child(2)").all_inner_texts()
@@ -409,7 +451,7 @@ def test_the_page_sorts_in_a_browser_with_no_error_and_no_outside_request(built,
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         with page.expect_download() as download:
             table.get_by_role("link", name="CSV").click()
-        assert Path(download.value.path()).read_bytes() == (built / "reports/s/tables/trial.csv").read_bytes()
+        assert Path(download.value.path()).read_bytes() == (built / "reports/s/tables/trial-cold.csv").read_bytes()
         page.set_viewport_size({"width": 375, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert faults == []

@@ -102,14 +102,14 @@ def test_variants_label_sweeps_twins_and_further_splits_only():
     plan = Plan(load_study("demo"))
     assert {key.variant for key in plan.cells} == {"main", "factors=8", "factors=16", "untuned", "split=random-1"}
     main, swept = (
-        plan.cells["demo-items", "random-0", "jtcn", variant].jobs[0].key for variant in ("main", "factors=16")
+        plan.cells["demo-items", "random-0", "jtcn", variant, "users"].jobs[0].key for variant in ("main", "factors=16")
     )
     assert main == swept
 
 
 def test_an_ablation_follows_its_base_and_keeps_its_own_change():
     plan = Plan(load_study("cpu", {"settings": [{"models": "disco", "set": {"kl_weight": 3, "epochs": 7}}]}))
-    settings = plan.cells["meal", "released", "disco-no-kl", "main"].jobs[0].model.settings
+    settings = plan.cells["meal", "released", "disco-no-kl", "main", "bundles"].jobs[0].model.settings
     assert (settings["kl_weight"], settings["epochs"], settings["guidance"]) == (0, 7, "bundles")
 
 
@@ -173,7 +173,7 @@ def test_resources_follow_the_model_and_the_data():
 
 
 def test_dropoutnet_in_papers_takes_large_steps_and_says_so():
-    cell = Plan(load_study("papers")).cells["ifashion", "released", "dropoutnet", "main"]
+    cell = Plan(load_study("papers")).cells["ifashion", "released", "dropoutnet", "main", "bundles"]
     settings = cell.jobs[0].model.settings
     assert (settings["batch_size"], settings["block_pairs"]) == (1024, 50_000)
     assert any("not 2.5 million in batches of 100" in note for note in cell.notes)
@@ -200,7 +200,7 @@ def test_generated_files_are_current():
 
 
 def test_each_package_imports_only_from_those_before_it():
-    order = ["data", "blocks", "models", "evaluation", "training", "study", "analysis", "report"]
+    order = ["features", "data", "blocks", "models", "evaluation", "tuning", "runs", "study", "analysis", "report"]
     for place, package in enumerate(order):
         text = "".join(path.read_text() for path in (ROOT / "src/bench" / package).rglob("*.py"))
         assert not set(re.findall(r"(?:from|import) bench\.(\w+)", text)) & {*order[place + 1 :], "api", "cli"}, package

@@ -11,7 +11,7 @@ from helpers import EXAMPLE, TROUBLED, bench, start_bench, wait_for
 import bench as api
 from bench import storage
 from bench.errors import BenchError
-from bench.training.record import Record
+from bench.runs.record import Record
 
 RUN = "run", "demo-items", "troubled", "--plugin", TROUBLED
 
@@ -28,7 +28,7 @@ def test_a_run_keeps_all_of_its_state_in_its_folder():
     )
     assert [path.name for path in Path().iterdir()] == ["out"]
     metrics, record = pd.read_csv("out/metrics.csv"), Record.load(Path("out/record.npz"))
-    assert ",".join(metrics.columns) == "dataset,split,model,variant,seed,candidates,metric,k,value"
+    assert ",".join(metrics.columns) == "dataset,split,model,variant,seed,candidates,metric,k,value,rank"
     assert metrics.iloc[0, :8].tolist() == ["demo-bundles", "random-0", "heater", "main", 3, "all", "recall", 10]
     assert (len(metrics), len(record.history), record.settings["l2"]) == (8, 2, 1e-3)
     assert record.provenance["peak_memory_mb"] > 0 < record.seconds
@@ -111,7 +111,8 @@ def test_recommendations_keep_the_users_ids_and_reach_a_new_bundle():
 
 def test_the_example_is_short_and_passes_the_check():
     assert len(EXAMPLE.read_text().splitlines()) < 60
-    assert bench("check", EXAMPLE, "--set", "epochs=10").count("passed") == 4
+    printed = bench("check", EXAMPLE, "--set", "epochs=10")
+    assert (printed.count("passed"), printed.count("served too")) == (4, 4)
     assert "does not clearly beat chance" in bench("check", TROUBLED, "--set", "learning_rate=0", status=1)
 
 
@@ -127,10 +128,10 @@ def test_a_stored_file_of_another_format_is_refused():
 
 
 def test_stored_files_carry_a_version_and_a_newer_one_is_refused(monkeypatch):
-    monkeypatch.setitem(storage.FORMATS, "record", 2)
+    monkeypatch.setitem(storage.FORMATS, "record", 3)
     storage.write_archive(Path("new.npz"), "record", {}, {"values": np.zeros(3)})
-    monkeypatch.setitem(storage.FORMATS, "record", 1)
-    with pytest.raises(BenchError, match="record format 2, from a newer release"):
+    monkeypatch.setitem(storage.FORMATS, "record", 2)
+    with pytest.raises(BenchError, match="record format 3, from a newer release"):
         Record.load(Path("new.npz"))
     Path("new.npz").write_bytes(Path("new.npz").read_bytes()[:-40])
     with pytest.raises(BenchError, match="is damaged"):

@@ -122,7 +122,7 @@ def test_slurm_gives_training_jobs_a_gpu_and_a_cancelled_one_resumes():
     ]
     found = sorted(
         (
-            re.search(r"Comment=rule_([a-z]+)", job)[1],
+            re.search(r"Comment=rule_([a-z_]+?)(?:_wildcards|\s)", job)[1],
             re.search(r"JobState=(\w+)", job)[1],
             re.findall(r"Tres\w+=\S*gpu\S*", job),
         )
@@ -130,9 +130,10 @@ def test_slurm_gives_training_jobs_a_gpu_and_a_cancelled_one_resumes():
     )
     gpu = ["TresPerJob=gres:gpu:1"]
     assert found == [
-        *((rule, "COMPLETED", []) for rule in ("audit", "fit", "prepare", "split")),
+        *((rule, "COMPLETED", []) for rule in ("audit", "prepare", "split")),
         ("train", "CANCELLED", gpu),
         ("train", "COMPLETED", gpu),
+        ("train_on_cpu", "COMPLETED", []),
     ]
     assert not any("NtasksPerTRES" in job and "NtasksPerTRES:0" not in job for job in jobs)
 

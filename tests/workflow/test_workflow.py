@@ -58,7 +58,7 @@ def test_a_study_runs_once_reruns_only_what_changed_and_can_be_reused(tmp_path, 
     assert "Nothing to be done" in reproduce("study.yaml", "--config", "threads=2", "device=cpu")
     changed = write_study("changed.yaml", **keys, settings=[{"models": "heater", "set": {"epochs": 2}}])
     jobs = planned(reproduce(changed, "-n"))
-    assert (jobs["train"], jobs.get("fit")) == (1, None)
+    assert (jobs["train"], jobs.get("train_on_cpu")) == (1, None)
 
     reproduce("study.yaml", "--report", "workflow.html")
     assert "recall-by-k-demo-items" in Path("workflow.html").read_text()
@@ -163,3 +163,25 @@ def test_users_text_stays_text_in_commands(folder):
     reproduce(write_study(datasets=["mine"], models=["knn"], data=data))
     assert "$(touch hacked)" in Path("reports/s/index.html").read_text()
     assert not Path("hacked").exists()
+
+
+def test_movielens_reaches_a_report_with_a_split_by_time_and_a_larger_k_trains_nothing(samples):
+    films = {
+        "path": str(samples / "movielens-small"),
+        "files": {"interactions": "ratings.csv", "items": "movies.csv"},
+        "columns": {"item": "movieId"},
+        "components": 8,
+    }
+    keys = {
+        "datasets": ["films"],
+        "models": ["troubled", "popularity"],
+        "data": {"films": films},
+        "plugins": [str(TROUBLED)],
+    }
+    reproduce(write_study(**keys, experiment={"split": "time", "rank": "items"}))
+    metrics, epochs = pd.read_csv("results/s/metrics.csv"), Path("epochs.log").read_text()
+    assert (set(metrics.split), set(metrics.candidates)) == ({"time"}, {"all", "cold", "warm"})
+    assert "films, split by time, lists of items" in Path("reports/s/index.html").read_text()
+    printed = reproduce(write_study(**keys, experiment={"split": "time", "rank": "items", "ks": [20, 500]}))
+    assert "2 run(s) need another evaluation" in printed
+    assert (set(pd.read_csv("results/s/metrics.csv").k), Path("epochs.log").read_text()) == ({20, 500}, epochs)

@@ -15,12 +15,14 @@ dependencies:
       - pandas>=2.2
       - pooch>=1.8
       - pydantic>=2.10
+      - python-dateutil>=2.9
       - pyyaml>=6.0
       - requests>=2.31
       - safetensors>=0.4
       - scikit-learn>=1.5
       - scikit-posthocs>=0.16.1
       - scipy>=1.15
+      - statsmodels>=0.14.2
       - threadpoolctl>=3.1
       - torch>=2.11,<3
       - tqdm>=4.66

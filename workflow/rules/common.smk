@@ -17,7 +17,7 @@ except ModuleNotFoundError:
     ) from None
 
 from bench.study.freshness import results_folder, stamp_path
-from bench.study.reuse import near_misses
+from bench.study.reuse import near_misses, shortfalls
 from bench.study.workflow import plan_workflow
 
 try:
@@ -83,8 +83,8 @@ def announce_declined():
         logger.warning(f"{model} declines {dataset}: {reason}")
 
 
-def announce_near_misses():
-    for sentence in () if workflow.remote_exec else near_misses(PLAN):
+def announce_what_records_lack():
+    for sentence in () if workflow.remote_exec else [*near_misses(PLAN), *shortfalls(PLAN)]:
         logger.warning(sentence)
 
 
@@ -94,4 +94,4 @@ def write_partial_report():
     subprocess.run(command, check=False)
 
 
-announce_near_misses()  # here, so that a dry run shows them too
+announce_what_records_lack()  # here, so that a dry run shows them too

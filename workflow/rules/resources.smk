@@ -2,8 +2,8 @@
 from snakemake.jobs import Job
 from snakemake.resources import Resource
 
-from bench.study.attempts import MAX_RUNTIME, Attempts
-from bench.training.devices import describe_device
+from bench.runs.attempts import MAX_RUNTIME, Attempts
+from bench.runs.devices import describe_device
 
 ATTEMPTS = Attempts()
 

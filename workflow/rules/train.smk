@@ -26,7 +26,7 @@ rule train:
         "{params.bench:q} job train {params.job:q} --device {params.device:q} > {log:q} 2>&1"
 
 
-use rule train as fit with:
+use rule train as train_on_cpu with:
     wildcard_constraints:
         key=models_among(FLOW.models(gpu=False)),
     resources:
@@ -40,7 +40,7 @@ use rule train as pretrain with:
         touch(receipt(STORE.root / "factors/{key}.safetensors")),
 
 
-use rule train as prefit with:
+use rule train as pretrain_on_cpu with:
     output:
         touch(receipt(STORE.root / "factors/{key}.safetensors")),
     wildcard_constraints:

@@ -3,7 +3,63 @@ $schema: https://json-schema.org/draft/2020-12/schema
 $defs:
   Experiment:
     additionalProperties: false
+    description: Some models on some data sets.
     properties:
+      rank:
+        anyOf:
+        - enum:
+          - bundles
+          - items
+          - users
+          type: string
+        - type: 'null'
+        default: null
+        description: 'What a list holds. Default: bundles per user, users per cold item, items per cold user.'
+        title: Rank
+      metrics:
+        anyOf:
+        - items:
+            enum:
+            - recall
+            - ndcg
+            - precision
+            - hit
+            - mrr
+            - map
+            - ndcg_hits
+            type: string
+          type: array
+        - enum:
+          - recall
+          - ndcg
+          - precision
+          - hit
+          - mrr
+          - map
+          - ndcg_hits
+          type: string
+        default: []
+        description: 'Default: `recall` and `ndcg`, and `ndcg_hits` where a query is the cold one.'
+        title: Metrics
+      ks:
+        anyOf:
+        - items:
+            maximum: 1000
+            minimum: 1
+            type: integer
+          type: array
+        - maximum: 1000
+          minimum: 1
+          type: integer
+        default: []
+        description: 'Default: 10 and 20, and also 50 and 100 where a query is the cold one.'
+        title: Ks
+      select:
+        $ref: '#/$defs/Selection'
+        default:
+          candidates: null
+          metric: recall
+          k: null
       name:
         pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
         title: Name
@@ -48,17 +104,32 @@ $defs:
         - 2
         - 3
         - 4
+        description: 'Not for folds: fold n has the one seed n.'
         title: Seeds
       split:
         anyOf:
         - enum:
           - released
           - random
+          - folds
+          - time
           type: string
         - type: 'null'
         default: null
-        description: 'Default: the released one, where there is one.'
+        description: 'Default: the data set''s, which is the released one where there is one.'
         title: Split
+      holdout:
+        anyOf:
+        - enum:
+          - targets
+          - both
+          - pairs
+          - mixed
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Default: the data set''s.'
+        title: Holdout
       split_seeds:
         anyOf:
         - items:
@@ -106,7 +177,7 @@ $defs:
     description: Top-K lists that another framework made.
     properties:
       lists:
-        description: A path with the placeholders {dataset}, {split}, {seed} and {candidates}, as needed.
+        description: A path with the placeholders {dataset}, {split}, {seed}, {candidates} and {rank}, as needed.
         title: Lists
         type: string
       title:
@@ -179,6 +250,44 @@ $defs:
     required:
     - models
     title: Rule
+    type: object
+  Selection:
+    additionalProperties: false
+    description: The measure on which epochs and trials are picked, and which heads the findings.
+    properties:
+      candidates:
+        anyOf:
+        - enum:
+          - all
+          - cold
+          - warm
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Default: `cold` where targets are listed and some are held out whole, else `all`.'
+        title: Candidates
+      metric:
+        default: recall
+        enum:
+        - recall
+        - ndcg
+        - precision
+        - hit
+        - mrr
+        - map
+        - ndcg_hits
+        title: Metric
+        type: string
+      k:
+        anyOf:
+        - maximum: 1000
+          minimum: 1
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Default: 20 where targets are listed, else 100.'
+        title: K
+    title: Selection
     type: object
   Sweep:
     additionalProperties: false

@@ -3,12 +3,15 @@
 import csv
 from dataclasses import dataclass, field
 from functools import cache
+from typing import cast
 
-from bench.analysis.results import Measure, Results, Row
+from bench.analysis.results import Results
+from bench.analysis.rows import Row
 from bench.analysis.statistics import seed_interval
 from bench.data.audit import Audit
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
-from bench.data.spec import Size
+from bench.data.spec import Size, SplitSpec
+from bench.evaluation.task import Measure, Metric, Task
 from bench.schema import Schema, read_yaml, shared_path
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.10, 0.002
@@ -62,7 +65,7 @@ def published_claims() -> list[Claim]:
                 sources[r["source"]],
                 r["dataset"],
                 r["model"],
-                Measure("all", r["metric"], int(r["k"])),
+                Measure("all", cast(Metric, r["metric"]), int(r["k"])),
                 float(r["value"]),
             )
             for r in csv.DictReader(stream)
@@ -78,7 +81,7 @@ def verdict(published: float, ours: float, interval: tuple[float, float] | None)
 
 
 def check_published(results: Results) -> list[Check]:
-    """One check for each published value. Only the paper's own files, on their default split, compare with it."""
+    """One check for each published value. Only the paper's own files, split and direction compare with it."""
     defaults = {
         name: find_split(find_dataset(name))
         for name in {c.dataset for c in published_claims()} & set(builtin_datasets())
@@ -86,12 +89,8 @@ def check_published(results: Results) -> list[Check]:
     checks = []
     for claim in published_claims():
         default = defaults.get(claim.dataset)
-        rows = [
-            row
-            for key, row in results.rows.items()
-            if default and key[:3] == (claim.dataset, default.label, claim.model)
-        ]
-        row = next((row for row in rows if row in results.on(row.cell.split)), None)
+        rows = (row for row in results.rows.values() if row.name == claim.model)
+        row = next((row for row in rows if default and _as_in_the_paper(row, default)), None)
         ours = row.mean(claim.measure) if row and results.part == "test" else None
         if default is None or row is None or ours is None or not _same_files(row, default.dataset.config.files):
             checks.append(Check(claim, "no comparable run"))
@@ -99,18 +98,31 @@ def check_published(results: Results) -> list[Check]:
         differences = [*claim.about.differences, *row.cell.notes]
         if row.cell.trials:
             differences.append(f"{row.cell.origin}.")
-        if row.cell.split.key != default.key:
+        if row.track.task.select != Task.of_papers(row.track.task.kind).select:
+            view, selecting = row.track.task.select.candidates, row.track.task.select
+            differences.append(f"Epochs and settings are selected on {selecting} over {view} candidates.")
+        if row.track.split.key != default.key:
             differences.append("The study changes how this data set is read or split.")
         if default.dataset.config.about.note and default.method == "random":
             differences += [
                 "The paper's split was not released, so ours is a random one.",
                 default.dataset.config.about.note,
             ]
-        interval = seed_interval(row.seed_means(claim.measure))
-        withheld = _other_counts(results.audits.get(row.cell.split.key), default.dataset.config.about.paper)
+        interval = seed_interval(row.run_means(claim.measure))
+        withheld = _other_counts(results.audits.get(row.track.split.key), default.dataset.config.about.paper)
         outcome = NO_VERDICT if withheld else verdict(claim.value, ours, interval)
         checks.append(Check(claim, outcome, row, ours, interval, [*filter(None, [withheld]), *differences], withheld))
     return checks
+
+
+def _as_in_the_paper(row: Row, default: SplitSpec) -> bool:
+    track, task = row.track, row.track.task
+    same_split = (track.dataset.name, track.label, track.split.holdout) == (
+        default.dataset.name,
+        default.label,
+        default.holdout,
+    )
+    return same_split and row.variant == "main" and task.rank == Task.of_papers(task.kind).rank
 
 
 def _other_counts(audit: Audit | None, paper: Size | None) -> str:
@@ -130,7 +142,7 @@ def _other_counts(audit: Audit | None, paper: Size | None) -> str:
 
 def _same_files(row: Row, files: dict[str, str]) -> bool:
     """False for other data under a built-in name. Another file of the same source, such as Amazon's 5-core, counts."""
-    config = row.cell.split.dataset.config
+    config = row.track.split.dataset.config
     return not config.path and {name.split("/")[0] for name in config.files.values()} == {
         name.split("/")[0] for name in files.values()
     }

@@ -1,15 +1,16 @@
 """One test for each pair of models, with Holm's correction within its family.
 
-The pairs of one focus model on a split are a family, and all other pairs on that split are another.
+The pairs of one focus model on a track are a family, and all other pairs on that track are another.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from bench.analysis.results import Measure, Results, Row
-from bench.analysis.statistics import ALPHA, Gap, compare, holm
-from bench.evaluation.protocol import protocol_for
+from bench.analysis.results import Results
+from bench.analysis.rows import Row
+from bench.analysis.statistics import ALPHA, Gap, holm
+from bench.evaluation.task import Measure
 
 
 @dataclass(frozen=True)
@@ -32,26 +33,25 @@ Comparisons = dict[tuple[Row, Row, Measure], Comparison]
 
 
 def families(results: Results) -> dict[Row, list[Row]]:
-    """For each focus row, all that it is compared with on its split, over all experiments that share that focus."""
+    """For each focus row, all that it is compared with on its track, over all experiments that share that focus."""
     found: dict[Row, dict[Row, None]] = {}
     for grid in results.plan.grids:
-        for split in grid.splits:
-            rows = results.of(grid, split)
+        for track in grid.shown_tracks:
+            rows = results.of(grid, track)
             for focus in (row for row in rows if row.name == grid.focus):
                 found.setdefault(focus, {}).update(dict.fromkeys(row for row in rows if row is not focus))
     return {focus: list(others) for focus, others in found.items()}
 
 
 def _answer(pairs: Iterable[tuple[Row, Row]], measure: Measure, earlier: Comparisons) -> Comparisons:
-    """A test for each of these pairs on one split. Those that `earlier` lacks, in either order, form a new family."""
+    """A test for each of these pairs on one track. Those that `earlier` lacks, in either order, form a new family."""
     keys = [(first, second, measure) for first, second in pairs if first.has(measure) and second.has(measure)]
     known = earlier | {
         (other, focus, on): test.reversed() for (focus, other, on), test in earlier.items() if on == measure
     }
     if new := [key for key in keys if key not in known]:
-        samples = {row: row.sample(measure) for row in {row for key in new for row in key[:2]}}
-        clusters = new[0][0].clusters(measure)
-        gaps = [compare(samples[first], samples[second], clusters) for first, second, _ in new]
+        clusters = next(filter(None, (first.clusters(measure) for first, _, _ in new)), None)
+        gaps = [first.gap(second, measure, clusters) for first, second, _ in new]
         for key, gap, p_holm in zip(new, gaps, holm([gap.p_value for gap in gaps]), strict=True):
             known[key] = Comparison(*key, gap, p_holm)
     return {key: known[key] for key in keys}
@@ -61,11 +61,11 @@ def compare_all(results: Results) -> Comparisons:
     """Each focus row against the rows of its family, in every measure."""
     comparisons: Comparisons = {}
     for focus, others in families(results).items():
-        for measure in map(Measure._make, protocol_for(focus.cell.split.dataset.config.cold).measures):
+        for measure in results.measures(focus.track):
             comparisons |= _answer(((focus, row) for row in others), measure, comparisons)
     return comparisons
 
 
 def compare_pairs(rows: Sequence[Row], measure: Measure, comparisons: Comparisons) -> Comparisons:
-    """Each of a split's rows against each later one. A pair in `comparisons` keeps the answer that it has there."""
+    """Each of a track's rows against each later one. A pair in `comparisons` keeps the answer that it has there."""
     return _answer(combinations(rows, 2), measure, comparisons)

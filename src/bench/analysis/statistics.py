@@ -1,15 +1,18 @@
 """Tests and intervals on the values of held-out pairs. docs/protocol.md gives the reasons for each choice."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 ALPHA = 0.05
 NO_LABELS = "not tested: the records lack their split's labels; add `--fetch` to `bench report` on this study"
-_NO_VARIANCE = 1e-24
+_ONE_CLUSTER = "not tested: one user or one target"
+_NO_VARIANCE, _NO_FREEDOM = 1e-24, 1e-9
 
 
 class Sample(NamedTuple):
@@ -21,17 +24,17 @@ class Sample(NamedTuple):
 
 
 class Clusters:
-    """The positives of a split, grouped by their query and by their candidate.
+    """The positives of one or more splits, grouped by their query and by their candidate.
 
     A cold split draws targets, and one target can hold the positives of hundreds of users. So neither side's positives
     are independent, and the variance is clustered both ways (Cameron, Gelbach and Miller, JBES 2011).
     """
 
-    def __init__(self, queries: np.ndarray, candidates: np.ndarray) -> None:
-        """Both are (positives,) labels from 0."""
-        self._sides = queries, candidates
-        counts = np.bincount(queries)
-        self._weights = 1 / (counts[queries] * np.count_nonzero(counts))
+    def __init__(self, splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        """For each split, the (positives,) labels from 0 of queries and candidates. A cluster spans the splits."""
+        self._sides = [np.concatenate(side) for side in zip(*splits, strict=True)]
+        counts = [(np.bincount(queries), queries) for queries, _ in splits]
+        self._weights = np.concatenate([1 / (own[ids] * np.count_nonzero(own) * len(splits)) for own, ids in counts])
         #: How many equal clusters would weigh as much as those of the more uneven side, less one.
         self.freedom = 1 / max(self._squared_sums(self._weights)) - 1
 
@@ -78,40 +81,54 @@ def _t_test(mean: float, variances: Sequence[tuple[float, float]]) -> tuple[floa
     return float(2 * stats.t.sf(abs(mean) / error, freedom)), float(stats.t.isf(ALPHA / 2, freedom) * error)
 
 
+def nothing_like(sample: Sample) -> Sample:
+    """A model that scores nothing on the same queries. A model's own interval is that of its gap to this one."""
+    return Sample(0 * sample.values[:1], 0 * sample.terms, deterministic=True)
+
+
 def compare(first: Sample, second: Sample, clusters: Clusters | None) -> Gap:
     """One t-test whose variance is that of the seeds plus the clustered one of the paired positives."""
     gaps = first.values.mean(0) - second.values.mean(0)
     gap, trained = float(gaps.mean()), [sample.values for sample in (first, second) if not sample.deterministic]
     if any(len(values) < 2 for values in trained):
         return Gap(gap, note="not tested: one seed")
-    if clusters is None:
-        return Gap(gap, note=NO_LABELS)
-    if clusters.freedom < 1e-9:
-        return Gap(gap, note="not tested: one user or one target")
+    if clusters is None or clusters.freedom < _NO_FREEDOM:
+        return Gap(gap, note=_ONE_CLUSTER if clusters else NO_LABELS)
     seeds = [_variance_of_mean(values.mean(1)) for values in trained]
-    drawn = clusters.variance(first.terms - second.terms), clusters.freedom
-    both, seeds_alone = _t_test(gap, [*seeds, drawn]), _t_test(gap, seeds)
-    if both is None:
+    drawn, seeds_alone = (clusters.variance(first.terms - second.terms), clusters.freedom), _t_test(gap, seeds)
+    return _tested(gap, gaps, [*seeds, drawn], seeds_alone[0] if seeds_alone else None)
+
+
+def compare_over_splits(first: Sequence[Sample], second: Sequence[Sample], clusters: Clusters | None) -> Gap:
+    """A t-test of the mean gap over several splits.
+
+    Its variance is the clustered one of all their positives, or that of the mean over splits if that is larger. The
+    latter also holds the noise of training, so one seed for each split is enough.
+    """
+    pairs = list(zip(first, second, strict=True))
+    gaps = [one.values.mean(0) - other.values.mean(0) for one, other in pairs]
+    means = np.array([own.mean() for own in gaps])
+    if clusters is None or clusters.freedom < _NO_FREEDOM:
+        return Gap(float(means.mean()), note=_ONE_CLUSTER if clusters else NO_LABELS)
+    terms = np.concatenate([one.terms - other.terms for one, other in pairs]) / len(pairs)
+    variance = max((clusters.variance(terms), clusters.freedom), _variance_of_mean(means))
+    return _tested(float(means.mean()), np.concatenate(gaps), [variance], None)
+
+
+def _tested(gap: float, per_query: np.ndarray, variances: Sequence[tuple[float, float]], p_seeds: float | None) -> Gap:
+    if (test := _t_test(gap, variances)) is None:
         return Gap(gap, note="not tested: no variance")
-    spread = float(gaps.std(ddof=1))
-    effect = gap / spread if spread**2 >= _NO_VARIANCE else None
-    return Gap(gap, gap - both[1], gap + both[1], both[0], seeds_alone[0] if seeds_alone else None, effect)
-
-
-def own_interval(sample: Sample, clusters: Clusters | None) -> tuple[float, float] | None:
-    """The 95% interval of one model's mean: that of its gap to a model which scores nothing."""
-    gap = compare(sample, Sample(0 * sample.values[:1], 0 * sample.terms, deterministic=True), clusters)
-    return None if gap.low is None or gap.high is None else (gap.low, gap.high)
+    (p_value, half), spread = test, float(per_query.std(ddof=1))
+    return Gap(gap, gap - half, gap + half, p_value, p_seeds, gap / spread if spread**2 >= _NO_VARIANCE else None)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's adjusted p-values. What was not tested is not part of the family."""
-    tested = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
-    adjusted: list[float | None] = [None] * len(p_values)
-    running = 0.0
-    for place, (p, index) in enumerate(tested):
-        adjusted[index] = running = min(1.0, max(running, (len(tested) - place) * p))
-    return adjusted
+    tested = [p for p in p_values if p is not None]
+    gc.freeze()  # statsmodels collects garbage in each call, which takes 0.2 s once torch is loaded
+    adjusted = iter(multipletests(tested, method="holm")[1].tolist() if tested else ())
+    gc.unfreeze()
+    return [None if p is None else next(adjusted) for p in p_values]
 
 
 def seed_interval(means: np.ndarray) -> tuple[float, float] | None:

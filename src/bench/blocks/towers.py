@@ -6,7 +6,7 @@ import torch
 from torch import Generator, Tensor, nn
 
 from bench.blocks.tensors import dropout
-from bench.data.scaling import standardise
+from bench.features.scaling import standardise
 
 Initialiser = Callable[[int, int], Tensor]
 

@@ -70,7 +70,7 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
     data, paper = split.dataset, spec.dataset.config.about.paper
     pairs, content, targets = data.pairs, data.content.values, data.kind
     users = "items" if targets == "users" else "users"
-    features = {"items": "items", "words": "words", "vectors": "content dimensions"}[data.content.kind]
+    features = "content dimensions" if data.content.kind == "vectors" else data.content.kind
     counts = {"users": len(data.users), "targets": len(data.targets), "features": content.shape[1], "pairs": pairs.nnz}
     names = {"users": users, "targets": targets, "features": features, "pairs": "pairs"}
     facts = [Fact(names[key], int(count), getattr(paper, key, None)) for key, count in counts.items()]
@@ -81,7 +81,7 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
             Fact(f"{targets} with a {name} pair", _any(column_counts(part))),
             Fact(f"most {name} pairs on one of the {targets}", int(column_counts(part).max())),
         ]
-    cold_pairs = column_counts(split.test)[~split.training.warm].sum()
+    cold_pairs = column_counts(split.test)[~split.warm].sum()
     facts += [
         Fact(f"test pairs on cold {targets}, %", float(100 * cold_pairs / max(split.test.nnz, 1))),
         Fact(
@@ -92,6 +92,7 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
         Fact(f"{targets} with no pair", _any(column_counts(pairs) == 0)),
         Fact(f"{targets} with empty content", _any(row_counts(content) == 0)),
         Fact(f"{features} that none of the {targets} has", _any(column_counts(content) == 0)),
+        *(Fact(f"{targets} that are no {part} candidates", _any(barred)) for part, barred in split.barred.items()),
         *(Fact(what, count) for what, count in data.notes.items()),
     ]
     leaks, warnings = split.leaks(), [f"{count:,} {what}" for what, count in data.notes.items() if "repeated" in what]

@@ -4,10 +4,10 @@ import csv
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from bench.data.folders import describe_folder, folder_name, releases_split
-from bench.data.spec import DatasetConfig, DatasetSpec, Size, Source, SplitSpec
+from bench.data.folders import describe_folder, folder_name, releases_split, require_times
+from bench.data.spec import FOLDS, DatasetConfig, DatasetSpec, Holdout, Size, Source, SplitMethod, SplitSpec
 from bench.errors import BenchError, unknown
 from bench.schema import read_yaml, shared_path
 from bench.storage import file_hash
@@ -47,15 +47,33 @@ def find_dataset(reference: str, data: Entries | None = None, sources: Entries |
     return DatasetSpec.parse({"name": name, "config": config, "sources": files, "base": base or ""}, f"data set {name}")
 
 
-def find_split(dataset: DatasetSpec, method: Literal["released", "random"] | None = None, seed: int = 0) -> SplitSpec:
-    """By default, the released split if there is one, else a random one."""
-    released = releases_split(dataset.config)
+def find_split(
+    dataset: DatasetSpec, method: SplitMethod | None = None, seed: int = 0, holdout: Holdout | None = None
+) -> SplitSpec:
+    """By default as the data set says: its released split if there is one, else a random one.
+
+    `seed` is that of a random split, or a fold's number.
+    """
+    where, stated, released = f"split of {dataset.name}", dataset.config.split, releases_split(dataset.config)
     if method == "released" and not released:
         raise BenchError(f"{dataset.name} has no released split; use `split: random`")
-    method = method or (dataset.config.split if released else "random")
-    if method == "released" and seed:
-        raise BenchError(f"{dataset.name} has one released split; a split seed needs `split: random`")
-    return SplitSpec.parse({"dataset": dataset, "method": method, "seed": seed}, f"split of {dataset.name}")
+    usual = stated if stated in ("released", "random") else builtin_datasets().get(dataset.base, {}).get("split")
+    single = "released" if released and usual != "random" else "random"
+    chosen = method or (stated if stated in ("folds", "time") else single)
+    if seed and chosen in ("released", "time"):
+        raise BenchError(f"{dataset.name} has one {chosen} split; a split seed needs `split: random`")
+    changes = {"holdout": holdout or dataset.config.holdout, "split": chosen if "time" in (chosen, stated) else stated}
+    changes |= {"holdout": "targets"} if chosen == "time" else {}  # it has no say there, and must not change the key
+    values = dataset.model_dump()
+    dataset = DatasetSpec.parse(values | {"config": values["config"] | changes}, where)
+    if chosen == "time":
+        require_times(dataset.config)
+    if chosen == "folds" and dataset.config.holdout not in ("targets", "both"):
+        raise BenchError(f"{where}: folds divide targets, so they need `holdout: targets` or `both`")
+    if chosen == "folds" and not 0 <= seed < FOLDS:
+        raise BenchError(f"{where}: the folds are numbered 0 to {FOLDS - 1}, and there is no fold {seed}")
+    folded = single if chosen == "folds" else None
+    return SplitSpec.parse({"dataset": dataset, "method": chosen, "seed": seed, "folded": folded}, where)
 
 
 def rough_size(dataset: DatasetSpec) -> Size:

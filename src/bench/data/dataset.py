@@ -12,7 +12,7 @@ from bench.data.spec import Kind
 from bench.storage import read_archive, write_archive
 
 PARTS = ("train", "validation", "test")
-ContentKind = Literal["items", "words", "vectors"]
+ContentKind = Literal["items", "words", "friends", "vectors"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Content:
 
     kind: ContentKind
     values: csr_array
-    """A bundle's items (binary), an item's word counts, or vectors as the user gave them."""
+    """A bundle's items or a user's friends (binary), an item's word counts, or vectors as the user gave them."""
     tfidf: csr_array
     """Rows of unit length: sublinear tf-idf, or the user's vectors."""
     dense: np.ndarray
@@ -46,6 +46,8 @@ class Dataset:
     user_items: csr_array | None = None
     notes: dict[str, int] = field(default_factory=dict)
     """What the reader merged or dropped, and how often."""
+    debuts: np.ndarray | None = None
+    """For a split by time: (targets,) the place in `PARTS` of each one's first pair, or 3 if it has none."""
 
     @property
     def pairs(self) -> csr_array:
@@ -56,7 +58,8 @@ class Dataset:
         content = self.content
         meta = {name: getattr(self, name) for name in ("kind", "users", "targets", "notes")}
         matrices = {**self.parts, "values": content.values, "tfidf": content.tfidf, "user_items": self.user_items}
-        write_archive(path, "dataset", {**meta, "content": content.kind}, {**pack(matrices), "dense": content.dense})
+        arrays = {**pack(matrices), "dense": content.dense} | ({} if self.debuts is None else {"debuts": self.debuts})
+        write_archive(path, "dataset", {**meta, "content": content.kind}, arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -64,4 +67,6 @@ class Dataset:
         matrices = unpack(arrays)
         content = Content(meta.pop("content"), matrices["values"], matrices["tfidf"], arrays["dense"])
         parts = {part: matrices[part] for part in PARTS if part in matrices}
-        return cls(parts=parts, content=content, user_items=matrices.get("user_items"), **meta)
+        return cls(
+            parts=parts, content=content, user_items=matrices.get("user_items"), debuts=arrays.get("debuts"), **meta
+        )

@@ -6,8 +6,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from bench.data.delimited import DelimitedFile
 from bench.data.spec import DatasetConfig
-from bench.data.table import Table
 from bench.errors import BenchError, unknown
 
 
@@ -70,9 +70,15 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
 def releases_split(config: DatasetConfig) -> bool:
     """Whether the files say which pairs are for testing."""
     if config.layout == "tables":
-        table = Table(Path(config.path, config.files["interactions"]), ["user"], config.columns)
+        table = DelimitedFile(Path(config.path, config.files["interactions"]), ["user"], config.columns)
         return table.has("split")
     return "test" in config.files
+
+
+def require_times(config: DatasetConfig) -> None:
+    """Refuse a table of pairs that has no column of times, before any job starts."""
+    if config.layout == "tables":
+        DelimitedFile(Path(config.path, config.files["interactions"]), ["user"], config.columns).position("time")
 
 
 def _find(folder: Path, patterns: tuple[str, ...], role: str) -> str | None:
@@ -96,7 +102,9 @@ def _layout(folder: Path, files: Mapping[str, str]) -> str:
 
 
 def _cold_side(folder: Path, config: DatasetConfig, files: Mapping[str, str]) -> str:
-    if "interactions" in files and Table(folder / files["interactions"], ["user"], config.columns).has("bundle"):
+    if "interactions" in files and DelimitedFile(folder / files["interactions"], ["user"], config.columns).has(
+        "bundle"
+    ):
         return "bundles"
     return "users" if "users" in files and "items" not in files else "items"
 

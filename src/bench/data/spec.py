@@ -1,9 +1,10 @@
 """What is known about a data set before it is read: its files, how to read them, and how to split it."""
 
+from datetime import date
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from bench.schema import Name, Schema, keyed_values
 from bench.storage import digest
@@ -11,8 +12,16 @@ from bench.storage import digest
 #: Raised whenever a change to a reader, to the content features or to the splits moves results.
 DATA_REVISION = 1
 
+FOLDS = 5
+LARGEST_K = 1000
+
 Kind = Literal["bundles", "items", "users"]
-Layout = Literal["bundles", "citeulike", "amazon", "amazon-lists", "tables", "generated"]
+Layout = Literal["bundles", "citeulike", "aldi", "lastfm", "amazon", "amazon-lists", "tables", "generated"]
+SplitMethod = Literal["released", "random", "folds", "time"]
+Holdout = Literal["targets", "both", "pairs", "mixed"]
+Cutoff = Annotated[int, Field(ge=1, le=LARGEST_K)]
+#: A share of the pairs, or a time. YAML makes an object of an unquoted date.
+Moment = Annotated[float | str, BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value)]
 
 
 class Source(Schema):
@@ -66,13 +75,21 @@ class DatasetConfig(Schema):
     files: dict[str, str] = {}
     """The file that plays each role of the layout."""
     columns: dict[str, str] = {}
-    """For tables: the user's header for each of `user`, `item`, `bundle`, `split` and `rating`."""
+    """For tables: the user's header for each of `user`, `item`, `bundle`, `split`, `rating` and `time`."""
     text_columns: list[str] = []
     """What holds content. Default: a table's columns but the id, and Amazon's fields `title` and `description`."""
-    split: Literal["released", "random"] = "released"
+    split: SplitMethod = "released"
     """`released` takes the parts that the files give, and splits at random if they give none."""
-    holdout: Literal["targets", "pairs", "mixed"] = "targets"
-    """What the split holds out. `targets` declares it cold."""
+    holdout: Holdout = "targets"
+    """What the split holds out. `targets` declares it cold, and `both` adds pairs of warm targets."""
+    split_times: tuple[Moment, Moment] = (0.8, 0.9)
+    """Where a split by time begins validation and the test: each a share of the pairs, or a time."""
+    day_first: bool | None = None
+    """Whether 01/02/2020 is in February. Default: as the other dates show."""
+    rank: Kind | None = None
+    """What lists hold unless an experiment says otherwise."""
+    select_k: Cutoff | None = None
+    """The K that selects unless an experiment says otherwise."""
     user_items: Literal["supplied", "rebuilt"] = "supplied"
     """`rebuilt` replaces the user-item pairs by the items of each user's training bundles."""
     min_rating: float | None = None
@@ -88,9 +105,16 @@ class DatasetConfig(Schema):
 
     @model_validator(mode="after")
     def _kind_fits_layout(self) -> Self:
-        allowed = {"bundles": ["bundles"], "tables": ["bundles", "items", "users"], "generated": ["bundles", "items"]}
+        allowed = {
+            "bundles": ["bundles"],
+            "lastfm": ["users"],
+            "tables": ["bundles", "items", "users"],
+            "generated": ["bundles", "items"],
+        }
         if self.cold not in allowed.get(self.layout, ["items"]):
             raise ValueError(f"the layout '{self.layout}' cannot have cold {self.cold}")
+        if self.split == "time" and self.layout not in ("tables", "amazon"):
+            raise ValueError(f"a split by time needs times, and the layout '{self.layout}' has none")
         return self
 
 
@@ -114,7 +138,9 @@ class DatasetSpec(Schema):
     @cached_property
     def key(self) -> str:
         """The identity of the prepared data. Neither a file's location nor its name is part of it."""
-        others = {"about", "path", "files", "split", "holdout", "user_items"}
+        others = {"about", "path", "files", "split", "holdout", "user_items", "rank", "select_k"}
+        # A split by time is made while the data is read, since its encoders are fitted on training targets.
+        others |= set() if self.config.split == "time" else {"split_times", "day_first"}
         options = keyed_values(DatasetConfig, self.config.model_dump(mode="json", exclude=others))
         if self.generated:
             options["size"] = self.config.about.model_dump()["size"]
@@ -124,15 +150,29 @@ class DatasetSpec(Schema):
 
 class SplitSpec(Schema):
     dataset: DatasetSpec
-    method: Literal["released", "random"]
+    method: SplitMethod
     seed: int = Field(0, ge=0, lt=2**32)
+    """Of a random split; or a fold's number."""
+    folded: Literal["released", "random"] | None = None
+    """For a fold, the method of the split whose validation targets it keeps."""
 
     @property
     def label(self) -> str:
-        return "released" if (self.method, self.seed) == ("released", 0) else f"{self.method}-{self.seed}"
+        return {"random": f"random-{self.seed}", "folds": f"fold-{self.seed}"}.get(self.method, self.method)
+
+    @property
+    def holdout(self) -> Holdout:
+        """A split by time holds out whatever is late, be it cold or warm."""
+        return "mixed" if self.method == "time" else self.dataset.config.holdout
+
+    @cached_property
+    def tuned_on(self) -> "SplitSpec":
+        """The split whose trials choose the settings for this one. All folds share those of the first."""
+        seed = 0 if self.method == "folds" else self.seed
+        return SplitSpec(dataset=self.dataset, method=self.method, seed=seed, folded=self.folded)
 
     @cached_property
     def key(self) -> str:
         config = self.dataset.config
-        identity = digest([self.dataset.key, self.label, config.holdout, config.user_items])
-        return f"{self.dataset.name}-{self.label}-{identity}"
+        identity = [self.dataset.key, self.label, config.holdout, config.user_items, *filter(None, [self.folded])]
+        return f"{self.dataset.name}-{self.label}-{digest(identity)}"

@@ -1,17 +1,17 @@
-"""Splits into train, validation and test, and the part of a split that a model may see."""
+"""A split into training, validation and test pairs, and the part of it that a model may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, Content, Dataset
-from bench.data.matrices import binary, column_counts, from_pairs, keep_columns, matrix_digest, pack, unpack
-from bench.data.spec import Kind, SplitSpec
+from bench.data.matrices import binary, column_counts, matrix_digest, pack, unpack
+from bench.data.spec import Kind
 from bench.errors import BenchError
 from bench.storage import read_archive, write_archive
 
@@ -26,6 +26,8 @@ class TrainingData:
     content: Content
     user_items: csr_array | None
     """(users, items), binary; for bundles only. Where none were supplied, the items of the training bundles."""
+    ranks_targets: bool
+    """True if a query is a user and targets are ranked; false if a query is a target and users are ranked."""
 
     @property
     def n_users(self) -> int:
@@ -34,11 +36,6 @@ class TrainingData:
     @property
     def n_targets(self) -> int:
         return int(self.pairs.shape[1])
-
-    @property
-    def ranks_targets(self) -> bool:
-        """True if a query is a user and targets are ranked; false if a query is a target and users are ranked."""
-        return self.kind == "bundles"
 
     @cached_property
     def warm(self) -> np.ndarray:
@@ -50,6 +47,15 @@ class TrainingData:
         return pairs if self.ranks_targets else csr_array(pairs.T)
 
 
+class HeldOut(NamedTuple):
+    """What an evaluation is given of the validation or the test part."""
+
+    pairs: csr_array
+    """(users, targets), binary."""
+    barred: np.ndarray | None = None
+    """(targets,) true for those that are no candidates in this part."""
+
+
 @dataclass(frozen=True)
 class Split:
     dataset: Dataset
@@ -59,13 +65,29 @@ class Split:
     cold: bool
     """Whether the split is declared cold."""
     rebuild_user_items: bool
+    barred: dict[str, np.ndarray] = field(default_factory=dict)
+    """See `HeldOut.barred`. A part that is not named offers all targets."""
+    caps_weights: bool = False
+    """Whether selection limits the weight of any one validation target."""
 
     @cached_property
-    def training(self) -> TrainingData:
-        user_items = self.dataset.user_items
-        if self.dataset.kind == "bundles" and (self.rebuild_user_items or user_items is None):
-            user_items = binary(self.train @ self.dataset.content.values)
-        return TrainingData(self.dataset.kind, self.train, self.dataset.content, user_items)
+    def warm(self) -> np.ndarray:
+        """(targets,) true where a target has a training pair."""
+        return column_counts(self.train) > 0
+
+    @cached_property
+    def user_items(self) -> csr_array | None:
+        """As models get them."""
+        supplied = self.dataset.user_items
+        if self.dataset.kind == "bundles" and (self.rebuild_user_items or supplied is None):
+            return binary(self.train @ self.dataset.content.values)
+        return supplied
+
+    def training(self, ranks_targets: bool) -> TrainingData:
+        return TrainingData(self.dataset.kind, self.train, self.dataset.content, self.user_items, ranks_targets)
+
+    def held_out(self, part: str) -> HeldOut:
+        return HeldOut(self.parts[part], self.barred.get(part))
 
     @property
     def parts(self) -> dict[str, csr_array]:
@@ -74,8 +96,9 @@ class Split:
     @cached_property
     def digest(self) -> str:
         """Covers the exact inputs only: the SVD's last bits differ between machines."""
-        inputs = {"content": self.dataset.content.values, "user_items": self.training.user_items}
-        return matrix_digest({**self.parts, **inputs})
+        inputs = {"content": self.dataset.content.values, "user_items": self.user_items}
+        barred = {f"barred-{part}": csr_array(targets[None]) for part, targets in self.barred.items()}
+        return matrix_digest({**self.parts, **inputs, **barred})
 
     def leaks(self) -> list[str]:
         """Pairs that are in two parts, and held-out targets of a cold split that have a training pair."""
@@ -87,11 +110,11 @@ class Split:
                 example = f"({users[rows[0]]!r}, {targets[columns[0]]!r})"
                 found.append(f"{len(rows):,} pair(s) are in both {first} and {second}, such as {example}")
         for part in PARTS[1:] if self.cold else ():
-            warm = np.flatnonzero(self.training.warm & (column_counts(self.parts[part]) > 0))
+            warm = np.flatnonzero(self.warm & (column_counts(self.parts[part]) > 0))
             if len(warm):
                 found.append(
                     f"the split is declared cold, but {len(warm):,} of its {part} {self.dataset.kind} have a training "
-                    f"pair, such as {targets[warm[0]]!r} (if that is meant, declare `holdout: pairs` or `mixed`)"
+                    f"pair, such as {targets[warm[0]]!r} (if so meant, declare `holdout: both`, `pairs` or `mixed`)"
                 )
         return found
 
@@ -103,39 +126,12 @@ class Split:
         return self
 
     def save(self, path: Path) -> None:
-        meta = {"cold": self.cold, "rebuild_user_items": self.rebuild_user_items}
-        write_archive(path, "split", meta, pack(self.parts))
+        meta = {name: getattr(self, name) for name in ("cold", "rebuild_user_items", "caps_weights")}
+        barred = {f"barred.{part}": targets for part, targets in self.barred.items()}
+        write_archive(path, "split", meta, pack(self.parts) | barred)
 
     @classmethod
     def load(cls, path: Path, dataset: Dataset) -> Self:
         meta, arrays = read_archive(path, "split")
-        return cls(dataset, **unpack(arrays), **meta)
-
-
-def make_split(dataset: Dataset, spec: SplitSpec) -> Split:
-    """Build the split that `spec` names. It is not yet proved, so that the audit can describe a bad one."""
-    config = spec.dataset.config
-    rng = np.random.RandomState(spec.seed)  # NumPy guarantees this generator's stream across its releases
-    if spec.method == "random" or "test" not in dataset.parts:
-        parts = _divide(dataset.pairs, (7, 1, 2), config.holdout, rng)
-    elif "validation" not in dataset.parts:
-        parts = [*_divide(dataset.parts["train"], (7, 1), config.holdout, rng), dataset.parts["test"]]
-    else:
-        parts = [dataset.parts[part] for part in PARTS]
-    train, validation, test = parts
-    return Split(dataset, train, validation, test, config.holdout == "targets", config.user_items == "rebuilt")
-
-
-def _divide(pairs: csr_array, shares: tuple[int, ...], holdout: str, rng: np.random.RandomState) -> list[csr_array]:
-    if holdout == "mixed":
-        # Half of the targets are divided whole and the other half pair by pair.
-        halves = _divide(pairs, (1, 1), "targets", rng)
-        cold, warm = _divide(halves[0], shares, "targets", rng), _divide(halves[1], shares, "pairs", rng)
-        return [binary(one + other) for one, other in zip(cold, warm, strict=True)]
-    rows, columns = pairs.nonzero()
-    units = np.unique(columns) if holdout == "targets" else np.arange(len(rows))
-    bounds = np.rint(np.cumsum(shares)[:-1] / sum(shares) * len(units)).astype(int)
-    groups = np.split(rng.permutation(units), bounds)
-    if holdout == "targets":
-        return [keep_columns(pairs, np.isin(np.arange(pairs.shape[1]), group)) for group in groups]
-    return [from_pairs(rows[group], columns[group], pairs.shape) for group in groups]
+        barred = {part: arrays[f"barred.{part}"] for part in PARTS if f"barred.{part}" in arrays}
+        return cls(dataset, **unpack(arrays), **meta, barred=barred)

@@ -1,1 +1,1 @@
-"""Exact ranking and the metrics computed from it."""
+"""Tasks, exact ranking, and the metrics computed from it."""

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 
 from bench.data.matrices import row_counts
-from bench.data.split import TrainingData
+from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.protocol import protocol_for
-from bench.evaluation.ranking import Exposure, rank
+from bench.evaluation.ranking import Exposure, rank, view_candidates
+from bench.evaluation.task import Task
 from bench.models.base import Scorer
 
 _GROUPS = 4
@@ -21,29 +20,35 @@ _GROUPS = 4
 class Evaluation:
     ranks: dict[str, Ranks]
     beyond: dict[str, Any] = field(default_factory=dict)
-    """`coverage`, `cold_share`, `by_activity` and `by_size`, at the headline K over all candidates."""
+    """At the K that `k` gives. Over all candidates: `coverage`, `cold_share`, `by_activity` and `by_size`.
+    In the cold view: `cold_gini`."""
 
 
-def selection_value(scorer: Scorer, data: TrainingData, validation: csr_array, device: torch.device) -> float:
-    """The figure on which epochs and settings are selected."""
-    ranks = rank(scorer, data, validation, ["all"], device)["all"]
-    return float(ranks.values("recall", protocol_for(data.kind).headline_k).mean())
-
-
-def evaluate(scorer: Scorer, data: TrainingData, pairs: csr_array, device: torch.device) -> Evaluation:
-    protocol, positives = protocol_for(data.kind), data.by_query(pairs)
-    exposure = Exposure(positives.shape[1], protocol.headline_k, device)
-    ranks = rank(scorer, data, pairs, protocol.views, device, exposure=exposure)
-    shown, hits = exposure.shown.cpu().numpy(), ranks["all"].hits(protocol.headline_k)
+def evaluate(scorer: Scorer, data: TrainingData, held_out: HeldOut, task: Task, device: torch.device) -> Evaluation:
+    positives, k = data.by_query(held_out.pairs), task.exposure_k
+    offered = view_candidates(data, "all", held_out.barred)
+    exposures = {"all": Exposure(len(offered), k, device), "cold": Exposure(int((~data.warm).sum()), k, device)}
+    ranks = rank(scorer, data, held_out, task.views, device, depth=task.depth, exposures=exposures)
+    shown, hits = exposures["all"].shown.cpu().numpy(), ranks["all"].hits(k)
     queries, candidates = positives.sorted_indices().nonzero()
     beyond: dict[str, Any] = {
-        "coverage": 1 - float(exposure.never_shown.mean()),
+        "k": k,
+        "coverage": 1 - float(exposures["all"].never_shown.cpu().numpy()[offered].mean()),
         "by_activity": _by_group(hits, row_counts(data.pairs)[queries if data.ranks_targets else candidates]),
     }
     if data.ranks_targets:
         beyond["cold_share"] = float(shown[~data.warm].sum() / shown.sum())
+    if data.ranks_targets and data.kind == "bundles":
         beyond["by_size"] = _by_group(hits, row_counts(data.content.values)[candidates])
+    if "cold" in ranks:
+        beyond["cold_gini"] = gini(exposures["cold"].shown.cpu().numpy()[offered[~data.warm]])
     return Evaluation(ranks, beyond)
+
+
+def gini(amounts: np.ndarray) -> float:
+    """The mean gap between two amounts, over twice their mean: 0 if all are equal, and 1 - 1/n if one has it all."""
+    count = len(amounts)
+    return float((2 * np.arange(1, count + 1) - count - 1) @ np.sort(amounts) / (count * amounts.sum()))
 
 
 def _by_group(hits: np.ndarray, sizes: np.ndarray) -> list[dict[str, float]]:

@@ -1,42 +1,54 @@
-"""Which held-out pairs share a candidate. A record knows only which share a query, and a test needs both."""
+"""What an analysis needs of a split, so that it can do without the data.
+
+A record knows which held-out pairs share a query. A test must also know which share a candidate.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 
 from bench.data.dataset import PARTS
+from bench.data.matrices import matrix_digest
 from bench.data.split import Split
-from bench.evaluation.protocol import protocol_for
-from bench.evaluation.ranking import view_columns, view_positives
+from bench.evaluation.ranking import candidate_counts, view_columns, view_positives
+from bench.evaluation.task import View, other_side
 from bench.storage import read_archive, write_archive
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The labels are shuffled numbers, and not the candidates' ids, so that they can be shared without the data."""
+    """A candidate has one label in all splits of its data set. Only the data tells which, so labels can be shared."""
 
     digest: str
     """Of the prepared data."""
-    candidates: dict[tuple[str, str], np.ndarray]
-    """By part and view: (positives,) a label for each positive's candidate, in the order of a record's ranks."""
+    candidates: dict[tuple[str, ...], np.ndarray]
+    """By what is listed, part and view: (positives,) the label of each one's candidate, in the order of `Ranks`."""
+    validation_candidates: dict[str, dict[str, int]]
+    """By what is listed: the argument of `Task.selection_among`."""
 
     @classmethod
     def of(cls, split: Split) -> Self:
-        data, candidates = split.training, {}
-        for part in PARTS[1:]:
-            for view in protocol_for(data.kind).views:
-                positives = view_positives(data.by_query(split.parts[part]), view_columns(data, view))
-                distinct, labels = np.unique(positives.indices, return_inverse=True)
-                candidates[part, view] = np.random.RandomState(0).permutation(len(distinct))[labels].astype(np.int32)
-        return cls(split.digest, candidates)
+        kind, secret = split.dataset.kind, int(matrix_digest({"pairs": split.dataset.pairs})[:8], 16)
+        candidates: dict[tuple[str, ...], np.ndarray] = {}
+        counts: dict[str, dict[str, int]] = {}
+        for listed, views in ((kind, get_args(View)), (other_side(kind), ("all",))):
+            data = split.training(ranks_targets=listed == kind)
+            labels = np.random.RandomState(secret).permutation(data.by_query(split.train).shape[1]).astype(np.int32)
+            counts[listed] = candidate_counts(data, split.held_out("validation"), views)
+            for part in PARTS[1:]:
+                for view in views:
+                    columns = view_columns(data, view)
+                    positives = view_positives(data.by_query(split.parts[part]), columns)
+                    candidates[listed, part, view] = (labels if columns is None else labels[columns])[positives.indices]
+        return cls(split.digest, candidates, counts)
 
     def save(self, path: Path) -> None:
-        arrays = {".".join(place): labels for place, labels in self.candidates.items()}
-        write_archive(path, "labels", {"digest": self.digest}, arrays)
+        meta = {"digest": self.digest, "validation_candidates": self.validation_candidates}
+        write_archive(path, "labels", meta, {".".join(place): labels for place, labels in self.candidates.items()})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         meta, arrays = read_archive(path, "labels")
-        return cls(meta["digest"], {(name.split(".")[0], name.split(".")[1]): ids for name, ids in arrays.items()})
+        return cls(candidates={tuple(name.split(".")): labels for name, labels in arrays.items()}, **meta)

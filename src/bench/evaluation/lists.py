@@ -3,6 +3,7 @@
 import csv
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bench.data.delimited import DelimitedFile
 from bench.data.matrices import row_counts
-from bench.data.split import Split
-from bench.data.table import Table
+from bench.data.split import Split, TrainingData
 from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.protocol import protocol_for
-from bench.evaluation.ranking import rank, scored_chunks
+from bench.evaluation.ranking import rank, scored_chunks, view_candidates
+from bench.evaluation.task import Task, other_side
 from bench.models.base import Scorer
 from bench.storage import atomic, stamp, write_text
 
@@ -28,11 +29,11 @@ class Side(NamedTuple):
     ids: list[str]
 
 
-def sides(split: Split) -> tuple[Side, Side]:
+def sides(split: Split, task: Task) -> tuple[Side, Side]:
     """The queries and the candidates."""
     data = split.dataset
-    users, targets = Side("item" if data.kind == "users" else "user", data.users), Side(data.kind[:-1], data.targets)
-    return (users, targets) if split.training.ranks_targets else (targets, users)
+    users, targets = Side(other_side(data.kind)[:-1], data.users), Side(data.kind[:-1], data.targets)
+    return (users, targets) if task.ranks_targets else (targets, users)
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -42,18 +43,15 @@ def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]])
         writer.writerows(rows)
 
 
-def _allowed(split: Split, view: str) -> np.ndarray:
-    """(candidates,) true for those of the view."""
-    return ~split.training.warm if view == "cold" else np.ones(len(sides(split)[1].ids), bool)
+def _test_view(split: Split, data: TrainingData, view: str) -> tuple[np.ndarray, np.ndarray]:
+    """The ids of the view's queries, and (candidates,) true for those that it offers."""
+    allowed = view_candidates(data, view, split.barred.get("test"))
+    return np.flatnonzero(row_counts(data.by_query(split.test)[:, allowed])), allowed
 
 
-def _test_queries(split: Split, view: str) -> np.ndarray:
-    return np.flatnonzero(row_counts(split.training.by_query(split.test)[:, _allowed(split, view)]))
-
-
-def export_split(split: Split, folder: Path) -> None:
+def export_split(split: Split, task: Task, folder: Path) -> None:
     """What another framework needs to train and to make lists. The test pairs stay here."""
-    (query, candidate), data, protocol = sides(split), split.training, protocol_for(split.dataset.kind)
+    (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
     for name in ("train", "validation"):
         pairs = zip(*data.by_query(split.parts[name]).nonzero(), strict=True)
         write_rows(
@@ -66,16 +64,24 @@ def export_split(split: Split, folder: Path) -> None:
     )
     if data.user_items is not None:
         owned = zip(*data.user_items.nonzero(), strict=True)
-        write_rows(folder / "user_features.csv", ["user", "feature"], ((query.ids[u], int(f)) for u, f in owned))
-    for view in protocol.views:
-        write_rows(folder / f"queries-{view}.csv", [query.name], ([query.ids[q]] for q in _test_queries(split, view)))
-        allowed = np.flatnonzero(_allowed(split, view))
-        write_rows(folder / f"candidates-{view}.csv", [candidate.name], ([candidate.ids[c]] for c in allowed))
-    write_text(folder / "split.json", stamp("export", {"digest": split.digest, "list_length": max(protocol.ks)}) + "\n")
+        users = split.dataset.users
+        write_rows(folder / "user_features.csv", ["user", "feature"], ((users[u], int(f)) for u, f in owned))
+    listed: dict[str, tuple[Side, np.ndarray]] = {}
+    for view in task.views:
+        queries, allowed = _test_view(split, data, view)
+        listed |= {f"queries-{view}": (query, queries), f"candidates-{view}": (candidate, np.flatnonzero(allowed))}
+    if "validation" in split.barred:
+        allowed = view_candidates(data, "all", split.barred["validation"])
+        listed["validation-candidates"] = candidate, np.flatnonzero(allowed)
+    for name, (side, ids) in listed.items():
+        write_rows(folder / f"{name}.csv", [side.name], ([side.ids[index]] for index in ids))
+    about = {"digest": split.digest, "rank": task.rank, "list_length": task.list_length}
+    write_text(folder / "split.json", stamp("export", about) + "\n")
 
 
-def score_lists(path: Path, split: Split, view: str) -> Ranks:
-    lists, width = _read_lists(path, split, view), len(sides(split)[1].ids)
+def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None:
+    """None for a view with no positive. The ranks are as deep as the lists had to be long."""
+    lists, width = _read_lists(path, split, task, view), len(sides(split, task)[1].ids)
 
     def scorer(queries: Tensor) -> Tensor:
         # Scores become their own order, 1 and up, so that all that is not listed can stand below at 0.
@@ -85,18 +91,20 @@ def score_lists(path: Path, split: Split, view: str) -> Ranks:
                 row[list(listed)] = 1 + np.unique(list(listed.values()), return_inverse=True)[1]
         return torch.from_numpy(scores)
 
-    return rank(scorer, split.training, split.test, [view], torch.device("cpu"))[view]
+    data = split.training(task.ranks_targets)
+    ranks = rank(scorer, data, split.held_out("test"), [view], torch.device("cpu"), depth=task.depth)
+    return replace(ranks[view], depth=task.list_length) if ranks else None
 
 
-def _read_lists(path: Path, split: Split, view: str) -> dict[int, dict[int, float]]:
+def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, dict[int, float]]:
     """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides."""
-    query, candidate = sides(split)
-    table = Table(path, [query.name, candidate.name])
+    (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
+    table = DelimitedFile(path, [query.name, candidate.name])
     first, second = table.position(query.name), table.position(candidate.name)
     order = next((name for name in ("score", "rank") if table.has(name)), None)
     position = table.position(order) if order else 0
-    queries = {query.ids[index]: int(index) for index in _test_queries(split, view)}
-    allowed, seen = _allowed(split, view), split.training.by_query(split.train)
+    (asked, allowed), seen = _test_view(split, data, view), data.by_query(split.train)
+    queries = {query.ids[index]: int(index) for index in asked}
     candidates = {name: index for index, name in enumerate(candidate.ids) if allowed[index]}
     known = {
         index: set(seen.indices[seen.indptr[index] : seen.indptr[index + 1]].tolist()) for index in queries.values()
@@ -117,9 +125,8 @@ def _read_lists(path: Path, split: Split, view: str) -> dict[int, dict[int, floa
             raise LineError(path, line, f"{candidate.name} {cells[second]!r} is listed twice for {cells[first]!r}")
         value = table.number(cells, position, line) if order else line
         lists[owner][listed] = value if order == "score" else -value
-    depth = max(protocol_for(split.dataset.kind).ks)
     for owner, scores in lists.items():
-        needed = min(depth, len(candidates) - len(known[owner]) * (view == "all"))
+        needed = min(task.list_length, len(candidates) - len(known[owner]) * (view != "cold"))
         if len(scores) < needed:
             hint = other if not scores else ""
             raise BenchError(
@@ -129,12 +136,12 @@ def _read_lists(path: Path, split: Split, view: str) -> dict[int, dict[int, floa
 
 
 def top_lists(
-    scorer: Scorer, split: Split, queries: np.ndarray, k: int, view: str, device: torch.device
+    scorer: Scorer, split: Split, task: Task, queries: np.ndarray, k: int, view: str, device: torch.device
 ) -> Iterator[tuple[str, int, str, float]]:
     """(query, rank, candidate, score) rows. Training pairs are left out, and ties come in the order of ids."""
-    query, candidate = sides(split)
-    barred = torch.as_tensor(~_allowed(split, view), device=device)
-    for chunk, scores in scored_chunks(scorer, split.training, queries, device):
+    (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
+    barred = torch.as_tensor(~view_candidates(data, view), device=device)
+    for chunk, scores in scored_chunks(scorer, data, queries, device):
         values, order = scores.masked_fill_(barred, -torch.inf).sort(descending=True, stable=True)
         for owner, best, columns in zip(chunk, values[:, :k].tolist(), order[:, :k].tolist(), strict=True):
             for place, (score, column) in enumerate(zip(best, columns, strict=True), 1):

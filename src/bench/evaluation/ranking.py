@@ -1,6 +1,6 @@
 """Exact ranking, a chunk of queries at a time, on the device that holds the scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from bench.data.matrices import row_counts
-from bench.data.split import TrainingData
-from bench.errors import NonFiniteError
+from bench.data.split import HeldOut, TrainingData
+from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.protocol import DEPTH
+from bench.evaluation.task import USUAL_DEPTH
 from bench.models.base import Scorer
 
 _CHUNK_CELLS = 1 << 22
@@ -50,7 +50,10 @@ def scored_chunks(
         chunk = queries[start : start + batch_size]
         scores = scorer(torch.as_tensor(chunk, dtype=torch.long, device=device))
         if scores.shape != (len(chunk), width):
-            raise ValueError(f"the scorer returned shape {tuple(scores.shape)}, not {(len(chunk), width)}")
+            raise BenchError(
+                f"the scorer returned shape {tuple(scores.shape)}, not {(len(chunk), width)}. "
+                f"Here `data.ranks_targets` is {data.ranks_targets}: does the model serve this direction?"
+            )
         # A copy, since the scorer may have returned a view of its own state.
         dtype = torch.promote_types(scores.dtype, torch.float32)
         scores = scores.to(dtype, memory_format=torch.contiguous_format, copy=True)
@@ -62,7 +65,22 @@ def scored_chunks(
 
 def view_columns(data: TrainingData, view: str) -> np.ndarray | None:
     """The candidates of a view, or None for all."""
-    return {"all": None, "cold": np.flatnonzero(~data.warm)}[view]
+    return None if view == "all" else np.flatnonzero(data.warm == (view == "warm"))
+
+
+def view_candidates(data: TrainingData, view: str, barred: np.ndarray | None = None) -> np.ndarray:
+    """(candidates,) true for those of the view. `barred` is as in `HeldOut`."""
+    if not data.ranks_targets:
+        return np.ones(data.n_users, bool)
+    offered = np.ones(data.n_targets, bool) if barred is None else ~barred
+    return offered if view == "all" else offered & (data.warm == (view == "warm"))
+
+
+def candidate_counts(data: TrainingData, held_out: HeldOut, views: Sequence[str]) -> dict[str, int]:
+    """For each of the views that has a positive."""
+    positives = data.by_query(held_out.pairs).indices
+    offered = {view: view_candidates(data, view, held_out.barred) for view in views}
+    return {view: int(candidates.sum()) for view, candidates in offered.items() if candidates[positives].any()}
 
 
 def view_positives(positives: csr_array, columns: np.ndarray | None) -> csr_array:
@@ -70,18 +88,18 @@ def view_positives(positives: csr_array, columns: np.ndarray | None) -> csr_arra
     return (positives if columns is None else csr_array(positives[:, columns])).sorted_indices()
 
 
-class View:
+class _ViewRanker:
     """Collects the ranks of the positives among some of the candidates."""
 
-    def __init__(self, positives: csr_array, columns: np.ndarray | None, device: torch.device) -> None:
-        self.positives = view_positives(positives, columns)
+    def __init__(self, positives: csr_array, columns: np.ndarray | None, depth: int, device: torch.device) -> None:
+        self.positives, self.depth = view_positives(positives, columns), depth
         self.columns = None if columns is None else torch.as_tensor(columns, device=device)
         self._found = [torch.zeros(2, 0, dtype=torch.long, device=device)]
 
-    def add(self, queries: np.ndarray, scores: Tensor) -> Tensor:
-        """Rank one chunk. Returns its rows' top values."""
+    def add(self, queries: np.ndarray, scores: Tensor, exposure: "Exposure | None") -> None:
+        """Rank one chunk."""
         scores = scores if self.columns is None else scores.index_select(1, self.columns)
-        top = top_values(scores, DEPTH)
+        top = top_values(scores, self.depth)
         owners, columns = _entries(self.positives[queries], scores.device)
         own, rivals = scores[owners, columns][:, None], top[owners]
         above, tied = (rivals > own).sum(1), (rivals == own).sum(1)
@@ -90,17 +108,20 @@ class View:
         open_rows, position = owners[at_end].unique(return_inverse=True)
         tied[at_end] = (scores[open_rows] == top[open_rows, -1:]).sum(1)[position]
         self._found.append(torch.stack([above, tied.clamp(min=1)]))
-        return top
+        if exposure:
+            own_queries = owners.unique()
+            exposure.add(scores[own_queries], top[own_queries])
 
     def ranks(self) -> Ranks:
         counts = row_counts(self.positives)
         above, tied = torch.cat(self._found, 1).cpu().numpy()
         queries = np.flatnonzero(counts).astype(np.int32)
-        return Ranks(queries, counts[queries].astype(np.int32), above.astype(np.uint8), tied.astype(np.int32))
+        above = above.astype(np.min_scalar_type(self.depth))
+        return Ranks(queries, counts[queries].astype(np.int32), above, tied.astype(np.int32), self.depth)
 
 
 class Exposure:
-    """How often each candidate is in a top K, as an expectation over the orders of ties."""
+    """How often each candidate of a view is in the top K of its queries, as an expectation over the orders of ties."""
 
     def __init__(self, width: int, k: int, device: torch.device) -> None:
         self.k = k
@@ -120,19 +141,22 @@ class Exposure:
 def rank(
     scorer: Scorer,
     data: TrainingData,
-    pairs: csr_array,
+    held_out: HeldOut,
     views: Sequence[str],
     device: torch.device,
     batch_size: int | None = None,
-    exposure: Exposure | None = None,
+    *,
+    depth: int = USUAL_DEPTH,
+    exposures: Mapping[str, Exposure] | None = None,
 ) -> dict[str, Ranks]:
-    """Rank the held-out (users, targets) `pairs` in each view. A view with no positive is left out."""
-    positives = data.by_query(pairs)
-    collectors = {name: View(positives, view_columns(data, name), device) for name in views}
-    collectors = {name: view for name, view in collectors.items() if view.positives.nnz}
-    for queries, scores in scored_chunks(scorer, data, np.flatnonzero(row_counts(positives)), device, batch_size):
-        for name, view in collectors.items():
-            top = view.add(queries, scores)
-            if exposure and name == "all":
-                exposure.add(scores, top)
-    return {name: view.ranks() for name, view in collectors.items()}
+    """Rank the held-out pairs in each view, exactly down to `depth`. A view with no positive is left out."""
+    positives = data.by_query(held_out.pairs)
+    rankers = {view: _ViewRanker(positives, view_columns(data, view), depth, device) for view in views}
+    rankers = {view: ranker for view, ranker in rankers.items() if ranker.positives.nnz}
+    barred = torch.as_tensor(np.flatnonzero(~view_candidates(data, "all", held_out.barred)), device=device)
+    asked = sum((row_counts(ranker.positives) for ranker in rankers.values()), np.zeros(positives.shape[0], int))
+    for queries, scores in scored_chunks(scorer, data, np.flatnonzero(asked), device, batch_size):
+        scores.index_fill_(1, barred, -torch.inf)
+        for view, ranker in rankers.items():
+            ranker.add(queries, scores, (exposures or {}).get(view))
+    return {view: ranker.ranks() for view, ranker in rankers.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
@@ -87,6 +88,8 @@ class Model(nn.Module):
     from `solve` on."""
     deterministic: ClassVar[bool] = False
     """A model with no randomness runs once."""
+    selects_epochs: ClassVar[bool] = True
+    """False if every stage runs to its end and keeps its last epoch. One fit then serves every selection measure."""
     uses_gpu: ClassVar[bool] = True
     reference: ClassVar[bool] = False
     """A reference model stands in every comparison."""
@@ -109,6 +112,11 @@ class Model(nn.Module):
         if cls.needs == "bundles" and kind != "bundles":
             return f"it needs bundles of items, and this data set has cold {kind}"
         return None
+
+    @classmethod
+    def fits_on_validation(cls) -> bool:
+        """Whether the selection measure can change the weights."""
+        return cls.selects_epochs and cls.stages is not Model.stages
 
     @classmethod
     def resources(cls, size: Size) -> Resources:
@@ -135,6 +143,24 @@ class Model(nn.Module):
         """The scorer of a model that has one vector per user and one per target."""
         queries, candidates = (users, targets) if self.data.ranks_targets else (targets, users)
         return lambda ids: queries[ids] @ candidates.T
+
+    def from_user_scores(self, score_targets: Scorer) -> Scorer:
+        """The scorer of a model that can only score all targets for given users.
+
+        Where targets are the queries, it scores every user once, and keeps the cold targets' scores in memory; the
+        warm ones' too, once one is asked for.
+        """
+        if self.data.ranks_targets:
+            return score_targets
+        place = torch.where(self.warm, self.warm.cumsum(0), (~self.warm).cumsum(0)) - 1
+
+        @cache
+        def table(warm: bool) -> Tensor:
+            return torch.cat([score_targets(users)[:, self.warm == warm] for users in self.user_ids.split(256)]).T
+
+        return lambda ids: torch.stack(
+            [table(warm)[row] for warm, row in zip(self.warm[ids].tolist(), place[ids].tolist(), strict=True)]
+        )
 
 
 class Backbone(Model):

@@ -52,8 +52,10 @@ class Overlap(_Count):
         return self.data.user_items
 
     def scorer(self) -> Scorer:
-        profile, bundles = self.profile(), csr_array(self.data.content.values.T)
-        return lambda users: torch.from_numpy((profile[users.numpy()] @ bundles).toarray())
+        sides = self.profile(), self.data.content.values
+        queries, candidates = sides if self.data.ranks_targets else sides[::-1]
+        by_item = csr_array(candidates.T)
+        return lambda ids: torch.from_numpy((queries[ids.numpy()] @ by_item).toarray())
 
 
 class OverlapCounts(Overlap):

@@ -89,4 +89,6 @@ class CVAE(Model):
         condition = self.condition_net(self.user_ids).relu()
         hidden = self.decoder_head(torch.cat([self.prior(condition).chunk(2, 1)[0], condition], 1)).relu()
         weight, bias = self.decoder.weight, self.decoder.bias[:, None]
-        return lambda users: self.bundles.times(torch.addmm(bias, weight, hidden[users].T).sigmoid_()).T
+        return self.from_user_scores(
+            lambda users: self.bundles.times(torch.addmm(bias, weight, hidden[users].T).sigmoid_()).T
+        )

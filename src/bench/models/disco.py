@@ -1,7 +1,8 @@
 """DisCo (Bui et al., WWW Companion 2025): a guided diffusion model generates a bundle, and real ones are matched to it.
 
 The defaults are the authors' released code, from which the published numbers come. `disco-paper` is the printed
-equations. Equation numbers are the paper's.
+equations. Equation numbers are the paper's. Each method named `plain_...` states them on whole dense arrays, and a test
+holds the fast path below it to the same values and gradients.
 """
 
 import math
@@ -94,6 +95,10 @@ def _squared_norm(matrix: Tensor) -> Tensor:
     return torch.linalg.vector_norm(matrix, dim=1).double().square().sum()
 
 
+def _dense(matrix: Sparse) -> Tensor:
+    return matrix.take(torch.arange(matrix.n_rows, device=matrix.columns.device)).dense(matrix.n_columns).double()
+
+
 class ChunkAttention(nn.Module):
     """Self-attention among the chunks of one user vector (equations 2 to 4), on (users, chunks, width)."""
 
@@ -126,6 +131,7 @@ class DisCo(Model):
     Config = DisCoConfig
     core_hours = 16.2
     needs = "bundles"
+    selects_epochs = False
     space = {"embedding_size": [64, 128], "learning_rate": Between(3e-4, 3e-3)}
     presets = {
         "disco-paper": Preset("DisCo as printed", _PAPER),
@@ -153,8 +159,20 @@ class DisCo(Model):
         self.decoder = xavier_linear(size if deep else 2 * size, self.n_items)
         self.sampler_seed = nn.Buffer(torch.randint(1 << 62, ()))
 
-    def condition(self, users: Tensor) -> Tensor:
+    def plain_condition(self, users: Tensor) -> Tensor:
         """(users, d) personalised signals z* (equations 1 to 4)."""
+        config, owned = self.config, _dense(self.graph)
+        adjacency = torch.block_diag(owned, owned.T).roll(self.data.n_users, 1)
+        scale = 1 / (adjacency.sum(1).sqrt() + 1e-8)
+        layers = [torch.cat([self.user_table, self.item_table])]
+        for _ in range(config.graph_layers):
+            layer = (scale[:, None] * adjacency * scale) @ layers[-1]
+            layers.append(nn.functional.normalize(layer) if config.unit_layers else layer)
+        total = torch.stack(layers).sum(0) / (len(layers) if config.unit_layers else max(config.graph_layers, 1))
+        return self.attention(total[users].view(len(users), config.chunks, -1)).flatten(1)
+
+    def condition(self, users: Tensor) -> Tensor:
+        """`plain_condition` on the sparse graph, without the layers that reach no user."""
         config = self.config
         scale = unit if config.unit_layers else lambda nodes: nodes
         user_nodes: Tensor = self.user_table
@@ -174,6 +192,30 @@ class DisCo(Model):
     def hidden(self, signals: Tensor, encoded: Tensor) -> Tensor:
         """The decoder's input (equation 8). `encoded` is the noisy bundle times `encoder_weight`."""
         return self.decoder_head(torch.cat([signals, self.encoder_tail(encoded + self.encoder_bias)], 1))
+
+    def plain_output(self, users: Tensor, encoded: Tensor) -> Tensor:
+        """(users, items) the denoised bundles (equation 8)."""
+        output = self.decoder(self.hidden(self.plain_condition(users), encoded)) + _dense(self.guidance)[users]
+        return output.sigmoid() if self.config.denoiser == "linear" else output
+
+    def plain_loss(self, users: Tensor, bundles: Tensor, generator: Generator) -> Tensor:
+        """Equations 5 to 12, less the penalty, with the random numbers that `backward_batch` draws."""
+        config, clean = self.config, _dense(self.bundles)[bundles]
+        times = integers(config.steps, (len(users),), generator)
+        kept, noise = self.schedule.signal[times, None], self.schedule.noise[times, None]
+        kept = kept if config.signal == "standard" else 1 - kept
+        if config.target == "clean":
+            drawn = encoded_noise(self.encoder_weight, len(users), generator)
+            output = self.plain_output(users, kept * clean @ self.encoder_weight + noise * drawn)
+            error = (output - clean).square().mean()
+        else:
+            drawn = torch.cat([normal(some.shape, generator) for some in clean.split(CHUNK_ROWS)])
+            noisy = kept * clean + noise * drawn
+            output = self.plain_output(users, noisy @ self.encoder_weight)
+            error = (output - self.schedule.posterior_mean(clean, noisy, times)).square().sum(1).mean()
+        goal = _dense(self.guidance)[users].softmax(1)
+        divergence = (goal * (goal.log() - output.log_softmax(1))).sum(1)
+        return error + config.kl_weight * (divergence.sum() if config.kl_reduction == "sum" else divergence.mean())
 
     def _head(
         self,
@@ -228,7 +270,7 @@ class DisCo(Model):
         return weight * (low.log() + math.e * owned * low - expected + mass.double().log() + peak).sum()
 
     def backward_batch(self, users: Tensor, bundles: Tensor, generator: Generator) -> Losses:
-        """Add the gradient of one batch's loss (equation 12, less the penalty) to the parameters."""
+        """Add the gradient of `plain_loss` to the parameters, with no array of the batch by the items."""
         config, count = self.config, len(users)
         times = integers(config.steps, (count,), generator)
         kept, noise = self.schedule.signal[times, None], self.schedule.noise[times, None]
@@ -282,8 +324,15 @@ class DisCo(Model):
 
         return [Stage(config.epochs, [optimizer], epoch, validate_every=config.validate_every, keep="last")]
 
+    def plain_generate(self, users: Tensor, state: Tensor, steps: int) -> Tensor:
+        """(users, items) generated bundles, from the starting noise `state`."""
+        for time in range(steps, 0, -1):
+            share = 1 / time if self.config.sampler == "average" else 1
+            state = (1 - share) * state + share * self.plain_output(users, state @ self.encoder_weight)
+        return state
+
     def generate(self, users: Tensor, signals: Tensor, encoded: Tensor, steps: int) -> Tensor:
-        """(users, items) generated bundles, from `encoded` starting noise.
+        """`plain_generate`, from the users' `condition` and their starting noise times `encoder_weight`.
 
         The encoder's first layer is linear, so the state stays encoded; and both samplers end on the last output.
         """
@@ -318,7 +367,7 @@ class DisCo(Model):
             generated = (self.generate(some, signals[some], start[some], steps) for some in users.split(CHUNK_ROWS))
             return torch.cat([self.bundles.times(bundle.T).T for bundle in generated])  # equation 10
 
-        return score
+        return self.from_user_scores(score)
 
     def scorer(self) -> Scorer:
         return self._scorer(self.config.steps)

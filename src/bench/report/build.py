@@ -4,20 +4,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.analysis.aggregate import write_results
-from bench.analysis.findings import Finding, findings
+from bench.analysis.labelling import label_splits
 from bench.analysis.published import Check, check_published
 from bench.analysis.results import Results
 from bench.analysis.significance import Comparisons, compare_all, families
-from bench.data.spec import SplitSpec
 from bench.errors import BenchError
 from bench.report import comparison_tables, dataset_figures, detail_tables, experiment_figures
 from bench.report.figure import Figure, style
+from bench.report.findings import Finding, findings
 from bench.report.page import render_page
 from bench.report.table import Table
+from bench.report.titles import track_slug, track_title
 from bench.storage import atomic, write_text
-from bench.study.cells import Grid
-from bench.study.labelling import label_splits
+from bench.study.grid import Grid
 from bench.study.plan import Plan
+from bench.study.tracks import Track
 
 
 @dataclass
@@ -32,13 +33,14 @@ class Section:
 
 def _experiment_section(results: Results, grid: Grid, comparisons: Comparisons) -> Section:
     section = Section(f"experiment-{grid.experiment.name}", comparison_tables.experiment_title(grid))
-    tables = list(comparison_tables.comparison_tables(results, grid, comparisons))
+    tables = dict(comparison_tables.comparison_tables(results, grid, comparisons))
+    leading = [pick(track).candidates for pick in (results.headline, results.deciding) for track in grid.shown_tracks]
     section.items += [
-        *tables[:1],
+        *(tables.pop(view) for view in dict.fromkeys(leading) if view in tables),
         *comparison_tables.order_tables(results, grid),
         *comparison_tables.sweep_tables(results, grid),
     ]
-    section.folded += tables[1:]
+    section.folded += tables.values()
     for draw in (
         experiment_figures.bars,
         experiment_figures.critical_difference,
@@ -49,25 +51,27 @@ def _experiment_section(results: Results, grid: Grid, comparisons: Comparisons) 
     return section
 
 
-def _dataset_section(results: Results, split: SplitSpec, comparisons: Comparisons, checks: list[Check]) -> Section:
-    about, title, rows = split.dataset.config.about, results.split_title(split), results.on(split)
-    section = Section(f"data-{split.dataset.name}", title, findings=findings(results, split, comparisons, checks))
+def _dataset_section(results: Results, track: Track, comparisons: Comparisons, checks: list[Check]) -> Section:
+    about, title, rows = track.dataset.config.about, track_title(track), results.on(track)
+    section = Section(
+        f"data-{track_slug(results, track)}", title, findings=findings(results, track, comparisons, checks)
+    )
     section.items += filter(None, [about.credit and f"Source: {about.credit}.", about.note])
     focuses = {focus: others for focus, others in families(results).items() if focus in rows}
-    section.items += [comparison_tables.gap_table(results, split, *family, comparisons) for family in focuses.items()]
+    section.items += [comparison_tables.gap_table(results, track, *family, comparisons) for family in focuses.items()]
     if own := [check for check in checks if check.row in rows]:
         section.items.append(
             detail_tables.published_table(
-                f"published-{split.dataset.name}", f"{title}: published against measured", own
+                f"published-{track_slug(results, track)}", f"{title}: published against measured", own
             )
         )
-    section.items += dataset_figures.seed_spread(results, split)
-    section.items += dataset_figures.validation_curves(results, split)
-    section.items += dataset_figures.recall_by_k(results, split, list(focuses))
-    section.items += dataset_figures.accuracy_against_time(results, split)
-    section.folded.append(detail_tables.cost_table(results, split))
+    section.items += dataset_figures.seed_spread(results, track)
+    section.items += dataset_figures.validation_curves(results, track)
+    section.items += dataset_figures.recall_by_k(results, track, list(focuses))
+    section.items += dataset_figures.accuracy_against_time(results, track)
+    section.folded.append(detail_tables.cost_table(results, track))
     for tables in (detail_tables.group_tables, detail_tables.tuning_tables, detail_tables.audit_tables):
-        section.folded += tables(results, split)
+        section.folded += tables(results, track)
     return section
 
 
@@ -76,7 +80,7 @@ def build_report(results: Results) -> Path:
     comparisons, checks = compare_all(results), check_published(results)
     with style():
         experiments = [_experiment_section(results, grid, comparisons) for grid in results.plan.grids]
-        datasets = [_dataset_section(results, split, comparisons, checks) for split in results.first_splits]
+        datasets = [_dataset_section(results, track, comparisons, checks) for track in results.main_tracks]
     everything = detail_tables.published_table(
         "published", "Every published value, and whether this study has a comparable run", checks
     )

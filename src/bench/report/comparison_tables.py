@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from scipy.stats import kendalltau
 
-from bench.analysis.results import Measure, Results, Row, by_score, headline
+from bench.analysis.results import Results
+from bench.analysis.rows import Row, by_score
 from bench.analysis.significance import Comparisons
-from bench.data.spec import SplitSpec
-from bench.evaluation.protocol import protocol_for
+from bench.evaluation.task import Measure, View
 from bench.report.table import Column, Table, Value, interval, number, p_value
-from bench.study.cells import Cell, Grid
+from bench.report.titles import is_papers_view, measure_title, run_unit, track_slug, track_title, view_words
+from bench.study.grid import Cell, Grid
+from bench.study.tracks import Track
 
 
 def score(row: Row | None, measure: Measure) -> Value:
     """Mean and standard deviation over seeds. A missing cell, or a mean over fewer seeds, is marked."""
     if row is None or (row.records and not row.has(measure)):
         return Value("n/a")
-    means = row.seed_means(measure)
+    means = row.run_means(measure)
     if not len(means):
         states = {status.state for status in row.problems.values()}
         return Value("diverged" if states == {"diverged"} else "failed" if "failed" in states else "missing")
@@ -29,15 +32,24 @@ def score(row: Row | None, measure: Measure) -> Value:
     )
 
 
-def part_note(results: Results) -> str:
-    return f"{results.part.capitalize()} values: mean ± standard deviation over seeds."
+def part_note(results: Results, tracks: Iterable[Track]) -> str:
+    units = " or ".join(dict.fromkeys(f"{run_unit(track)}s" for track in tracks))
+    return f"{results.part.capitalize()} values: mean ± standard deviation over {units}."
+
+
+def two_measures(results: Results, track: Track, view: View | None = None) -> list[Measure]:
+    """For small tables and figures: the headline, and one other metric at its K."""
+    first = results.headline(track)
+    first = first._replace(candidates=view or first.candidates)
+    second = next(metric for metric in (*track.task.metrics, "ndcg", "recall") if metric != first.metric)
+    return [first, first._replace(metric=second)]
 
 
 @dataclass(frozen=True)
 class _Series:
-    """One column: a measure on a split."""
+    """One column: a measure on a track."""
 
-    group: str
+    track: Track
     measure: Measure
     rows: dict[str, Row]
     focus: Row | None
@@ -68,36 +80,41 @@ class _Series:
         return number(100 * (own / best - 1) if own is not None and best else None, "+.1f")
 
 
-def _measures(grid: Grid, split: SplitSpec, view: str) -> list[Measure]:
-    protocol = protocol_for(split.dataset.config.cold)
-    if view not in protocol.views or (view == "cold" and split.dataset.config.holdout == "pairs"):
+def _measures(results: Results, grid: Grid, track: Track, view: View) -> list[Measure]:
+    """The columns of one track. Unless the experiment names its metrics or Ks, a wide table has only some."""
+    task, experiment = grid.task_on(track), grid.experiment
+    headline = results.headline(track)
+    if not results.has_view(track, view) or (
+        view not in ("all", headline.candidates) and track.split.holdout == "pairs"
+    ):
         return []
-    if grid.experiment.ablation or len(grid.experiment.split_seeds) > 1:
-        return [headline(split, view, metric) for metric in ("recall", "ndcg")]
-    ks = protocol.ks if "cold" in protocol.views else [protocol.headline_k]
-    return [Measure(view, metric, k) for metric in protocol.metrics for k in ks]
+    if (experiment.ablation or len(experiment.split_seeds) > 1) and not (experiment.metrics or experiment.ks):
+        return two_measures(results, track, view)
+    ks = task.ks if task.ranks_targets or experiment.ks else [headline.k]
+    return [Measure(view, metric, k) for metric in task.metrics for k in ks]
 
 
 def experiment_title(grid: Grid) -> str:
     return grid.experiment.title or grid.experiment.name
 
 
-def comparison_tables(results: Results, grid: Grid, comparisons: Comparisons) -> Iterator[Table]:
-    for view in ("all", "cold"):
+def comparison_tables(results: Results, grid: Grid, comparisons: Comparisons) -> Iterator[tuple[View, Table]]:
+    """One for each view that a track has."""
+    for view in get_args(View):
         series = []
-        for split in grid.splits:
-            rows = {row.name: row for row in results.of(grid, split)}
-            group, focus = results.split_title(split), rows.get(grid.focus or "")
-            series += [_Series(group, measure, rows, focus) for measure in _measures(grid, split, view)]
+        for track in grid.shown_tracks:
+            rows = {row.name: row for row in results.of(grid, track)}
+            focus = rows.get(grid.focus or "")
+            series += [_Series(track, measure, rows, focus) for measure in _measures(results, grid, track, view)]
         if not series:
             continue
         known = {name: row for one in series for name, row in one.rows.items()}
         names = sorted(known, key=lambda name: known[name].cell.reference and name != grid.focus)
         columns = [one.values(names, comparisons) for one in series]
         table = Table(
-            grid.experiment.name + ("-cold" if view == "cold" else ""),
-            experiment_title(grid) + (", over cold candidates only" if view == "cold" else ""),
-            [Column("Model"), *(Column(str(one.measure), one.group) for one in series)],
+            grid.experiment.name + f"-{view}" * (view != "all"),
+            experiment_title(grid) + _view_title(view, [one.track for one in series]),
+            [Column("Model"), *(Column(str(one.measure), track_title(one.track)) for one in series)],
             [[Value(known[name].title), *values] for name, *values in zip(names, *columns, strict=True)],
             notes=_notes(results, series, known.get(grid.focus or "")),
         )
@@ -105,42 +122,58 @@ def comparison_tables(results: Results, grid: Grid, comparisons: Comparisons) ->
             gains = [one.improvement(reference=reference) for one in series]
             if any(gain.number is not None for gain in gains):
                 table.footer.append([Value(f"Gain on best {rival}, %"), *gains])
-        yield table
+        yield view, table
+
+
+def _view_title(view: View, tracks: Sequence[Track]) -> str:
+    if view != "all":
+        return f", over {view} candidates only"
+    if any(is_papers_view(track, view) for track in tracks):
+        return ", in the paper's view"
+    return ", over all candidates" * any(track.task.ranks_targets for track in tracks)
 
 
 def _notes(results: Results, series: Sequence[_Series], focus: Row | None) -> list[str]:
     rows = list(dict.fromkeys(row for one in series for row in one.rows.values()))
-    notes = [f"{part_note(results)} The best is bold and the second underlined."]
+    tracks = list(dict.fromkeys(one.track for one in series))
+    notes = [f"{part_note(results, tracks)} The best is bold and the second underlined."]
     if focus:
-        notes[0] += f" † significantly below {focus.title}, ‡ significantly above it (Holm's p < 0.05, on this split)."
+        notes[0] += (
+            f" † significantly below {focus.title}, ‡ significantly above it (Holm's p < 0.05, within a column)."
+        )
+    if gameable := [one.track for one in series if one.measure.candidates == "all" and one.track.only_cold_positives]:
+        kinds = " or ".join(dict.fromkeys(track.task.kind for track in gameable))
+        notes.append(
+            f"All {kinds} are ranked, and on a cold split every positive is cold. So a model gains just by pushing "
+            "warm ones down: this view compares with papers, and names no winner."
+        )
     if any(not row.cell.deterministic and len(row.records) == 1 for row in rows):
         notes.append("A trained model with one seed has no deviation and is not tested.")
     if any(row.problems for row in rows):
-        notes.append("[n/m]: only n of m seeds have finished.")
+        notes.append("[n/m]: only n of m runs have finished.")
     if any(one.measure.metric == "ndcg_hits" for one in series):
         notes.append("NDCG-hits is what JTCN's table calls NDCG. Its ideal list holds only the hits, so it flatters.")
-    for split in {row.cell.split.key: row.cell.split for row in rows}.values():
+    for track in tracks:
         origins: dict[str, list[str]] = {}
         for row in rows:
-            if row.cell.split.key == split.key and row.records and (row.cell.trials or row.cell.official):
+            if row.track is track and row.records and (row.cell.trials or row.cell.official):
                 origins.setdefault(row.cell.origin, []).append(row.title)
         if origins:
             listed = " ".join(f"{origin}: {'; '.join(titles)}." for origin, titles in origins.items())
-            notes.append(f"Settings on {results.split_title(split)}. {listed}")
-        if (audit := results.audits.get(split.key)) and audit.leaks:
-            notes.append(f"{results.split_title(split)} leaks: {' '.join(audit.leaks)}")
+            notes.append(f"Settings on {track_title(track)}. {listed}")
+        if (audit := results.audits.get(track.split.key)) and audit.leaks:
+            notes.append(f"{track_title(track)} leaks: {' '.join(audit.leaks)}")
     return notes
 
 
 def order_tables(results: Results, grid: Grid) -> Iterator[Table]:
     """For each data set with several splits: whether the order of the models holds."""
-    for dataset in dict.fromkeys(split.dataset.name for split in grid.splits):
-        splits = [split for split in grid.splits if split.dataset.name == dataset]
-        measure = headline(splits[0])
-        ranked = [by_score(results.of(grid, split), measure) for split in splits]
-        means = [{row.name: row.seed_means(measure).mean() for row in rows} for rows in ranked]
+    for pool in (track for track in grid.shown_tracks if track.members):
+        splits, measure = pool.members, results.headline(pool)
+        ranked = [by_score(results.of(grid, track), measure) for track in splits]
+        means = [{row.name: row.run_means(measure).mean() for row in rows} for rows in ranked]
         common = [row for row in ranked[0] if all(row.name in other for other in means)]
-        if len(splits) < 2 or len(common) < 2:
+        if len(common) < 2:
             continue
         places = [[1 + sum(one[b.name] > one[a.name] for b in common) for a in common] for one in means]
         taus = [
@@ -149,8 +182,9 @@ def order_tables(results: Results, grid: Grid) -> Iterator[Table]:
         ]
         outcome = "holds" if all(other == places[0] for other in places) else "changes"
         yield Table(
-            f"{grid.experiment.name}-order-{dataset}",
-            f"{splits[0].dataset.title}: the order by {measure} {outcome} over {len(splits)} splits",
+            f"{grid.experiment.name}-order-{pool.dataset.name}",
+            f"{pool.dataset.title}: the order by {measure_title(pool, measure)} {outcome} "
+            f"over {len(splits)} {run_unit(pool)}s",
             [Column("Model"), *(Column(split.label, "Place") for split in splits)],
             [
                 [Value(row.label), *(number(place, "d") for place in own)]
@@ -166,47 +200,61 @@ def sweep_notes(cells: Iterable[Cell]) -> list[str]:
     return [f"Tuned once, and not again at each point, so some points may be too low: {titles}."] if titles else []
 
 
+def sweep_points(results: Results, grid: Grid, name: str) -> list[tuple[str, Row]]:
+    """Each value of a sweep with its row, on each track that the experiment shows."""
+    tracks = [shown for track in grid.tasks for shown in grid.shown(track)]
+    found = (
+        (str(value), results.find(track, cell.key.model, cell.key.variant))
+        for track in tracks
+        for value, cell in grid.sweeps[name]
+        if cell.track is track.first
+    )
+    return [(value, row) for value, row in found if row]
+
+
 def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
-    for name, points in grid.sweeps.items():
-        splits = {cell.split.key: cell.split for _, cell in points}.values()
-        series = [(split, headline(split, metric=metric)) for split in splits for metric in ("recall", "ndcg")]
-        lines: dict[tuple[str, str], dict[str, Row]] = {}
-        for value, cell in points:
-            lines.setdefault((cell.title, str(value)), {})[cell.split.key] = results.rows[cell.key]
+    for name in grid.sweeps:
+        points = sweep_points(results, grid, name)
+        tracks = dict.fromkeys(row.track for _, row in points)
+        series = [(track, measure) for track in tracks for measure in two_measures(results, track)]
+        lines: dict[tuple[str, str], dict[Track, Row]] = {}
+        for value, row in points:
+            lines.setdefault((row.cell.title, value), {})[row.track] = row
         yield Table(
             f"{grid.experiment.name}-{name}",
             f"{experiment_title(grid)}: by {name}",
             [
                 Column("Model"),
                 Column(name),
-                *(Column(str(measure), results.split_title(split)) for split, measure in series),
+                *(Column(measure_title(track, measure), track_title(track)) for track, measure in series),
             ],
             [
-                [*map(Value, line), *(score(rows.get(split.key), measure) for split, measure in series)]
+                [*map(Value, line), *(score(rows.get(track), measure) for track, measure in series)]
                 for line, rows in lines.items()
             ],
-            notes=[part_note(results), *sweep_notes(cell for _, cell in points)],
+            notes=[part_note(results, tracks), *sweep_notes(row.cell for _, row in points)],
         )
 
 
-def gap_table(results: Results, split: SplitSpec, focus: Row, others: Sequence[Row], comparisons: Comparisons) -> Table:
+def gap_table(results: Results, track: Track, focus: Row, others: Sequence[Row], comparisons: Comparisons) -> Table:
     """All models of a data set by their headline value, each with its gap to the focus."""
-    measure, rows = headline(split), []
+    measure, rows = results.headline(track), []
     ranked = by_score([focus, *others], measure)
     for row in ranked + [row for row in [focus, *others] if row not in ranked]:
         figures = [Value("")] * 5
         if test := comparisons.get((focus, row, measure)):
             gap = test.gap
             figures = [number(gap.gap, "+.4f"), interval(gap.low, gap.high, "+.4f"), number(gap.effect_size, "+.2f")]
-            figures += [p_value(test.p_holm), p_value(gap.p_seeds)]
+            figures += [p_value(test.p_holm), Value("") if track.members else p_value(gap.p_seeds)]
         rows.append([Value(row.title), score(row, measure), *figures])
     labels = ["Mean", "95% interval", "Effect size", "Holm's p", "p, seeds alone"]
     return Table(
-        f"gaps-{split.dataset.name}-{focus.name}",
-        f"{results.split_title(split)}: {focus.title} against every other model",
+        f"gaps-{track_slug(results, track)}-{focus.name}",
+        f"{track_title(track)}: {focus.title} against every other model{view_words(track, measure.candidates)}",
         [Column("Model"), Column(str(measure)), *(Column(label, f"The lead of {focus.title}") for label in labels)],
         rows,
         notes=[
-            f"{part_note(results)} Intervals cover seeds, users and targets. They are not corrected for multiple tests."
+            f"{part_note(results, [track])} Intervals cover {run_unit(track)}s, users and targets. "
+            "They are not corrected for multiple tests."
         ],
     )

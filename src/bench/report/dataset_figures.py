@@ -8,37 +8,44 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from bench.analysis.results import Measure, Results, Row, by_score, headline
-from bench.data.spec import SplitSpec
+from bench.analysis.results import Results
+from bench.analysis.rows import Row, by_score
+from bench.evaluation.task import Measure
 from bench.report.detail_tables import seed_mean
-from bench.report.experiment_figures import draw_curve
+from bench.report.experiment_figures import draw_curve, other_selection
 from bench.report.figure import BLUE, GREY, Figure, finish, line_styles, panels
+from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
+from bench.study.tracks import Track
 
 _MOST_LINES = 7
 
 
-def seed_spread(results: Results, split: SplitSpec) -> Iterator[Figure]:
-    measure = headline(split)
-    rows = [row for row in by_score(results.on(split), measure) if len(row.records) > 1]
+def seed_spread(results: Results, track: Track) -> Iterator[Figure]:
+    measure = results.headline(track)
+    rows = [row for row in by_score(results.on(track), measure) if len(row.run_means(measure)) > 1]
     if not rows:
         return
     canvas, [[panel]] = panels(1, 1, 5.4, 0.9 + 0.22 * len(rows))
     for place, row in enumerate(rows):
-        means = row.seed_means(measure)
+        means = row.run_means(measure)
         panel.plot(means, [place] * len(means), "o", color=BLUE, markerfacecolor="none", markeredgewidth=0.9)
         panel.plot(means.mean(), place, "|", color="black", markersize=11, markeredgewidth=1.4)
     panel.set_yticks(range(len(rows)), [row.label for row in rows])
     panel.set(
-        title=results.split_title(split), xlabel=f"{results.part.capitalize()} {measure}", ylim=(len(rows) - 0.4, -0.6)
+        title=track_title(track),
+        xlabel=f"{results.part.capitalize()} {measure_title(track, measure)}",
+        ylim=(len(rows) - 0.4, -0.6),
     )
     panel.grid(axis="y")
     yield finish(
-        canvas, f"seeds-{split.dataset.name}", "The spread over seeds: a circle for each seed, and a bar at their mean."
+        canvas,
+        f"seeds-{track_slug(results, track)}",
+        f"The spread over {run_unit(track)}s: a circle for each, and a bar at their mean.",
     )
 
 
-def validation_curves(results: Results, split: SplitSpec) -> Iterator[Figure]:
-    rows = [row for row in results.on(split) if any("validation" in e for r in row.records.values() for e in r.history)]
+def validation_curves(results: Results, track: Track) -> Iterator[Figure]:
+    rows = [row for row in results.on(track) if any("validation" in e for r in row.records.values() for e in r.history)]
     if not rows:
         return
     columns = min(len(rows), 4)
@@ -47,36 +54,44 @@ def validation_curves(results: Results, split: SplitSpec) -> Iterator[Figure]:
     flat = [panel for line in axes for panel in line]
     for panel, row in zip(flat, rows, strict=False):
         draw_curve(panel, row, "validation", color=BLUE)
-        panel.set_title(row.label, fontsize=8)
+        panel.set_title(row.label + other_selection(results, row), fontsize=8)
         panel.grid(axis="y")
     for panel in flat[len(rows) :]:
         panel.remove()
-    canvas.suptitle(results.split_title(split), fontsize=9)
+    canvas.suptitle(track_title(track), fontsize=9)
     canvas.supxlabel("Epoch", fontsize=8.5)
-    canvas.supylabel(f"Validation {headline(split)}", fontsize=8.5)
-    caption = "Validation curves: the seeds' mean, in a band from lowest to highest, until the first seed stopped."
-    yield finish(canvas, f"curves-{split.dataset.name}", caption)
+    canvas.supylabel(f"Validation {measure_title(track, results.selection(track))}", fontsize=8.5)
+    caption = "Validation curves: the runs' mean, in a band from lowest to highest, until the first run stopped."
+    yield finish(canvas, f"curves-{track_slug(results, track)}", caption)
 
 
-def recall_by_k(results: Results, split: SplitSpec, focuses: Sequence[Row]) -> Iterator[Figure]:
-    measure = headline(split)
-    ranked = by_score(results.on(split), measure)
+def recall_by_k(results: Results, track: Track, focuses: Sequence[Row]) -> Iterator[Figure]:
+    measure = results.headline(track)
+    ranked = by_score(results.on(track), measure)
     always = [row for row in ranked if row in focuses or row.name == "random"]
     chosen = list(dict.fromkeys([*always, *ranked]))[:_MOST_LINES]
     if not chosen:
         return
     canvas, [[panel]] = panels(1, 1, 6.2, 3.1)
-    ks = np.unique([1, *range(measure.k // 10, measure.k + 1, measure.k // 10)])
+    ks = np.unique(np.linspace(0, measure.k, 11).round().clip(1).astype(int))
     for row, look in zip((row for row in ranked if row in chosen), line_styles(), strict=False):
-        panel.plot(ks, [row.seed_means(Measure("all", "recall", int(k))).mean() for k in ks], label=row.label, **look)
+        panel.plot(
+            ks,
+            [row.run_means(Measure(measure.candidates, "recall", int(k))).mean() for k in ks],
+            label=row.label,
+            **look,
+        )
     panel.set(
-        title=results.split_title(split), xlabel="K", ylabel=f"{results.part.capitalize()} Recall@K", ylim=(0, None)
+        title=track_title(track),
+        xlabel="K",
+        ylabel=f"{results.part.capitalize()} Recall@K{view_words(track, measure.candidates)}",
+        ylim=(0, None),
     )
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     panel.grid()
     canvas.legend(handles=list(panel.lines), loc="outside right center", handlelength=3)
     caption = "Recall by K" + (", for the best models, the focus and chance." if len(ranked) > len(chosen) else ".")
-    yield finish(canvas, f"recall-by-k-{split.dataset.name}", caption)
+    yield finish(canvas, f"recall-by-k-{track_slug(results, track)}", caption)
 
 
 def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:
@@ -95,22 +110,22 @@ def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:
         panel.annotate(str(label), spot, tuple(offset), textcoords="offset points", arrowprops=line, **look)
 
 
-def accuracy_against_time(results: Results, split: SplitSpec) -> Iterator[Figure]:
-    measure = headline(split)
-    timed = [(row, seed_mean(row, lambda record: record.seconds)) for row in by_score(results.on(split), measure)]
+def accuracy_against_time(results: Results, track: Track) -> Iterator[Figure]:
+    measure = results.headline(track)
+    timed = [(row, seed_mean(row, lambda record: record.seconds)) for row in by_score(results.on(track), measure)]
     points = [(row, max(seconds, 0.01)) for row, seconds in timed if seconds is not None]
     if not points:
         return
     canvas, [[panel, key]] = panels(1, 2, 7, max(3.0, 0.8 + 0.17 * len(points)), width_ratios=[5, 2])
-    spots = [(seconds, float(row.seed_means(measure).mean())) for row, seconds in points]
+    spots = [(seconds, float(row.run_means(measure).mean())) for row, seconds in points]
     for (row, _), spot in zip(points, spots, strict=True):
         look: dict[str, Any] = {"marker": "s", "color": GREY, "fillstyle": "none"} if row.cell.reference else {}
         panel.plot(*spot, **{"marker": "o", "color": BLUE, **look})
     panel.set(
-        title=results.split_title(split),
+        title=track_title(track),
         xscale="log",
         xlabel="Training time, s",
-        ylabel=f"{results.part.capitalize()} {measure}",
+        ylabel=f"{results.part.capitalize()} {measure_title(track, measure)}",
     )
     panel.set_xlim(min(s for _, s in points) / 3, max(s for _, s in points) * 4)
     panel.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: f"{seconds:,g}"))
@@ -128,4 +143,4 @@ def accuracy_against_time(results: Results, split: SplitSpec) -> Iterator[Figure
         linespacing=1.35,
     )
     caption = "Accuracy against training time. Squares are reference models; times under 0.01 s stand at 0.01 s."
-    yield finish(canvas, f"time-{split.dataset.name}", caption)
+    yield finish(canvas, f"time-{track_slug(results, track)}", caption)

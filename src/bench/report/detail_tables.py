@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 
 from bench.analysis.published import RULE, Check
-from bench.analysis.results import Results, Row, by_score, headline
-from bench.data.spec import SplitSpec
+from bench.analysis.results import Results
+from bench.analysis.rows import Row, by_score
+from bench.evaluation.task import other_side
 from bench.report.comparison_tables import score
 from bench.report.table import Column, Table, Value, interval, number
-from bench.training.record import Record
-from bench.training.tuning import at_edge, best_trial
+from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
+from bench.runs.record import Record
+from bench.study.tracks import Track
+from bench.tuning.sampler import best_trial
+from bench.tuning.space import at_edge
 
 
 def dataset_table(results: Results) -> Table:
@@ -33,15 +37,15 @@ def dataset_table(results: Results) -> Table:
     for split in results.plan.splits:
         counts = audit.counts if (audit := results.audits.get(split.key)) else {}
         density = 100 * counts["pairs"] / counts["users"] / counts["targets"] if counts else None
-        cold = {"targets": split.dataset.config.cold, "pairs": "none", "mixed": "some"}[split.dataset.config.holdout]
+        cold = {"targets": split.dataset.config.cold, "pairs": "none"}.get(split.holdout, "some")
         names = map(Value, (split.dataset.title, cold, split.label))
         rows.append([*names, *(number(counts.get(key), ",d") for key in keys), number(density, ".3f")])
     note = "Targets are what is cold: bundles, items or users. Features are their items or words."
     return Table("datasets", "Data sets", [Column(label) for label in labels], rows, notes=[note])
 
 
-def audit_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
-    if audit := results.audits.get(split.key):
+def audit_tables(results: Results, track: Track) -> Iterator[Table]:
+    if audit := results.audits.get(track.split.key):
         published = any(fact.paper for fact in audit.facts)
         rows = [
             [
@@ -53,9 +57,9 @@ def audit_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
         ]
         notes = [*(f"Leak: {leak}" for leak in audit.leaks), *(f"Warning: {warning}." for warning in audit.warnings)]
         columns = [Column("Count"), Column("Ours"), *[Column("Published")] * published]
-        title = f"{results.split_title(split)}: audit"
+        title = f"{track_title(track.first)}: audit"
         yield Table(
-            f"audit-{split.dataset.name}",
+            f"audit-{track_slug(results, track)}",
             title,
             columns,
             rows,
@@ -103,8 +107,8 @@ def seed_mean(row: Row, read: Callable[[Record], Any]) -> float | None:
     return float(np.mean(values)) if values else None
 
 
-def cost_table(results: Results, split: SplitSpec) -> Table:
-    measure, part = headline(split), results.part
+def cost_table(results: Results, track: Track) -> Table:
+    measure, part = results.headline(track), results.part
 
     def percent(key: str) -> Callable[[Record], float | None]:
         return lambda record: None if (share := record.beyond.get(part, {}).get(key)) is None else 100 * share
@@ -116,19 +120,25 @@ def cost_table(results: Results, split: SplitSpec) -> Table:
         "Parameters": (lambda record: record.parameters, ",.0f"),
         "Coverage, %": (percent("coverage"), ".1f"),
         "Cold in the top K, %": (percent("cold_share"), ".1f"),
+        "Gini among cold": (lambda record: record.beyond.get(part, {}).get("cold_gini"), ".3f"),
     }
-    ranked = by_score(results.on(split), measure)
+    ranked = by_score(results.on(track), measure)
     columns = {label: [number(seed_mean(row, read), form) for row in ranked] for label, (read, form) in readers.items()}
     columns = {label: values for label, values in columns.items() if any(value.number is not None for value in values)}
     note = (
         "Training time includes the backbone's, and neither validation nor tuning; times from different devices do "
         "not compare. Parameters are those trained by gradient. "
-        f"Coverage is the share of candidates that are in any top {measure.k}."
+        f"Coverage is the share of candidates that are in any top {track.task.exposure_k}."
     )
+    if track.task.ranks_targets:
+        note += (
+            f" The Gini index is of how often cold candidates are in a top {track.task.exposure_k} of the cold view: "
+            "0 if all are alike, and near 1 if few get every place. Records of version 0.1.0 lack it."
+        )
     return Table(
-        f"beyond-accuracy-{split.dataset.name}",
-        f"{results.split_title(split)}: beyond accuracy",
-        [Column("Model"), Column(str(measure)), *map(Column, columns)],
+        f"beyond-accuracy-{track_slug(results, track)}",
+        f"{track_title(track)}: beyond accuracy",
+        [Column("Model"), Column(measure_title(track, measure)), *map(Column, columns)],
         [
             [Value(row.title), score(row, measure), *values]
             for row, *values in zip(ranked, *columns.values(), strict=True)
@@ -137,16 +147,17 @@ def cost_table(results: Results, split: SplitSpec) -> Table:
     )
 
 
-def group_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
-    measure, part = headline(split), results.part
+def group_tables(results: Results, track: Track) -> Iterator[Table]:
+    """Of a pooled track's first split: each split has other groups."""
+    measure, part = results.headline(track), results.part
     rows = [
         row
-        for row in by_score(results.on(split), measure)
+        for row in by_score(results.on(track.first), measure)
         if all(part in record.beyond for record in row.records.values())
     ]
     if not rows:
         return
-    side = "item" if split.dataset.config.cold == "users" else "user"
+    side = other_side(track.task.kind)[:-1]
     titles = {"by_activity": f"Training pairs of the {side}", "by_size": "Items in the bundle"}
     first = next(iter(rows[0].records.values())).beyond[part]
     groups = [(key, place, group) for key in titles for place, group in enumerate(first.get(key, ()))]
@@ -155,15 +166,15 @@ def group_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
         return number(float(np.mean([record.beyond[part][key][place]["hit_rate"] for record in row.records.values()])))
 
     yield Table(
-        f"groups-{split.dataset.name}",
-        f"{results.split_title(split)}: accuracy by {side} activity" + " and bundle size" * ("by_size" in first),
+        f"groups-{track_slug(results, track)}",
+        f"{track_title(track.first)}: accuracy by {side} activity" + " and bundle size" * ("by_size" in first),
         [
             Column("Model"),
             *(Column(" to ".join(map(str, dict.fromkeys([g["low"], g["high"]]))), titles[key]) for key, _, g in groups),
         ],
         [[Value(row.label), *(rate(row, key, place) for key, place, _ in groups)] for row in rows],
         [[Value("Positives"), *(number(group["positives"], ",d") for *_, group in groups)]],
-        [f"The share of each group's {part} positives that are in the top {measure.k}, over all candidates."],
+        [f"The share of each group's {part} positives that are in the top {first['k']}, over all candidates."],
     )
 
 
@@ -171,13 +182,14 @@ def _shown(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def tuning_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
-    measure, rows = headline(split), []
-    for row in results.on(split):
+def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
+    """Of a pooled track's first split, which is the only one for folds."""
+    measure, rows = results.headline(track), []
+    for row in results.on(track):
         search, trials = next(iter(row.cell.jobs.values())).search, results.trials(row)
         if search is None or search.model.name != row.name or len(trials) < search.trials:
             continue
-        best, twin = trials[best_trial(trials)], results.rows.get(row.cell.key._replace(variant="untuned"))
+        best, twin = trials[best_trial(trials)], results.find(track, row.name, "untuned")
         values = [number(search.trials, "d"), number(trials[0].selection_value), number(best.selection_value)]
         values += [score(twin, measure), score(row, measure)]
         for name, space in search.space.items():
@@ -191,12 +203,21 @@ def tuning_tables(results: Results, split: SplitSpec) -> Iterator[Table]:
             rows.append([*map(Value, (row.title, name, span, _shown(trials[0].settings[name]), chosen)), *values])
     if rows:
         columns = [*map(Column, ("Model", "Setting", "Space", "Default", "Chosen", "Trials"))]
-        groups = f"Validation {measure}, one seed", f"{results.part.capitalize()} {measure}, all seeds"
+        groups = (
+            f"Validation {results.selection(track)}, one seed",
+            f"{results.part.capitalize()} {measure}, all {run_unit(track)}s",
+        )
         columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
         note = (
             "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`. "
             "A value marked (edge) is at or near an end of its space, so a better one may lie outside."
         )
+        if track.split.method == "folds" and track.task.ranks_targets:
+            note += " In validation values, the weight of the largest targets is capped."
         yield Table(
-            f"tuning-{split.dataset.name}", f"{results.split_title(split)}: tuning", columns, rows, notes=[note]
+            f"tuning-{track_slug(results, track)}",
+            f"{track_title(track)}: tuning{view_words(track, measure.candidates)}",
+            columns,
+            rows,
+            notes=[note],
         )

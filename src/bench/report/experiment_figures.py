@@ -9,13 +9,14 @@ import scikit_posthocs
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bench.analysis.results import Measure, Results, Row, by_score, headline
+from bench.analysis.results import Results
+from bench.analysis.rows import Row, by_score
 from bench.analysis.statistics import friedman
-from bench.report.comparison_tables import experiment_title, sweep_notes
+from bench.evaluation.task import Measure
+from bench.report.comparison_tables import experiment_title, sweep_notes, sweep_points, two_measures
 from bench.report.figure import BLUE, GREY, RED, Figure, finish, line_styles, panels
-from bench.study.cells import Grid
-
-_METRICS = ("recall", "ndcg")
+from bench.report.titles import measure_title, track_title
+from bench.study.grid import Grid
 
 
 def _half_width(row: Row, measure: Measure) -> float:
@@ -24,26 +25,26 @@ def _half_width(row: Row, measure: Measure) -> float:
 
 
 def bars(results: Results, grid: Grid) -> Iterator[Figure]:
-    splits = [split for split in grid.splits if any(row.records for row in results.of(grid, split))]
-    if not splits:
+    tracks = [track for track in grid.shown_tracks if any(row.records for row in results.of(grid, track))]
+    if not tracks:
         return
     # An ablation's bars would be dwarfed by, or would dwarf, those of the reference models.
     shown = [
-        [r for r in results.of(grid, split) if not (grid.experiment.ablation and r.cell.reference)]
-        or results.of(grid, split)
-        for split in splits
+        [r for r in results.of(grid, track) if not (grid.experiment.ablation and r.cell.reference)]
+        or results.of(grid, track)
+        for track in tracks
     ]
     heights = [0.8 + 0.2 * len(rows) for rows in shown]
-    canvas, axes = panels(len(splits), 2, 7, sum(heights), sharey="row", height_ratios=heights)
-    for pair, split, rows in zip(axes, splits, shown, strict=True):
-        for panel, metric in zip(pair, _METRICS, strict=True):
-            _draw_bars(panel, rows, headline(split, metric=metric), grid.focus)
-        pair[0].set_title(results.split_title(split), loc="left")
+    canvas, axes = panels(len(tracks), 2, 7, sum(heights), sharey="row", height_ratios=heights)
+    for pair, track, rows in zip(axes, tracks, shown, strict=True):
+        for panel, measure in zip(pair, two_measures(results, track), strict=True):
+            _draw_bars(panel, rows, measure, grid.focus)
+        pair[0].set_title(track_title(track), loc="left")
         pair[0].set_yticks(range(len(rows)), [row.label for row in rows])
         pair[0].set_ylim(len(rows) - 0.4, -0.6)
     caption = (
-        f"{experiment_title(grid)}. {results.part.capitalize()} means over all candidates, "
-        "with 95% intervals over seeds, users and targets. The focus model is dark"
+        f"{experiment_title(grid)}. {results.part.capitalize()} means, "
+        "with 95% intervals over runs, users and targets. The focus model is dark"
         + ("." if grid.experiment.ablation else ", and reference models are hatched.")
     )
     yield finish(canvas, f"{grid.experiment.name}-bars", caption)
@@ -62,23 +63,26 @@ def _draw_bars(panel: Axes, rows: Sequence[Row], measure: Measure, focus: str | 
         text = "no result" if mean is None else f"{mean:.4f}"
         panel.annotate(text, ((mean or 0) + half, place), (3, 0), textcoords="offset points", va="center", fontsize=7)
     panel.set_xlim(0, 1.2 * max((row.mean(measure) or 0) + _half_width(row, measure) for row in rows) or 1)
-    panel.set_xlabel(str(measure))
+    panel.set_xlabel(measure_title(rows[0].track, measure))
     panel.xaxis.set_major_locator(MaxNLocator(5))
     panel.tick_params(axis="y", length=0)
 
 
 def critical_difference(results: Results, grid: Grid) -> Iterator[Figure]:
     """Only over several data sets: within one, each pair has its own test, which this must not contradict."""
-    if grid.experiment.ablation or len({split.dataset.name for split in grid.splits}) < 2:
+    if grid.experiment.ablation or len({track.dataset.name for track in grid.tracks}) < 2:
         return
-    ranked = [{row.name: row for row in by_score(results.of(grid, split), headline(split))} for split in grid.splits]
+    ranked = [
+        {row.name: row for row in by_score(results.of(grid, track), results.deciding(track))} for track in grid.tracks
+    ]
     rows = [row for name, row in ranked[0].items() if all(name in named for named in ranked)]
     means = [
-        [named[row.name].mean(headline(split)) for row in rows]
-        for split, named in zip(grid.splits, ranked, strict=True)
+        [named[row.name].mean(results.deciding(track)) for row in rows]
+        for track, named in zip(grid.tracks, ranked, strict=True)
     ]
     if (ranking := friedman(np.array(means))) is None:
         return
+    measures = dict.fromkeys(measure_title(track, results.deciding(track)) for track in grid.tracks)
     titles = [row.label for row in rows]
     labels = [f"{row.label} ({row.name})" if titles.count(row.label) > 1 else row.label for row in rows]
     canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
@@ -93,14 +97,21 @@ def critical_difference(results: Results, grid: Grid) -> Iterator[Figure]:
         marker_props={"s": 10},
         crossbar_props={"color": BLUE, "linewidth": 2},
     )
-    panel.set_title(f"Mean rank by recall over {len(means)} splits", pad=22)
+    panel.set_title(f"Mean rank over {len(means)} splits", pad=22)
     p = "p < 0.001" if ranking.p_value < 0.001 else f"p = {ranking.p_value:.3f}"
     caption = (
-        f"{experiment_title(grid)}: the order over {'; '.join(map(results.split_title, grid.splits))} "
+        f"{experiment_title(grid)}: the order by {' or '.join(measures)} over "
+        f"{'; '.join(map(track_title, grid.tasks))} "
         f"(Friedman's {p}). Rank 1 is best. A thick line joins models that Nemenyi's test does not tell apart over "
         "these data sets, though they may differ significantly on one of them."
     )
     yield finish(canvas, f"{grid.experiment.name}-critical-difference", caption)
+
+
+def other_selection(results: Results, row: Row) -> str:
+    """A second line for a panel's title, if the row's curves are in another measure than the one that selects."""
+    measures = {record.selected_on for record in row.records.values()} - {results.selection(row.track)}
+    return "".join(f"\n({measure_title(row.track, measure)})" for measure in sorted(measures))
 
 
 def draw_curve(panel: Axes, row: Row, key: str, **look: Any) -> bool:
@@ -127,9 +138,9 @@ def draw_curve(panel: Axes, row: Row, key: str, **look: Any) -> bool:
 
 
 def stability(results: Results, grid: Grid) -> Iterator[Figure]:
-    for split in grid.splits:
+    for track in grid.shown_tracks:
         named = {
-            row.name: row for row in results.of(grid, split) if any(record.history for record in row.records.values())
+            row.name: row for row in results.of(grid, track) if any(record.history for record in row.records.values())
         }
         rows = [named[name] for name in grid.experiment.stability if name in named]
         if not rows:
@@ -139,39 +150,33 @@ def stability(results: Results, grid: Grid) -> Iterator[Figure]:
             right = panel.twinx()
             right.spines["right"].set_visible(True)
             draw_curve(panel, row, "loss", color=RED, linestyle="--", label="Training loss (left)")
-            draw_curve(
-                right, row, "validation", color=BLUE, marker="o", markersize=3, label="Validation recall (right)"
-            )
-            panel.set(title=row.label, xlabel="Epoch", ylabel="Training loss")
-            right.set_ylabel(f"Validation {headline(split)}")
+            draw_curve(right, row, "validation", color=BLUE, marker="o", markersize=3, label="Validation (right)")
+            panel.set(title=row.label + other_selection(results, row), xlabel="Epoch", ylabel="Training loss")
+            right.set_ylabel(f"Validation {measure_title(track, results.selection(track))}")
         canvas.legend(handles=[*panel.lines, *right.lines], loc="outside lower center", ncols=2)
-        canvas.suptitle(results.split_title(split), fontsize=9)
+        canvas.suptitle(track_title(track), fontsize=9)
         caption = "Training stability: the seeds' mean, in a band from their lowest to their highest."
-        yield finish(canvas, f"{grid.experiment.name}-stability-{split.dataset.name}-{split.label}", caption)
+        yield finish(canvas, f"{grid.experiment.name}-stability-{track.dataset.name}-{track.label}", caption)
 
 
 def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
-    for name, all_points in grid.sweeps.items():
-        points = [(str(value), results.rows[cell.key]) for value, cell in all_points if results.rows[cell.key].records]
-        splits = list({row.cell.split.key: row.cell.split for _, row in points}.values())
-        if not splits:
+    for name in grid.sweeps:
+        all_points = sweep_points(results, grid, name)
+        points = [(value, row) for value, row in all_points if row.has(results.headline(row.track))]
+        tracks = list(dict.fromkeys(row.track for _, row in points))
+        if not tracks:
             continue
-        ticks = list(dict.fromkeys(str(value) for value, _ in all_points))
+        ticks = list(dict.fromkeys(value for value, _ in all_points))
         looks = dict(zip(dict.fromkeys(row.cell.title for _, row in points), line_styles(), strict=False))
-        canvas, axes = panels(len(splits), 2, 7, 0.4 + 2.5 * len(splits))
+        canvas, axes = panels(len(tracks), 2, 7, 0.4 + 2.5 * len(tracks))
         handles: dict[str, Any] = {}
-        for pair, split in zip(axes, splits, strict=True):
-            for panel, metric in zip(pair, _METRICS, strict=True):
-                measure = headline(split, metric=metric)
+        for pair, track in zip(axes, tracks, strict=True):
+            for panel, measure in zip(pair, two_measures(results, track), strict=True):
                 for title, look in looks.items():
-                    own = [
-                        (value, row)
-                        for value, row in points
-                        if row.cell.title == title and row.cell.split.key == split.key
-                    ]
+                    own = [(value, row) for value, row in points if row.cell.title == title and row.track is track]
                     places, means = (
                         [ticks.index(value) for value, _ in own],
-                        [row.seed_means(measure).mean() for _, row in own],
+                        [row.run_means(measure).mean() for _, row in own],
                     )
                     errors = [_half_width(row, measure) for _, row in own]
                     handles[title] = panel.errorbar(places, means, errors, capsize=2, elinewidth=0.8, **look)
@@ -180,12 +185,15 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
                             panel.annotate(row.seed_mark, (place, mean), (4, 4), textcoords="offset points", fontsize=7)
                 panel.set_xticks(range(len(ticks)), ticks)
                 panel.set(
-                    title=results.split_title(split), xlabel=name, ylabel=str(measure), xlim=(-0.3, len(ticks) - 0.7)
+                    title=track_title(track),
+                    xlabel=name,
+                    ylabel=measure_title(track, measure),
+                    xlim=(-0.3, len(ticks) - 0.7),
                 )
                 panel.grid(axis="y")
         canvas.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=min(len(handles), 5))
         caption = (
-            f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over seeds, users and "
+            f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over runs, users and "
             "targets."
         )
         notes = sweep_notes(row.cell for _, row in points)

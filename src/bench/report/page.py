@@ -8,8 +8,10 @@ from typing import Any
 
 import jinja2
 
-from bench.analysis.results import Results, Row
+from bench.analysis.results import Results
+from bench.analysis.rows import Row
 from bench.report.table import Table
+from bench.report.titles import track_title
 from bench.study.freshness import results_folder
 
 _MEDIA = {
@@ -33,7 +35,7 @@ def _problems(results: Results) -> Iterator[tuple[str, str, str, str]]:
             if status.state != "waiting":
                 seeds[status].append(str(seed))
         for status, own in seeds.items():
-            yield f"{row.title} on {results.split_title(row.cell.split)}", ", ".join(own), status.state, status.detail
+            yield f"{row.title} on {track_title(row.track)}", ", ".join(own), status.state, status.detail
 
 
 def _waiting(results: Results) -> dict[str, list[str]]:
@@ -42,7 +44,7 @@ def _waiting(results: Results) -> dict[str, list[str]]:
     for row in results.rows.values():
         if seeds := [str(seed) for seed, status in row.problems.items() if status.state == "waiting"]:
             some = f", seed {', '.join(seeds)}" if len(seeds) < len(row.cell.jobs) else ""
-            found[results.split_title(row.cell.split)].append(row.title + some)
+            found[track_title(row.track)].append(row.title + some)
     return found
 
 
@@ -72,12 +74,14 @@ def render_page(results: Results, **sections: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_uri": _data_uri, "settings": _settings}
+    environment.filters |= {"data_uri": _data_uri, "settings": _settings, "track_title": track_title}
     environment.tests["table"] = lambda item: isinstance(item, Table)
     paths = [results_folder(results.study) / name for name in ("metrics.csv", "validation.csv", "significance.csv")]
     return environment.get_template("page.html").render(
         results=results,
-        generated=[split.dataset.name for split in results.first_splits if split.dataset.generated],
+        generated=list(dict.fromkeys(split.dataset.name for split in results.plan.splits if split.dataset.generated)),
+        metrics={metric for track in results.main_tracks for _, metric, _ in results.measures(track)},
+        methods={split.method for split in results.plan.splits},
         problems=list(_problems(results)),
         waiting=_waiting(results),
         provenance=_provenance(results),

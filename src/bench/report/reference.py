@@ -28,7 +28,8 @@ def _plan(study: str, folders: Sequence[Path] = ()) -> Plan:
 def _files(plan: Plan) -> dict[Path, Path]:
     """Each record, audit and file of labels that the plan finds, by its place in the reference folder."""
     store = plan.store
-    found = {store.own_record(job): store.record(job) for job in plan.jobs if job.role != "backbone"}
+    records = {job.key: store.record(job) for job in plan.jobs if job.role != "backbone"}
+    found = {(store.root / "records" / key).with_name(path.name): path for key, path in records.items()}
     found |= {store.own_audit(split): store.audit(split) for split in plan.splits}
     found |= {store.own_labels(split): store.labels(split) for split in plan.splits}
     return {place: path for place, path in found.items() if path.exists()}

@@ -2,29 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, GetPydanticSchema, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from bench.data.spec import Kind
+from bench.data.spec import Holdout, Kind, SplitMethod
 from bench.errors import BenchError, unknown
-from bench.schema import Name, Schema, read_yaml, shared_path
+from bench.evaluation.task import TaskChoices
+from bench.schema import Name, Schema, Some, read_yaml, shared_path
 
 STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "demo": "demo.yaml"}
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _one_or_many(schema: Any, handler: Any) -> dict[str, Any]:
-    many = handler(schema)
-    return {"anyOf": [many, many["items"]]}
-
-
-T = TypeVar("T")
-#: A list, for which one value may stand.
-Some = Annotated[list[T], BeforeValidator(_listed), GetPydanticSchema(get_pydantic_json_schema=_one_or_many)]
 
 
 class Rule(Schema):
@@ -72,13 +59,15 @@ class Outside(Schema):
     """Top-K lists that another framework made."""
 
     lists: str
-    """A path with the placeholders {dataset}, {split}, {seed} and {candidates}, as needed."""
+    """A path with the placeholders {dataset}, {split}, {seed}, {candidates} and {rank}, as needed."""
     title: str = ""
     deterministic: bool = False
     """The method has no randomness, so there is one set of lists, under the first seed."""
 
 
-class Experiment(Schema):
+class Experiment(TaskChoices):
+    """Some models on some data sets."""
+
     name: Name
     title: str = ""
     datasets: Some[str] = Field(min_length=1)
@@ -86,8 +75,11 @@ class Experiment(Schema):
     focus: str | None = None
     """The model that is tested against the others. Default: the first."""
     seeds: Some[int] = Field([0, 1, 2, 3, 4], min_length=1)
-    split: Literal["released", "random"] | None = None
-    """Default: the released one, where there is one."""
+    """Not for folds: fold n has the one seed n."""
+    split: SplitMethod | None = None
+    """Default: the data set's, which is the released one where there is one."""
+    holdout: Holdout | None = None
+    """Default: the data set's."""
     split_seeds: Some[int] = Field([0], min_length=1)
     ablation: bool = False
     """The rows are changes to the focus model, and are shown as such."""

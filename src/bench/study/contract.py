@@ -11,17 +11,19 @@ from torch import Tensor
 from bench.data.catalog import find_dataset, find_split
 from bench.data.readers import read_dataset
 from bench.data.spec import Kind, SplitSpec
-from bench.data.split import Split, make_split
-from bench.errors import NonFiniteError
-from bench.evaluation.protocol import protocol_for
+from bench.data.split import Split
+from bench.data.splitters import make_split
+from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.ranking import rank
+from bench.evaluation.selection import Selector
+from bench.evaluation.task import Selection, Task, TaskChoices, other_side
 from bench.models.base import Backbone, Factors, Model, Scorer
 from bench.models.registry import Entry, Registry
+from bench.runs.checkpoint import Checkpoint
+from bench.runs.loop import Trainer
+from bench.runs.run import build_model
+from bench.runs.seeding import seeded
 from bench.study.settings import model_spec, resolve
-from bench.training.checkpoint import Checkpoint
-from bench.training.loop import Trainer
-from bench.training.run import build_model
-from bench.training.seeding import seeded
 
 KINDS: tuple[Kind, ...] = ("bundles", "items")
 _CPU = torch.device("cpu")
@@ -34,6 +36,16 @@ def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
     return spec, make_split(read_dataset({}, spec.dataset.config), spec).prove()
 
 
+def directions(kind: Kind) -> list[Kind]:
+    """What lists can hold on this kind of data, with the default first."""
+    return sorted([kind, other_side(kind)], key=lambda listed: listed != Task.of_papers(kind).rank)
+
+
+def demo_task(kind: Kind, listed: Kind | None = None) -> Task:
+    """It selects over all candidates, whatever the default, so that a model which has passed goes on passing."""
+    return Task.of(demo_split(kind)[0], TaskChoices(rank=listed, select=Selection(candidates="all")))
+
+
 def fit_on_demo(
     entry: Entry,
     kind: Kind,
@@ -42,6 +54,7 @@ def fit_on_demo(
     factors: Factors | None = None,
     device: torch.device = _CPU,
     checkpoint: Checkpoint | None = None,
+    task: Task | None = None,
 ) -> Trainer:
     """Train in memory, with the model's settings for the generated data. `factors` stand in for its backbone's."""
     spec, split = demo_split(kind)
@@ -50,8 +63,10 @@ def fit_on_demo(
         backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)
         factors = backbone.factors()
-    built = build_model(entry, model.settings, split.training, seed).to(device)
-    trainer = Trainer(built, split.validation, seed, device, checkpoint, quiet=True)
+    task = task or demo_task(kind)
+    data = split.training(task.ranks_targets)
+    built = build_model(entry, model.settings, data, seed).to(device)
+    trainer = Trainer(built, Selector(task, data, split.held_out("validation")), seed, device, checkpoint, quiet=True)
     trainer.fit(factors)
     return trainer
 
@@ -64,10 +79,10 @@ def all_scores(model: Model, batch_size: int | None = None) -> Tensor:
         return torch.cat([scorer(some) for some in queries.split(batch_size or len(queries))])
 
 
-def contract_faults(entry: Entry, kind: Kind, overrides: Mapping[str, Any] | None = None) -> dict[str, str]:
-    """What the model gets wrong, by the name of the check. Empty if it passes."""
+def contract_faults(entry: Entry, task: Task, overrides: Mapping[str, Any] | None = None) -> dict[str, str]:
+    """What the model gets wrong on a `demo_task`, by the name of the check. Empty if it passes."""
     try:
-        model, again, other = (fit_on_demo(entry, kind, seed, overrides).model for seed in (0, 0, 1))
+        model, again, other = (fit_on_demo(entry, task.kind, seed, overrides, task=task).model for seed in (0, 0, 1))
     except NonFiniteError as error:
         return {"finite": f"it diverges: {error}"}
     scores, faults = all_scores(model), {}
@@ -84,21 +99,31 @@ def contract_faults(entry: Entry, kind: Kind, overrides: Mapping[str, Any] | Non
     tolerance = 1e-4 * float(scores.abs().max())
     if not all(torch.allclose(scores, all_scores(model, size), rtol=0, atol=tolerance) for size in (1, 7)):
         faults["batch"] = "a query's scores depend on the other queries of its batch"
-    gains = gains_on_chance(lambda queries: scores[queries], kind)
+    gains = gains_on_chance(lambda queries: scores[queries], task)
     if gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
         faults["chance"] = (
-            f"it does not clearly beat chance on planted cold {kind} (recall differs by {gains.mean():+.3f})"
+            f"it does not clearly beat chance on planted cold {task.kind} (recall differs by {gains.mean():+.3f})"
         )
     return faults
 
 
-def gains_on_chance(scorer: Scorer, kind: Kind, device: torch.device = _CPU) -> np.ndarray:
+def gains_on_chance(scorer: Scorer, task: Task, device: torch.device = _CPU) -> np.ndarray:
     """For each test query of the generated data, its recall of cold targets less that of equal scores."""
-    _, split = demo_split(kind)
-    protocol = protocol_for(kind)
-    view = protocol.views[-1]
+    _, split = demo_split(task.kind)
+    data, view = split.training(task.ranks_targets), task.views[-1]
     ours, chance = (
-        rank(scores, split.training, split.test, [view], device)[view].values("recall", protocol.headline_k)
+        rank(scores, data, split.held_out("test"), [view], device)[view].values("recall", task.select.k)
         for scores in (scorer, lambda queries: 0 * scorer(queries))
     )
     return ours - chance
+
+
+def serves(entry: Entry, task: Task, overrides: Mapping[str, Any] | None = None) -> bool:
+    """False for a model whose scorer ignores `data.ranks_targets`, and does not fit this direction."""
+    try:
+        model = fit_on_demo(entry, task.kind, 0, overrides, task=task).model
+        return all_scores(model).shape == model.data.by_query(model.data.pairs).shape
+    except NonFiniteError:
+        return True
+    except (BenchError, IndexError, RuntimeError):
+        return False

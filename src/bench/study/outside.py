@@ -2,23 +2,25 @@
 
 from pathlib import Path
 
-from bench.data.spec import SplitSpec
 from bench.errors import BenchError
-from bench.evaluation.protocol import protocol_for
+from bench.runs.job import Job, ModelSpec
 from bench.storage import file_hash
 from bench.study.config import Outside
-from bench.study.jobs import Job, ModelSpec
+from bench.study.tracks import Track
 
 NOTE = "The lists were made outside this benchmark, which cannot vouch for how they were trained or selected."
 
 
-def outside_jobs(name: str, outside: Outside, split: SplitSpec, seeds: list[int]) -> dict[int, Job]:
+def outside_jobs(name: str, outside: Outside, track: Track, seeds: list[int]) -> dict[int, Job]:
     """By seed."""
-    config, jobs = split.dataset.config, {}
-    views = ("all",) if config.holdout == "pairs" else protocol_for(config.cold).views
+    split, task, jobs = track.split, track.task, {}
+    unasked = {"pairs": ("cold", "warm"), "mixed": ("warm",)}.get(split.dataset.config.holdout, ())
+    views = [view for view in task.views if view not in unasked]
     for seed in seeds[: 1 if outside.deterministic else None]:
         lists = {
-            view: _path(outside.lists, dataset=split.dataset.name, split=split.label, seed=seed, candidates=view)
+            view: _path(
+                outside.lists, dataset=split.dataset.name, split=split.label, seed=seed, candidates=view, rank=task.rank
+            )
             for view in views
         }
         for path in lists.values():
@@ -28,7 +30,7 @@ def outside_jobs(name: str, outside: Outside, split: SplitSpec, seeds: list[int]
                 )
         hashes = {view: file_hash(Path(path)) for view, path in lists.items()}
         spec = ModelSpec(name=name, base="", revision=0, settings=hashes)
-        jobs[seed] = Job(split=split, model=spec, seed=seed, role="outside", lists=lists)
+        jobs[seed] = Job(split=split, task=task, model=spec, seed=seed, role="outside", lists=lists)
     if len({tuple(job.lists.values()) for job in jobs.values()}) < len(jobs):
         raise BenchError(f"outside.{name}: `lists` needs the placeholder {{seed}}, or `deterministic: true`")
     return jobs

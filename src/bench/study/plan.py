@@ -5,17 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bench.data.catalog import builtin_sources, find_dataset, find_split
+from bench.data.catalog import builtin_sources, find_dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.errors import BenchError, unknown
+from bench.evaluation.task import Task
 from bench.models.registry import Entry
-from bench.study.cells import Cell, CellKey, Grid
+from bench.runs.job import Job
+from bench.runs.store import STORE, Store
 from bench.study.config import Experiment, Study, Sweep
-from bench.study.jobs import Job
+from bench.study.grid import Cell, CellKey, Grid
 from bench.study.outside import NOTE, outside_jobs
 from bench.study.search import plan_search, tuning_for
 from bench.study.settings import model_spec, resolve, study_registry
-from bench.study.store import STORE, Store
+from bench.study.tracks import Track, Tracks, splits_of
 
 
 class Plan:
@@ -31,7 +33,10 @@ class Plan:
         self._check_names()
         self.rules = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.settings]
         self.tunings = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.tuning]
-        self.grids = [grid for grid in map(self._expand, self._experiments) if grid.cells or grid.sweeps]
+        # All tracks come first: a job's task has the metrics and Ks of every experiment that shares it.
+        tracks = Tracks()
+        grids = [Grid(experiment, self._tasks(experiment, tracks)) for experiment in self._experiments]
+        self.grids = [grid for grid in map(self._fill, grids) if grid.cells or grid.sweeps]
         if not self.cells:
             reasons = "".join(f" {model} declines {data}: {why}." for (data, model), why in self.declined.items())
             raise BenchError(
@@ -40,17 +45,27 @@ class Plan:
 
     @cached_property
     def splits(self) -> list[SplitSpec]:
-        return list({cell.split.key: cell.split for cell in self.cells.values()}.values())
+        return list({track.split.key: track.split for track in self.tracks}.values())
+
+    @cached_property
+    def tracks(self) -> list[Track]:
+        """Those with a cell. None is pooled."""
+        return list(dict.fromkeys(cell.track for cell in self.cells.values()))
+
+    @cached_property
+    def pools(self) -> list[Track]:
+        """The pooled tracks."""
+        tracks = (track for grid in self.grids for track in grid.tasks)
+        return list(dict.fromkeys(track for track in tracks if track.members and track.first in self.tracks))
 
     @cached_property
     def runs(self) -> list[Job]:
         return list({job.key: job for cell in self.cells.values() for job in cell.jobs.values()}.values())
 
     @cached_property
-    def searches(self) -> dict[tuple[str, str], list[Job]]:
-        """The trials of each search, by the split's key and the searched model's name."""
-        searching = {(job.split.key, job.search.model.name): job for job in self.runs if job.search}
-        return {search: job.trials for search, job in searching.items()}
+    def searches(self) -> dict[str, list[Job]]:
+        """The trials of each search, by `Job.search_key`."""
+        return {key: job.trials for key, job in {job.search_key: job for job in self.runs if job.search}.items()}
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -123,35 +138,39 @@ class Plan:
             if not (folder / "records").is_dir():
                 raise BenchError(f"reuse: {folder} has no folder `records`")
 
-    def _expand(self, experiment: Experiment) -> Grid:
-        study, grid = self.study, Grid(experiment)
-        seeds = list(dict.fromkeys(study.seeds or experiment.seeds))
-        for split in self._splits(experiment):
-            # Further splits of a data set get a variant of their own, so that `main` names one row.
-            further = self._first_split[split.dataset.name] != split.label
-            variant = f"split={split.label}" if further else "main"
+    def _tasks(self, experiment: Experiment, tracks: Tracks) -> dict[Track, Task]:
+        tasks, wanted = {}, self._names(self.study.datasets)
+        for dataset in {self._dataset(name).name: self._dataset(name) for name in experiment.datasets}.values():
+            if dataset.name in (wanted or [dataset.name]):
+                splits = splits_of(experiment, dataset)
+                tasks[tracks.add(experiment, splits)] = Task.of(splits[0], experiment)
+        return tasks
+
+    def _fill(self, grid: Grid) -> Grid:
+        study, experiment = self.study, grid.experiment
+        for track in (member for own in grid.tasks for member in own.members or [own]):
+            split, variant = track.split, self._variant(track.split)
+            seeds = [split.seed] if split.method == "folds" else list(dict.fromkeys(study.seeds or experiment.seeds))
             for name in self._kept(experiment.rows, split.dataset):
                 if name in study.outside:
-                    grid.cells.append(self._outside_cell(name, split, variant, seeds))
+                    grid.cells.append(self._outside_cell(name, track, variant, seeds))
                     continue
                 entry = self.registry[name]
-                grid.cells.append(self._cell(entry, split, variant, seeds))
+                grid.cells.append(self._cell(entry, track, variant, seeds))
                 tuning = tuning_for(entry, split.dataset, self.tunings, self.rules)
-                if tuning and tuning[0].untuned and not further:
-                    self._cell(entry, split, "untuned", seeds, tune=False)
+                if tuning and tuning[0].untuned and variant == "main":
+                    self._cell(entry, track, "untuned", seeds, tune=False)
             for sweep in experiment.sweeps:
-                for value, cell in self._sweep(sweep, split, seeds):
+                for value, cell in self._sweep(sweep, track, seeds):
                     grid.sweeps.setdefault(sweep.name, []).append((value, cell))
         return grid
 
-    def _splits(self, experiment: Experiment) -> Iterator[SplitSpec]:
-        wanted = self._names(self.study.datasets)
-        for dataset in {self._dataset(name).name: self._dataset(name) for name in experiment.datasets}.values():
-            for seed in dict.fromkeys(experiment.split_seeds):
-                split = find_split(dataset, experiment.split, seed)
-                self._first_split.setdefault(dataset.name, split.label)
-                if dataset.name in (wanted or [dataset.name]):
-                    yield split
+    def _variant(self, split: SplitSpec) -> str:
+        """Further released or random splits of a data set get a variant of their own, so that `main` names one."""
+        if split.method in ("folds", "time"):
+            return "main"
+        first = self._first_split.setdefault(split.dataset.name, split.label)
+        return "main" if first == split.label else f"split={split.label}"
 
     def _kept(self, names: Iterable[str], dataset: DatasetSpec) -> Iterator[str]:
         for name in names:
@@ -162,51 +181,55 @@ class Plan:
             else:
                 yield name
 
-    def _sweep(self, sweep: Sweep, split: SplitSpec, seeds: list[int]) -> Iterator[tuple[Any, Cell]]:
-        for name in self._kept(sweep.models, split.dataset):
+    def _sweep(self, sweep: Sweep, track: Track, seeds: list[int]) -> Iterator[tuple[Any, Cell]]:
+        for entry in map(self.registry.ranked, self._kept(sweep.models, track.dataset)):
             for value in sweep.values:
-                yield (
-                    value,
-                    self._cell(
-                        self.registry.ranked(name), split, f"{sweep.name}={value}", seeds, {sweep.setting: value}
-                    ),
-                )
+                yield value, self._cell(entry, track, f"{sweep.name}={value}", seeds, {sweep.setting: value})
 
     def _cell(
         self,
         entry: Entry,
-        split: SplitSpec,
+        track: Track,
         variant: str,
         seeds: list[int],
         overrides: Mapping[str, Any] | None = None,
         *,
         tune: bool = True,
     ) -> Cell:
-        dataset, model = split.dataset, entry.model
+        dataset, model = track.dataset, entry.model
         resolved = resolve(entry, dataset, self.rules, overrides)
         spec = model_spec(self.registry, entry, dataset, self.rules, resolved.settings)
         tuning = tuning_for(entry, dataset, self.tunings, self.rules) if tune else None
         search = tuning and plan_search(self.registry, tuning[1], dataset, self.rules, tuning[0].trials)
         pinned = sorted(resolved.pinned & set(search.space)) if search else []
-        key = CellKey(dataset.name, split.label, entry.name, variant)
+        key = CellKey(dataset.name, track.label, entry.name, variant, track.task.rank)
         test = not self.study.validation_only
         # A model with no randomness is stored under seed 0, whichever seed it is listed under.
         once = model.deterministic and not model.backbone
-        cell = Cell(key, split, entry.title, once, model.reference, resolved.official, resolved.notes)
+        cell = Cell(key, track, entry.title, once, model.reference, resolved.official, resolved.notes)
         if search and search.model != spec:
             cell.tuned_as = self.registry[search.model.name].title
         jobs = {
-            seed: Job(split=split, model=spec, seed=0 if once else seed, search=search, pinned=pinned, test=test)
+            seed: Job(
+                split=track.split,
+                task=track.task,
+                model=spec,
+                seed=0 if once else seed,
+                search=search,
+                pinned=pinned,
+                test=test,
+            )
             for seed in seeds
         }
         return self._register(cell, jobs)
 
-    def _outside_cell(self, name: str, split: SplitSpec, variant: str, seeds: list[int]) -> Cell:
+    def _outside_cell(self, name: str, track: Track, variant: str, seeds: list[int]) -> Cell:
         if self.study.validation_only:
             raise BenchError(f"outside.{name}: outside lists are test results, which `validation_only` does not show")
-        outside, key = self.study.outside[name], CellKey(split.dataset.name, split.label, name, variant)
-        cell = Cell(key, split, outside.title or name, outside.deterministic, notes=[NOTE])
-        return self._register(cell, outside_jobs(name, outside, split, seeds))
+        outside = self.study.outside[name]
+        key = CellKey(track.dataset.name, track.label, name, variant, track.task.rank)
+        cell = Cell(key, track, outside.title or name, outside.deterministic, notes=[NOTE])
+        return self._register(cell, outside_jobs(name, outside, track, seeds))
 
     def _register(self, cell: Cell, jobs: dict[int, Job]) -> Cell:
         """Experiments that share a cell pool their seeds."""

@@ -4,8 +4,8 @@ from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
 from bench.models.base import Between
 from bench.models.registry import Entry, Registry
+from bench.runs.job import Search
 from bench.study.config import Rule, Tuning
-from bench.study.jobs import Search
 from bench.study.settings import model_spec, resolve
 
 

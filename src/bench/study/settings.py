@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
 from bench.models.registry import Entry, Registry
+from bench.runs.job import ModelSpec
 from bench.schema import read_yaml, shared_path
 from bench.study.config import Rule, Study
-from bench.study.jobs import ModelSpec
 
 
 class Resolved(NamedTuple):

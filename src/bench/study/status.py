@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from bench.errors import BenchError
 from bench.locks import is_held
-from bench.study.jobs import Job
+from bench.runs.devices import describe_device
+from bench.runs.job import Job
+from bench.runs.record import Record
+from bench.runs.run import LOCK
+from bench.runs.store import Store
 from bench.study.plan import Plan
-from bench.study.reuse import near_misses
-from bench.study.store import Store
-from bench.training.devices import describe_device
-from bench.training.record import Record
-from bench.training.run import LOCK
+from bench.study.reuse import near_misses, shortfalls
 
 State = Literal["done", "diverged", "under way", "failed", "waiting"]
 STATES: tuple[State, ...] = ("done", "diverged", "under way", "failed", "waiting")
@@ -76,7 +76,7 @@ def describe_status(plan: Plan, *, everything: bool = False) -> str:
     lines.append(f"Device on this machine: {_own_device(plan)}")
     if used := Counter(status.device for status in statuses.values() if status.device):
         lines.append("Finished on: " + "; ".join(f"{name}, {count:,} job(s)" for name, count in used.most_common()))
-    lines += near_misses(plan)
+    lines += [*near_misses(plan), *shortfalls(plan)]
     for state in STATES if everything else STATES[1:-1]:
         lines += [
             f"{state:<9}  {key}  {status.detail}".rstrip() for key, status in statuses.items() if status.state == state

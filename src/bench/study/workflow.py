@@ -7,9 +7,9 @@ from typing import Any
 from bench.data.catalog import rough_size
 from bench.data.spec import DatasetSpec
 from bench.models.base import Resources
+from bench.runs.store import record_name
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan
-from bench.study.store import record_name
 
 
 class Workflow:
@@ -29,7 +29,7 @@ class Workflow:
         job, store = self.jobs[key], self.plan.store
         backbone = [store.factors(job.backbone)] if job.backbone else []
         # All jobs of one search read the first so many of the same trials.
-        trials = self._trials[job.split.key, job.search.model.name][: job.search.trials] if job.search else []
+        trials = self._trials[job.search_key][: job.search.trials] if job.search else []
         return [store.dataset(job.split.dataset), store.split(job.split), *backbone, *trials]
 
     def arguments(self, key: str) -> list[str]:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from bench.data.dataset import Dataset
-from bench.data.features import strip_html
 from bench.data.lines import read_lines
 from bench.data.readers.assemble import Texts, assemble
 from bench.data.readers.pairs import Pairs, all_ids, note
+from bench.data.readers.timeline import TimeColumn
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError, LineError, unknown
+from bench.features.text import strip_html
 
 _USUAL_FIELDS = ("title", "description")
 
@@ -21,9 +22,12 @@ def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
     """Holds two integers per kept rating, and the text of those items alone that survive the filter."""
     notes: dict[str, int] = {}
     pairs, low = Pairs(files["ratings"].name), 0
-    for user, item, rating in _ratings(files["ratings"]):
+    times = TimeColumn(files["ratings"], config.day_first) if config.split == "time" else None
+    for line, user, item, rating, time in _ratings(files["ratings"]):
         if config.min_rating is None or rating >= config.min_rating:
             pairs.add(user, item)
+            if times:
+                times.add(time, line)
         else:
             low += 1
     note(notes, "pairs dropped by the rating threshold", low)
@@ -36,7 +40,7 @@ def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
             found[item] = max(found.get(item, ""), text, key=lambda text: (len(text), text))
         return found
 
-    return _assemble(config, pairs, texts, notes)
+    return _assemble(config, pairs, texts, notes, times)
 
 
 def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
@@ -49,9 +53,12 @@ def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> Datas
     return _assemble(config, pairs, lambda _: texts, {})
 
 
-def _assemble(config: DatasetConfig, pairs: Pairs, texts: Texts, notes: dict[str, int]) -> Dataset:
+def _assemble(
+    config: DatasetConfig, pairs: Pairs, texts: Texts, notes: dict[str, int], times: TimeColumn | None = None
+) -> Dataset:
     users, items = all_ids(pairs.left), all_ids(pairs.right)
-    return assemble(config, users, items, {"train": pairs.matrix(users, items, notes)}, texts, notes)
+    first = pairs.first_times(users, items, times.seconds()) if times else None
+    return assemble(config, users, items, {"train": pairs.matrix(users, items, notes)}, texts, notes, times=first)
 
 
 def _texts(
@@ -90,16 +97,17 @@ def _json_lines(path: Path, keys: tuple[str, ...]) -> Iterator[tuple[int, dict[s
         yield line, row
 
 
-def _ratings(path: Path) -> Iterator[tuple[str, str, float]]:
-    """(user, item, rating), from reviews as JSON lines or from the CSV, whose order is item, user, rating, time."""
+def _ratings(path: Path) -> Iterator[tuple[int, str, str, float, str]]:
+    """(line, user, item, rating, time), from reviews as JSON lines or from the CSV, which has the item first."""
     if ".json" in path.name.lower():
         for line, row in _json_lines(path, ("reviewerID", "asin")):
-            yield row["reviewerID"], row["asin"], _rating(row.get("overall"), path, line)
+            time = str(row.get("unixReviewTime", ""))
+            yield line, row["reviewerID"], row["asin"], _rating(row.get("overall"), path, line), time
         return
     for line, text in enumerate(read_lines(path), 1):
         fields = text.strip().split(",")
         if len(fields) == 4 and fields[0] and fields[1]:
-            yield fields[1], fields[0], _rating(fields[2], path, line)
+            yield line, fields[1], fields[0], _rating(fields[2], path, line), fields[3]
         elif any(fields):
             raise LineError(path, line, f"expected item,user,rating,time with no header, found {text.strip()[:60]!r}")
 

@@ -49,6 +49,13 @@ class Pairs:
         rows, columns = _recode(self.left, left)[self._rows], _recode(self.right, right)[self._columns]
         return merged(rows, columns, (len(left), len(right)), notes, self.name)
 
+    def first_times(self, left: Sequence[str], right: Sequence[str], seconds: np.ndarray) -> csr_array:
+        """As `matrix`, with each pair's earliest time as its value. `seconds` has one for each call of `add`."""
+        rows, columns = _recode(self.left, left)[self._rows], _recode(self.right, right)[self._columns]
+        order = np.argsort(seconds, kind="stable")
+        first = order[np.unique((rows.astype(np.int64) * len(right) + columns)[order], return_index=True)[1]]
+        return csr_array((seconds[first], (rows[first], columns[first])), shape=(len(left), len(right)))
+
 
 def _recode(codes: Mapping[str, int], order: Sequence[str]) -> np.ndarray:
     result = np.empty(len(codes), np.int32)

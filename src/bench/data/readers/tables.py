@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS, Dataset
-from bench.data.readers.assemble import assemble
+from bench.data.dataset import PARTS, ContentKind, Dataset
+from bench.data.delimited import DelimitedFile
+from bench.data.readers.assemble import Texts, assemble
 from bench.data.readers.pairs import Pairs, all_ids, note
+from bench.data.readers.timeline import TimeColumn
 from bench.data.spec import DatasetConfig
-from bench.data.table import Table
 from bench.errors import LineError
 
 _PART_NAMES = {part: part for part in PARTS} | dict.fromkeys(("valid", "val", "dev", "tune"), "validation")
@@ -20,12 +21,20 @@ _PART_NAMES = {part: part for part in PARTS} | dict.fromkeys(("valid", "val", "d
 def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
     partner, target = {"bundles": ("user", "bundle"), "items": ("user", "item"), "users": ("item", "user")}[config.cold]
     notes: dict[str, int] = {}
-    pairs = _interactions(files["interactions"], partner, target, config, notes)
+    times = TimeColumn(files["interactions"], config.day_first) if config.split == "time" else None
+    pairs = _interactions(files["interactions"], partner, target, config, notes, times)
     partners = all_ids(*(part.left for part in pairs.values()))
     paired = all_ids(*(part.right for part in pairs.values()))
 
-    def parts(rows: list[str], columns: list[str]) -> dict[str, csr_array]:
-        return {name: part.matrix(rows, columns, notes) for name, part in pairs.items()}
+    def dataset(
+        rows: list[str],
+        columns: list[str],
+        content: tuple[ContentKind, csr_array] | Texts,
+        user_items: csr_array | None = None,
+    ) -> Dataset:
+        parts = {name: part.matrix(rows, columns, notes) for name, part in pairs.items()}
+        first = pairs["train"].first_times(rows, columns, times.seconds()) if times else None
+        return assemble(config, rows, columns, parts, content, notes, user_items, first)
 
     if config.cold == "bundles":
         contents = _links(files["bundle_items"], "bundle", config)
@@ -33,23 +42,26 @@ def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
         users, bundles = all_ids(partners, owned.left), all_ids(paired, contents.left)
         items = all_ids(contents.right, owned.right)
         values, user_items = contents.matrix(bundles, items, notes), owned.matrix(users, items, notes)
-        return assemble(config, users, bundles, parts(users, bundles), ("items", values), notes, user_items)
+        return dataset(users, bundles, ("items", values), user_items)
     if "vectors" in files:
         vectors = _vectors(files["vectors"], target, config)
         targets = all_ids(paired, vectors)
         note(notes, f"{config.cold} with no row of content", len(targets) - len(vectors))
         empty = np.zeros_like(next(iter(vectors.values()), np.zeros(1, np.float32)))
         values = csr_array(np.stack([vectors.get(name, empty) for name in targets]))
-        return assemble(config, partners, targets, parts(partners, targets), ("vectors", values), notes)
+        return dataset(partners, targets, ("vectors", values))
     texts = _texts(files[config.cold], target, config, notes)
-    targets = all_ids(paired, texts)
-    return assemble(config, partners, targets, parts(partners, targets), lambda _: texts, notes)
+    return dataset(partners, all_ids(paired, texts), lambda _: texts)
 
 
-def _interactions(path: Path, left: str, right: str, config: DatasetConfig, notes: dict[str, int]) -> dict[str, Pairs]:
-    table = Table(path, [left, right], config.columns)
+def _interactions(
+    path: Path, left: str, right: str, config: DatasetConfig, notes: dict[str, int], times: TimeColumn | None
+) -> dict[str, Pairs]:
+    """By part. If `times` is given, it collects the time of each pair, and all pairs are in one part."""
+    table = DelimitedFile(path, [left, right], config.columns)
     first, second = table.position(left), table.position(right)
-    split = table.position("split") if table.has("split") else None
+    split = table.position("split") if table.has("split") and not times else None
+    time = table.position("time") if times else 0
     rating = None if config.min_rating is None else table.position("rating")
     parts = {part: Pairs(path.name) for part in PARTS}
     for line, cells in table.rows():
@@ -60,6 +72,8 @@ def _interactions(path: Path, left: str, right: str, config: DatasetConfig, note
             note(notes, "pairs dropped by the rating threshold", 1)
         else:
             parts[part].add(table.identifier(cells, first, line), table.identifier(cells, second, line))
+            if times:
+                times.add(cells[time], line)
     if split is None:
         return {"train": parts["train"]}
     # An empty test part stays, so that the split is refused and not replaced by a random one.
@@ -67,7 +81,7 @@ def _interactions(path: Path, left: str, right: str, config: DatasetConfig, note
 
 
 def _links(path: Path, owner: str, config: DatasetConfig) -> Pairs:
-    table, pairs = Table(path, [owner, "item"], config.columns), Pairs(path.name)
+    table, pairs = DelimitedFile(path, [owner, "item"], config.columns), Pairs(path.name)
     first, second = table.position(owner), table.position("item")
     for line, cells in table.rows():
         pairs.add(table.identifier(cells, first, line), table.identifier(cells, second, line))
@@ -75,7 +89,7 @@ def _links(path: Path, owner: str, config: DatasetConfig) -> Pairs:
 
 
 def _texts(path: Path, key: str, config: DatasetConfig, notes: dict[str, int]) -> dict[str, str]:
-    table = Table(path, [key], config.columns)
+    table = DelimitedFile(path, [key], config.columns)
     position = table.position(key)
     columns = [table.position(name) for name in config.text_columns] or table.other_positions(key)
     texts: defaultdict[str, set[str]] = defaultdict(set)
@@ -88,7 +102,7 @@ def _texts(path: Path, key: str, config: DatasetConfig, notes: dict[str, int]) -
 
 
 def _vectors(path: Path, key: str, config: DatasetConfig) -> dict[str, np.ndarray]:
-    table = Table(path, [key], config.columns)
+    table = DelimitedFile(path, [key], config.columns)
     position, columns = table.position(key), table.other_positions(key)
     vectors: dict[str, np.ndarray] = {}
     for line, cells in table.rows():

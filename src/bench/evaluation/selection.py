@@ -1,0 +1,45 @@
+"""The figure on which epochs and trials are picked."""
+
+import numpy as np
+import torch
+
+from bench.data.split import HeldOut, TrainingData
+from bench.evaluation.metrics import Ranks
+from bench.evaluation.ranking import candidate_counts, rank, view_columns, view_positives
+from bench.evaluation.task import Task
+from bench.models.base import Scorer
+
+CAP_PERCENTILE = 98
+
+
+class Selector:
+    """It holds the validation pairs, and never the test pairs.
+
+    With `caps_weights`, no target weighs more than the 98th percentile of the targets' weights. Otherwise, where one
+    target holds many of the positives, settings that show it to everyone would win.
+    """
+
+    def __init__(self, task: Task, data: TrainingData, validation: HeldOut, *, caps_weights: bool = False) -> None:
+        self.data, self.validation, self.depth = data, validation, task.depth
+        self.measure = task.selection_among(candidate_counts(data, validation, task.views))
+        self._scales = self._capped_scales() if caps_weights and data.ranks_targets else None
+
+    def _capped_scales(self) -> np.ndarray:
+        """(positives,) the factor on each one's term. A perfect recall is still 1."""
+        positives = view_positives(self.validation.pairs, view_columns(self.data, self.measure.candidates))
+        counts = np.diff(positives.indptr)
+        weights = 1 / np.repeat(counts, counts) / np.count_nonzero(counts)
+        targets = np.unique(positives.indices, return_inverse=True)[1]
+        totals = np.bincount(targets, weights)
+        capped = np.minimum(totals, np.percentile(totals, CAP_PERCENTILE))
+        return (capped / totals / capped.sum())[targets]
+
+    def value(self, ranks: dict[str, Ranks]) -> float:
+        """From the validation ranks, by view."""
+        view, metric, k = self.measure
+        if self._scales is None:
+            return float(ranks[view].values(metric, k).mean())
+        return float(ranks[view].terms(metric, k) @ self._scales)
+
+    def __call__(self, scorer: Scorer, device: torch.device) -> float:
+        return self.value(rank(scorer, self.data, self.validation, [self.measure.candidates], device, depth=self.depth))

@@ -1,0 +1,33 @@
+"""The standardisation that DropoutNet, Heater and JTCN apply to content and to pretrained factors."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Gives each column zero mean and unit variance. Rows of zeros stand for no content, and stay as they are."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> Self:
+        rows = values[values.any(axis=1)].astype(np.float64)
+        if not len(rows):
+            return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
+        deviation = rows.std(axis=0)
+        return cls(rows.mean(axis=0), np.where(deviation > 1e-12, deviation, 1))
+
+    def transform(self, values: np.ndarray, limit: float = 5.0) -> np.ndarray:
+        """The result is clipped to `limit`."""
+        result, used = np.zeros(values.shape, np.float32), values.any(axis=1)
+        result[used] = np.clip((values[used] - self.mean) / self.deviation, -limit, limit)
+        result[np.abs(result) < 1e-5] = 0
+        return result
+
+
+def standardise(values: np.ndarray, limit: float = 5.0) -> np.ndarray:
+    return Scaler.fit(values).transform(values, limit)

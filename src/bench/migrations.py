@@ -1,0 +1,26 @@
+"""How the header of each older stored format becomes that of the next version."""
+
+from collections.abc import Callable
+from typing import Any
+
+Header = dict[str, Any]
+
+
+def _record_1(meta: Header) -> Header:
+    """Version 1 had one task for each kind of data. Lists from outside were only as long as its largest K."""
+    k, outside = 20 if meta["kind"] == "bundles" else 100, meta["provenance"].get("device") == "outside"
+    return meta | {
+        "rank": {"bundles": "bundles", "items": "users", "users": "items"}[meta["kind"]],
+        "depth": k if outside else 100,
+        "selected_on": ["all", "recall", k],
+        "beyond": {part: values | {"k": k} for part, values in meta["beyond"].items()},
+    }
+
+
+#: By format and older version.
+MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
+    ("record", 1): _record_1,
+    ("split", 1): lambda meta: meta | {"caps_weights": False},
+    # None stands for the task of version 1, which follows from the data's kind.
+    ("weights", 1): lambda meta: meta | {"task": None, "selected_on": None},
+}

@@ -1,0 +1,55 @@
+"""Which of a job's failed attempts count against its retries, and what each attempt asks of the scheduler."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.runs.checkpoint import CHECKPOINT
+from bench.runs.store import WEIGHTS
+from bench.runs.tensorfile import read_meta
+
+#: The longest time request in minutes, unless the profile sets the resource `max_runtime`.
+MAX_RUNTIME = 720
+
+
+def position(folder: Path) -> tuple[bool, int]:
+    """How far the run in `folder` has come: whether its training has ended, and its checkpoint's epochs."""
+    try:
+        epochs = len(read_meta(folder / CHECKPOINT, "checkpoint")["progress"]["history"])
+    except BenchError:
+        epochs = 0
+    return (folder / WEIGHTS).exists(), epochs
+
+
+class Attempts:
+    """An attempt that ends further on than any before it is free: the job only needs more time than one attempt has.
+
+    Jobs are named by their keys. A job that is not watched has no free attempt.
+    """
+
+    def __init__(self) -> None:
+        self._folders: dict[str, Path] = {}
+        self._furthest: dict[str, tuple[bool, int]] = {}
+        self._free: Counter[str] = Counter()
+
+    def watch(self, folders: Mapping[str, Path]) -> None:
+        """To be called before the jobs that work in these folders start."""
+        self._folders = dict(folders)
+        self._furthest = {key: position(folder) for key, folder in folders.items()}
+
+    def free_after_failure(self, key: str) -> int:
+        """How many of the job's attempts were free, including the one that has just failed."""
+        if key in self._folders and (reached := position(self._folders[key])) > self._furthest[key]:
+            self._furthest[key] = reached
+            self._free[key] += 1
+        return self._free[key]
+
+    def memory(self, key: str, first: int, attempt: int) -> int:
+        """It doubles after each attempt that got no further."""
+        return int(first * 2 ** (attempt - 1 - self._free[key]))
+
+    @staticmethod
+    def runtime(first: int, attempt: int, ceiling: int) -> int:
+        """It doubles after each attempt, up to the ceiling."""
+        return int(min(first * 2 ** (attempt - 1), ceiling))

@@ -1,0 +1,185 @@
+"""One run: build a model, fit it or go on fitting it, evaluate it, and say what happened in a record."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bench.data.spec import SplitSpec
+from bench.data.split import Split, TrainingData
+from bench.errors import NonFiniteError
+from bench.evaluation.evaluate import evaluate
+from bench.evaluation.selection import Selector
+from bench.evaluation.task import PROTOCOL_REVISION, Measure, Task
+from bench.locks import hold
+from bench.models.base import Backbone, Factors, Model
+from bench.models.registry import Entry
+from bench.runs.checkpoint import CHECKPOINT, Checkpoint, Progress
+from bench.runs.loop import Trainer
+from bench.runs.provenance import provenance
+from bench.runs.record import Record
+from bench.runs.seeding import seeded
+from bench.runs.store import WEIGHTS
+from bench.runs.tensorfile import read_tensors, write_tensors
+from bench.schema import keyed_values
+from bench.storage import DamagedFileError, digest
+
+LOCK = ".lease"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A backbone's factors, what they cost, and what they came from."""
+
+    factors: Factors
+    seconds: float
+    identity: str
+
+    def save(self, path: Path) -> None:
+        write_tensors(path, "factors", {"seconds": self.seconds, "identity": self.identity}, self.factors._asdict())
+
+    @classmethod
+    def load(cls, path: Path) -> "Pretrained":
+        meta, tensors = read_tensors(path, "factors")
+        return cls(Factors(**tensors), **meta)
+
+
+def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int) -> Model:
+    """Built on the CPU, so that a seed gives the same starting weights on every device."""
+    config = entry.model.Config.parse(dict(settings), f"settings of {entry.name}")
+    with seeded(torch.device("cpu"), seed, "build"):
+        return entry.model(config, data)
+
+
+@contextmanager
+def own_folder(folder: Path) -> Iterator[None]:
+    """Hold a run's folder against other processes, and clear away what a killed one left half written."""
+    with hold(folder / LOCK):
+        for scratch in folder.glob(".*.safetensors.*.part"):
+            scratch.unlink()
+        yield
+
+
+@dataclass(frozen=True)
+class Run:
+    """The caller holds `folder` with `own_folder`. It receives the checkpoint, and the weights if they are kept."""
+
+    entry: Entry
+    settings: Mapping[str, Any]
+    spec: SplitSpec
+    split: Split
+    task: Task
+    seed: int
+    folder: Path
+    device: torch.device
+    pretrained: Pretrained | None = None
+
+    @cached_property
+    def selector(self) -> Selector:
+        data, validation = self.split.training(self.task.ranks_targets), self.split.held_out("validation")
+        return Selector(self.task, data, validation, caps_weights=self.split.caps_weights)
+
+    @property
+    def identity(self) -> str:
+        """Of the fit: all that decides the weights, and nothing of how they are evaluated."""
+        backbone = self.pretrained and self.pretrained.identity
+        model = [
+            self.entry.model.name,
+            self.entry.revision,
+            keyed_values(self.entry.model.Config, self.settings),
+            backbone,
+        ]
+        selection = self.selector.measure if self.entry.model.fits_on_validation() else None
+        task = [] if issubclass(self.entry.model, Backbone) else self.task.fit_identity(selection)
+        return digest([PROTOCOL_REVISION, model, self.spec.key, self.split.digest, self.seed, *task])
+
+    def _trainer(self) -> Trainer:
+        model = build_model(self.entry, self.settings, self.selector.data, self.seed).to(self.device)
+        checkpoint = Checkpoint(self.folder / CHECKPOINT, self.identity)
+        return Trainer(model, self.selector, self.seed, self.device, checkpoint)
+
+    def discard_checkpoint(self) -> None:
+        """To be called once the result is stored."""
+        (self.folder / CHECKPOINT).unlink(missing_ok=True)
+
+    def pretrain(self) -> Pretrained:
+        trainer = self._trainer()
+        assert isinstance(trainer.model, Backbone)
+        try:
+            trainer.fit()
+            factors = trainer.model.factors()
+        except NonFiniteError:  # each model on these factors then records that it diverged
+            factors = Factors(*(torch.full_like(part, torch.nan) for part in trainer.model.factors()))
+        return Pretrained(factors, trainer.progress.seconds, self.identity)
+
+    def execute(self, *, test: bool, about_weights: Mapping[str, Any] | None, earlier: Record | None = None) -> Record:
+        """Fit, unless the folder has this fit's weights, and evaluate.
+
+        Without `test`, the test pairs are not touched. Weights are stored only if `about_weights` is given. `earlier`
+        is another evaluation of the stored weights, which knows on what they were trained.
+        """
+        trainer, evaluations, divergence = self._trainer(), {}, ""
+        model, stored = trainer.model, self._restore(trainer)
+        measure = self.selector.measure
+        if stored:
+            print("Evaluating the stored weights; nothing is trained.", file=sys.stderr)
+            measure = Measure(*stored["selected_on"] or Task.of_papers(self.task.kind).select)
+        try:
+            if not stored:
+                trainer.fit(self.pretrained.factors if self.pretrained else None)
+            if about_weights is not None and not stored:
+                meta = {"identity": self.identity, "progress": asdict(trainer.progress), "selected_on": measure}
+                write_tensors(self.folder / WEIGHTS, "weights", {**about_weights, **meta}, model.state_dict())
+            with torch.no_grad(), seeded(self.device, self.seed, "score"):
+                for part, scorer in [("validation", model.validation_scorer), *[("test", model.scorer)] * test]:
+                    held_out = self.split.held_out(part)
+                    evaluations[part] = evaluate(scorer(), model.data, held_out, self.task, self.device)
+        except NonFiniteError as error:
+            evaluations = {}
+            divergence = f"{self.entry.name} diverged with seed {self.seed} at epoch {trainer.progress.epoch}: {error}"
+            (self.folder / WEIGHTS).unlink(missing_ok=True)
+        progress, entry = trainer.progress, self.entry
+        record = blank_record(self.spec, self.split, self.task, entry.name, entry.revision, self.seed, self.device)
+        judged = evaluations and measure == self.selector.measure
+        return replace(
+            record,
+            settings=dict(self.settings),
+            provenance=(earlier if stored and earlier else record).provenance,
+            selected_on=measure,
+            selection_value=self.selector.value(evaluations["validation"].ranks) if judged else None,
+            divergence=divergence,
+            history=progress.history,
+            kept_epoch=progress.kept_epoch,
+            seconds=progress.seconds + (self.pretrained.seconds if self.pretrained else 0),
+            parameters=sum(parameter.numel() for parameter in model.parameters()),
+            beyond={part: evaluation.beyond for part, evaluation in evaluations.items()},
+            ranks={part: evaluation.ranks for part, evaluation in evaluations.items()},
+        )
+
+    def _restore(self, trainer: Trainer) -> dict[str, Any] | None:
+        """Load this fit's finished weights if the folder has them, and return their header."""
+        if not (self.folder / WEIGHTS).exists():
+            return None
+        try:
+            meta, weights = read_tensors(self.folder / WEIGHTS, "weights")
+        except DamagedFileError:
+            return None
+        if meta["identity"] != self.identity:
+            return None
+        trainer.model.load_state_dict(weights)
+        trainer.model.eval()
+        trainer.progress = Progress(**meta["progress"])
+        return meta
+
+
+def blank_record(
+    spec: SplitSpec, split: Split, task: Task, model: str, revision: int | str, seed: int, device: torch.device
+) -> Record:
+    """A record that says whose it is and what made it, and holds no result yet."""
+    whose = spec.dataset.name, task.kind, spec.label, model, revision, seed
+    return Record(*whose, {}, split.digest, provenance(device), task.rank, task.select)

@@ -1,0 +1,155 @@
+"""Where things are kept. Runs are stored once, outside any study, so that studies share them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bench.data.audit import Audit, require_same_data
+from bench.data.dataset import Dataset
+from bench.data.spec import DatasetSpec, SplitSpec
+from bench.data.split import Split
+from bench.evaluation.task import USUAL_DEPTH
+
+if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
+    from bench.runs.job import Job
+
+STORE = Path("results/_store")
+WEIGHTS = "weights.safetensors"
+
+#: The endings of the records of one fit. Each holds all that those before it hold: ranks to the usual depth; the warm
+#: view too, which records of version 1 lack; and ranks to the largest K.
+_EVALUATIONS = ("", "-warm", "-deep")
+
+
+@dataclass(frozen=True)
+class Store:
+    """A folder in `reuse` is read only, and has the same `records/` and `audits/` as the store."""
+
+    root: Path = STORE
+    reuse: Sequence[Path] = ()
+
+    def _reused(self, *names: str) -> Path:
+        """The first that exists, else the place in the store where the last name would be written."""
+        places = [folder / name for name in names for folder in (*self.reuse, self.root)]
+        return next((place for place in places if place.exists()), places[-1])
+
+    @property
+    def raw(self) -> Path:
+        return self.root / "raw"
+
+    def downloaded(self, spec: DatasetSpec) -> Path:
+        """Marks that the files were verified."""
+        return self.root / "downloaded" / spec.key
+
+    def data_log(self, step: str, key: str) -> Path:
+        return self.root / "logs" / f"_{step}" / f"{key}.log"
+
+    def dataset(self, spec: DatasetSpec) -> Path:
+        return self.root / "datasets" / f"{spec.key}.npz"
+
+    def split(self, spec: SplitSpec) -> Path:
+        return self.root / "splits" / f"{spec.key}.npz"
+
+    def has_split(self, spec: SplitSpec) -> bool:
+        return self.split(spec).exists() and self.dataset(spec.dataset).exists()
+
+    def load_split(self, spec: SplitSpec) -> Split:
+        return Split.load(self.split(spec), Dataset.load(self.dataset(spec.dataset)))
+
+    def own_audit(self, spec: SplitSpec) -> Path:
+        return self.root / "audits" / f"{spec.key}.npz"
+
+    def audit(self, spec: SplitSpec) -> Path:
+        return self._reused(f"audits/{spec.key}.npz")
+
+    def check_against_audit(self, spec: SplitSpec, split: Split) -> None:
+        """Refuse a split whose data is not that of its audit, which may be a reused one."""
+        if (path := self.audit(spec)).exists():
+            require_same_data(spec, {split.digest, Audit.load(path).digest})
+
+    def own_labels(self, spec: SplitSpec) -> Path:
+        return self.root / "audits" / f"{spec.key}.labels.npz"
+
+    def labels(self, spec: SplitSpec) -> Path:
+        return self._reused(f"audits/{spec.key}.labels.npz")
+
+    def factors(self, job: Job) -> Path:
+        return self.root / "factors" / f"{job.key}.safetensors"
+
+    def folder(self, job: Job) -> Path:
+        """The job's weights and checkpoint."""
+        return self.root / "runs" / job.key
+
+    def own_record(self, job: Job) -> Path:
+        return self.root / "records" / f"{record_name(job)}.npz"
+
+    def _stored(self, job: Job, endings: Sequence[str]) -> Path | None:
+        """The first that exists. A record with test results also serves a study that wants validation alone."""
+        names = [f"{job.key}{ending}{part}" for ending in endings for part in dict.fromkeys(["", _part_ending(job)])]
+        places = (folder / f"records/{name}.npz" for name in names for folder in (*self.reuse, self.root))
+        return next((place for place in places if place.exists()), None)
+
+    def best_record(self, job: Job) -> Path | None:
+        """One that has all that the job's task asks for, else the one that has the most."""
+        level = _evaluation_level(job)
+        return self._stored(job, [*_EVALUATIONS[level:], *_EVALUATIONS[:level][::-1]])
+
+    def record(self, job: Job) -> Path:
+        """The job's record, or where it is to be written.
+
+        One that falls short of the task is made again from the weights. Without those it stands: nothing is trained
+        again for the sake of a metric, a K or a view.
+        """
+        if whole := self._stored(job, _EVALUATIONS[_evaluation_level(job) :]):
+            return whole
+        short = _evaluation_level(job) and not self.has_weights(job) and self.best_record(job)
+        return short or self.own_record(job)
+
+    def falls_short(self, job: Job) -> bool:
+        """Whether the job has a record, but none that is sure to have all that its task asks for."""
+        level = _evaluation_level(job)
+        return bool(level and self.best_record(job) and not self._stored(job, _EVALUATIONS[level:]))
+
+    def has_weights(self, job: Job) -> bool:
+        return (self.folder(job) / WEIGHTS).exists()
+
+    def result(self, job: Job) -> Path:
+        """What the job is to make: a backbone's factors, or a record."""
+        return self.factors(job) if job.role == "backbone" else self.record(job)
+
+    def log(self, job: Job) -> Path:
+        return self.root / "logs" / f"{record_name(job)}.log"
+
+
+def _evaluation_level(job: Job) -> int:
+    """The place in `_EVALUATIONS` of the least that serves the job's task."""
+    if job.role != "run":
+        return 0
+    if job.task.depth > USUAL_DEPTH:
+        return 2
+    return int("warm" in job.task.views and job.split.dataset.config.holdout in ("pairs", "mixed"))
+
+
+def _part_ending(job: Job) -> str:
+    return "-validation" if job.role == "run" and not job.test else ""
+
+
+def record_name(job: Job) -> str:
+    return job.key + _EVALUATIONS[_evaluation_level(job)] + _part_ending(job)
+
+
+@dataclass(frozen=True)
+class RunFolder(Store):
+    """The store of one run made without Snakemake: its own files lie at the top."""
+
+    def folder(self, job: Job) -> Path:
+        return self.root if job.role == "run" else super().folder(job)
+
+    def own_record(self, job: Job) -> Path:
+        return self.root / "record.npz"
+
+    def best_record(self, job: Job) -> Path | None:
+        return path if (path := self.own_record(job)).exists() else None

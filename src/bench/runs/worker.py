@@ -1,0 +1,96 @@
+"""Carries out one job that fits or scores a model."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bench.data.split import Split
+from bench.errors import BenchError
+from bench.evaluation.lists import score_lists
+from bench.runs.devices import DeviceChoice, device_name, take_device
+from bench.runs.job import Job
+from bench.runs.record import Record
+from bench.runs.run import Pretrained, Run, blank_record, own_folder
+from bench.runs.store import Store
+from bench.storage import DamagedFileError
+from bench.tuning.sampler import best_trial, suggest
+
+
+def execute(
+    job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu: int = 1, *, replace_result: bool = False
+) -> None:
+    """Write the job's record, or a backbone's factors. A run that diverges is finished too: its record says so.
+
+    A result that is there, perhaps by another study since this one was planned, stays unless `replace_result` is set.
+    """
+    split = store.load_split(job.split)
+    store.check_against_audit(job.split, split)
+    folder = store.folder(job)
+    with own_folder(folder):
+        if store.result(job).exists() and not replace_result:
+            return
+        print(f"Starting {job.key}", file=sys.stderr, flush=True)
+        if job.role == "outside":
+            _score_outside(job, split).save(store.own_record(job))
+            return
+        entry = job.model.entry()
+        pretrained = Pretrained.load(store.factors(job.backbone)) if job.backbone else None
+        with take_device(choice if entry.model.uses_gpu else "cpu", jobs_per_gpu) as device:
+            print(f"Device: {device_name(device)}", file=sys.stderr, flush=True)
+            settings = entry.model.Config.parse(_settings(job, store), f"settings of {entry.name}").model_dump(
+                mode="json"
+            )
+            run = Run(entry, settings, job.split, split, job.task, job.seed, folder, device, pretrained)
+            if job.role == "backbone":
+                run.pretrain().save(store.factors(job))
+            else:
+                about = _about_weights(job, settings, store) if job.role == "run" else None
+                record = run.execute(test=job.test, about_weights=about, earlier=_earlier(job, store))
+                record.save(store.own_record(job))
+                if record.divergence:
+                    print(record.divergence, file=sys.stderr)
+        run.discard_checkpoint()
+
+
+def _settings(job: Job, store: Store) -> dict[str, Any]:
+    if job.search is None:
+        return job.model.settings
+    trials = [Record.load(store.record(trial)) for trial in job.trials]
+    if any("test" in record.ranks for record in trials):
+        raise BenchError("a tuning trial's record holds test results")
+    chosen = suggest(job.search.space, trials) if job.role == "trial" else trials[best_trial(trials)].settings
+    return job.settings_with(chosen)
+
+
+def _earlier(job: Job, store: Store) -> Record | None:
+    """Any evaluation of the job's fit so far. A damaged one is about to be replaced."""
+    path = store.best_record(job.model_copy(update={"test": False}))
+    with suppress(DamagedFileError):
+        return Record.load(path) if path else None
+    return None
+
+
+def _about_weights(job: Job, settings: dict[str, Any], store: Store) -> dict[str, Any]:
+    """What it takes to use the weights later. Paths are relative, so that a store can move."""
+    spec = job.model.model_copy(update={"settings": settings})
+    files = {"dataset": store.dataset(job.split.dataset), "split": store.split(job.split)}
+    return {
+        "model": spec.model_dump(mode="json", exclude={"keyed": True, "backbone": {"keyed"}}),
+        "task": job.task.model_dump(mode="json"),
+        "seed": job.seed,
+        **{name: os.path.relpath(path, store.folder(job)) for name, path in files.items()},
+    }
+
+
+def _score_outside(job: Job, split: Split) -> Record:
+    scored = {view: score_lists(Path(path), split, job.task, view) for view, path in job.lists.items()}
+    ranks = {view: found for view, found in scored.items() if found}
+    record = blank_record(job.split, split, job.task, job.model.name, 0, job.seed, torch.device("cpu"))
+    # How the lists were made is not known, and the machine that scored them says nothing about it.
+    provenance = record.provenance | {"device": "outside", "threads": None, "peak_memory_mb": None}
+    return replace(record, settings=job.model.settings, provenance=provenance, ranks={"test": ranks})

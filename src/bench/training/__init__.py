@@ -1,1 +1,0 @@
-"""The training loop, checkpoints, devices, records and tuning."""

@@ -1,0 +1,1 @@
+"""Search spaces, and the sampler that proposes trials in them."""
