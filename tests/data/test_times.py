@@ -65,6 +65,10 @@ def test_what_could_be_misread_is_refused(texts, cause):
         to_seconds(texts)
 
 
+def test_a_spreadsheets_counts_of_days_are_dates():
+    assert np.array_equal(to_seconds(["44199,3958333333", "44200"]), to_seconds(["2021-01-03 09:30", "2021-01-04"]))
+
+
 def test_day_first_settles_it_and_is_not_overruled():
     assert to_seconds(["01/02/2020"], True) == to_seconds(["02/01/2020"], False) == to_seconds(["2020-02-01"], True)
     with pytest.raises(TimeError, match="does not have its day first"):

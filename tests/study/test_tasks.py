@@ -143,6 +143,12 @@ def test_both_directions_stand_in_one_study():
     assert "KNN has the highest mean among cold items." in page
 
 
+@pytest.mark.parametrize(("holdout", "said"), [("mixed", True), ("targets", False)])
+def test_the_report_says_when_warm_targets_are_among_the_queries(holdout, said):
+    page = build_all(plan_of(["demo-items"], ["random"], holdout=holdout)).read_text()
+    assert ("Not every query is one of the cold items." in page) == said
+
+
 def test_folds_tune_once_have_one_seed_each_and_are_pooled():
     keys = {
         "tuning": [{"models": "knn", "trials": 2, "untuned": True}],

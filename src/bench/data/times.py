@@ -16,6 +16,8 @@ _PACKED_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 #: As seconds this is the year 5138, and as milliseconds 1973.
 _MOST_SECONDS = 1e11
 _LEAST_SECONDS = _MOST_SECONDS / 1000
+#: A spreadsheet counts days: these are the years 1954 to 2119, and the day of 1970-01-01.
+_SPREADSHEET_DAYS, _SPREADSHEET_EPOCH = (20_000, 80_000), 25_569
 _EPOCH = pd.Timestamp(0, tz=UTC)
 
 
@@ -62,6 +64,8 @@ def _numbers(values: pd.Series) -> pd.Series:
         raise TimeError(rounded.iloc[0], "was rounded by a spreadsheet. Save that column with all of its digits.")
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce").astype(float)
     numbers = numbers.where(numbers.abs() < 1e9 * _MOST_SECONDS)
+    if len(numbers) > 1 and numbers.between(*_SPREADSHEET_DAYS).all():
+        return ((numbers - _SPREADSHEET_EPOCH) * 86_400).round()
     for _ in range(3):
         numbers = numbers.where(numbers.abs() < _MOST_SECONDS, numbers / 1000)
     return numbers

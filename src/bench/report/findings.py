@@ -57,6 +57,10 @@ def _caveats(results: Results, track: Track) -> Iterator[Finding]:
         ]:
             detail = f"{_listed(older)}. Delete their records, so that the study trains them again."
             yield Finding("warn", f"Some stored runs were still selected on {asked}.", detail)
+    if not track.task.ranks_targets and track.split.holdout != "targets":
+        kind = track.task.kind
+        detail = f"This split also holds out pairs of warm {kind}. With `rank: {kind}`, the two have a view each."
+        yield Finding("warn", f"Not every query is one of the cold {kind}.", detail)
     wanted = [measure for measure in results.measures(track) if results.has_view(track, measure.candidates)]
     if short := [row for row in rows if not row.cell.outside and not all(map(row.has, wanted))]:
         lacking = [measure for measure in wanted if not all(row.has(measure) for row in short)]
