@@ -25,7 +25,10 @@ def blocks(page, language):
 def test_yaml_examples_are_studies_that_can_be_planned(block):
     shutil.copy(EXAMPLE, ".")
     files = {"user_bundle.csv": "user,bundle", "bundle_item.csv": "bundle,item", "user_item.csv": "user,item"}
-    files |= {"../ml-latest-small/ratings.csv": "userId,movieId,timestamp", "../ml-latest-small/movies.csv": "movieId,title"}
+    files |= {
+        "../ml-latest-small/ratings.csv": "userId,movieId,timestamp",
+        "../ml-latest-small/movies.csv": "movieId,title",
+    }
     lists = {f"lists/meal-{seed}-{view}.csv": "" for seed in range(5) for view in ("all", "cold")}
     for name, text in ({f"path/to/shop/{name}": text for name, text in files.items()} | lists).items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)

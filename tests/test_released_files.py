@@ -97,4 +97,7 @@ def test_the_releases_checkpoint_is_resumed(monkeypatch, capsys):
     [first] = read_meta(RELEASED / "stopped/checkpoint.safetensors", "checkpoint")["progress"]["history"]
     history = Record.load(Path("run/record.npz")).history
     assert history[0] == first
-    assert history[-1]["loss"] < first["loss"]
+    api.train(api.load_data("demo-items"), "fm", out="unbroken", settings={"warm_up": 0})
+    unbroken = Record.load(Path("unbroken/record.npz")).history
+    # With Adam's state lost, the second epoch would differ by far more.
+    assert history[1]["loss"] == pytest.approx(unbroken[1]["loss"], rel=1e-4)

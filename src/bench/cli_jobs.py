@@ -81,6 +81,17 @@ def train(
 
 
 @jobs.command()
+def batch(
+    runs: str, device: str = "auto", jobs_per_gpu: int = 1, reuse: Annotated[list[Path] | None, typer.Option()] = None
+) -> None:
+    from bench.runs.batch_worker import execute_batch, unpack
+    from bench.runs.devices import DeviceChoice
+    from bench.runs.store import Store
+
+    execute_batch(unpack(runs), Store(reuse=reuse or ()), cast(DeviceChoice, device), jobs_per_gpu)
+
+
+@jobs.command()
 def cards() -> None:
     import torch
 

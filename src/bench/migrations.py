@@ -17,8 +17,23 @@ def _record_1(meta: Header) -> Header:
     }
 
 
+def _checkpoint_1(meta: Header) -> Header:
+    """The built-in models had optimisers of their own, with other names for their state and no groups in the file."""
+    names = {
+        "exp_avgs": "exp_avg",
+        "exp_avg_sqs": "exp_avg_sq",
+        "state_steps": "step",
+        "momentum_buffer_list": "momentum_buffer",
+    }
+    own = {"param_groups": None, "renamed": names}
+    return meta | {
+        "optimizers": [one if "params" in one["param_groups"][0] else one | own for one in meta["optimizers"]]
+    }
+
+
 #: By format and older version.
 MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
+    ("checkpoint", 1): _checkpoint_1,
     ("record", 1): _record_1,
     ("split", 1): lambda meta: meta | {"caps_weights": False},
     # None stands for the task of version 1, which follows from the data's kind.

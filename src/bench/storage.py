@@ -25,7 +25,7 @@ FORMATS = {
     "record": 2,
     "factors": 1,
     "weights": 2,
-    "checkpoint": 1,
+    "checkpoint": 2,
     "export": 1,
 }
 

@@ -9,7 +9,6 @@ from torch.nn import functional
 from bench.blocks.diffusion import Schedule, encoded_noise
 from bench.blocks.graph import Graph
 from bench.blocks.losses import click, contrast
-from bench.blocks.optimizers import Adam, MomentumSGD
 from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.solvers import solve_shifted
 from bench.blocks.sparse import Sparse, sampled_dots
@@ -107,22 +106,6 @@ def test_batches(count, drop, sizes):
     found = batches(count, 4, generator(), drop_last=drop)
     assert [len(batch) for batch in found] == sizes
     assert len(torch.cat(found).unique()) == sum(sizes)
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "options"), [(Adam, torch.optim.Adam, {}), (MomentumSGD, torch.optim.SGD, {"momentum": 0.9})]
-)
-def test_optimisers_equal_torchs(ours, theirs, options):
-    results = []
-    for build in (lambda groups: ours(groups, 0.1), lambda groups: theirs(groups, lr=0.1, **options)):
-        first, second, unused = leaf(67), leaf(67, seed=1), leaf(3, seed=2)  # past one vector of the fused kernels
-        optimizer = build([{"params": [first, unused], "weight_decay": 0.3}, {"params": [second]}])
-        for _ in range(5):
-            optimizer.zero_grad()
-            (first * second).sin().sum().backward()
-            optimizer.step()
-        results.append([first, second, unused])
-    torch.testing.assert_close(*results)
 
 
 def test_shifted_systems_equal_direct_solves():

@@ -53,6 +53,7 @@ class Troubled(Model):
             if Path("stall").exists() and number == 3:
                 time.sleep(3)  # long enough for a checkpoint to be due
             if Path("stall").exists() and number == 4:
+                Path("stalled-process").write_text(str(os.getpid()))
                 Path("stalling").write_text(os.environ.get("SLURM_JOB_ID", ""))
                 Path("stall").unlink()
                 time.sleep(300)

@@ -6,12 +6,15 @@ from types import SimpleNamespace
 import pytest
 from helpers import carry_out, random_binary, write_study
 
+import bench as api
 from bench.analysis.results import Results
 from bench.data.matrices import keep_columns
 from bench.errors import BenchError
+from bench.models.fm import FM
 from bench.models.knn import KNN
 from bench.report.detail_tables import tuning_tables
 from bench.runs import worker
+from bench.runs.loop import Trainer
 from bench.runs.record import Record
 from bench.study.config import load_study
 from bench.study.contract import demo_split
@@ -36,7 +39,7 @@ def test_the_default_is_first_and_the_best_on_validation_is_run():
     results, trials, row = outcome(tuned())
     assert trials[0].settings == {"neighbours": None, "exponent": 2}
     assert len({str(trial.settings) for trial in trials}) == 6
-    assert all(set(trial.ranks) == {"validation"} for trial in trials)
+    assert not any(trial.ranks for trial in trials)
     assert row.records[0].selection_value == max(trial.selection_value for trial in trials) > trials[0].selection_value
     assert [key.variant for key in results.rows] == ["main", "untuned"]
     [table] = tuning_tables(results, results.plan.tracks[0])
@@ -67,6 +70,22 @@ def test_changing_the_test_pairs_changes_no_choice(monkeypatch, tmp_path):
     )
     assert [(t.settings, t.selection_value) for t in after] == [(t.settings, t.selection_value) for t in before]
     assert changed.records[0].settings == row.records[0].settings
+
+
+def test_the_winning_trial_is_the_first_seeds_run_and_only_trials_that_led_keep_their_weights(monkeypatch):
+    monkeypatch.setattr(FM, "space", {"learning_rate": [1e-5, 0.01, 0.03]})
+    keys = {"models": ["fm"], "seeds": [0, 1], "settings": [{"models": "fm", "set": {"epochs": 3}}]}
+    seeds, fit = [], Trainer.fit
+    monkeypatch.setattr(Trainer, "fit", lambda self, *rest: seeds.append(self.seed) or fit(self, *rest))
+    plan = Plan(load_study(write_study(datasets=["demo-items"], tuning=[{"trials": 3}], **keys)))
+    _, trials, row = outcome(plan, "fm")
+    assert seeds == [0, 0, 0, 1]
+    values, job = [trial.selection_value for trial in trials], row.cell.jobs[0]
+    led = [value > max(values[:number], default=0) for number, value in enumerate(values)]
+    assert list(map(plan.store.has_weights, job.trials)) == led != [True] * 3
+    alone = api.train(api.load_data("demo-items"), "fm", out="alone", settings=row.records[0].settings)
+    assert api.load_run(plan.store.folder(job)).evaluate("test").equals(alone.evaluate("test"))
+    assert row.records[0].history == trials[values.index(max(values))].history
 
 
 def test_a_larger_budget_goes_on_from_a_smaller_one(monkeypatch):
@@ -138,7 +157,9 @@ def test_a_diverged_trial_never_wins():
     job = plan.cells[next(iter(plan.cells))].jobs[0]
     first = plan.store.record(job.trials[0])
     replace(Record.load(first), ranks={}, selection_value=None, divergence="NaN").save(first)
-    assert worker._settings(job, plan.store) == Record.load(plan.store.record(job.trials[1])).settings
+    assert (
+        worker._settings(job, worker._trials(job, plan.store)) == Record.load(plan.store.record(job.trials[1])).settings
+    )
 
 
 def test_budgets_on_one_data_set_must_be_equal():

@@ -93,7 +93,7 @@ def test_failures_leave_a_page_and_are_retried_but_divergence_is_not(server):
     assert all(log in status for log in logs)
 
     Path("fail").unlink()
-    assert planned(reproduce(study, "--config", "datasets=[demo-items]"))["train"] == 2
+    assert planned(reproduce(study, "--config", "datasets=[demo-items]"))["train"] == 1
     assert "doomed diverged with seed 0 at epoch 2" in Path("reports/s/index.html").read_text()
     assert set(pd.read_csv("results/s/metrics.csv").model) == {"knn", "troubled"}
     assert "Nothing to be done" in reproduce(study, "--config", "datasets=[demo-items]")

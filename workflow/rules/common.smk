@@ -61,7 +61,7 @@ existed = cache(Path.exists)
 
 def receipts(paths):
     """The inputs of a job that reads `paths`. A file that exists is whole and final, and needs no job."""
-    return [receipt(path) for path in paths if not existed(path)]
+    return list(dict.fromkeys(receipt(FLOW.made_by.get(path, path)) for path in paths if not existed(path)))
 
 
 def remove_receipts():

@@ -61,7 +61,7 @@ def spare_retries_of_jobs_that_advance():
     """Snakemake has no hook for one job's failure, but its scheduler then reads this property to decide on a retry."""
     if workflow.local_exec:  # nothing limits a job's time here, so a failure is a fault or the user's will
         return
-    ATTEMPTS.watch({key: STORE.folder(job) for key, job in FLOW.jobs.items()})
+    ATTEMPTS.watch({key: list(map(STORE.folder, FLOW.members(key))) for key in [*FLOW.jobs, *FLOW.batches]})
     Job.restart_times = property(
         lambda job: job.rule.restart_times + ATTEMPTS.free_after_failure(job.wildcards.get("key"))
     )

@@ -1,4 +1,5 @@
 # Four rules with one command: runs and tuning trials, and backbones, each with a GPU and without one.
+# Short runs go through the first two in batches, with their trials and backbones.
 # A site can thus send `train` and `pretrain` to its GPU partition.
 
 
@@ -23,7 +24,7 @@ rule train:
         job=by_key(FLOW.arguments),
         device=device,
     shell:
-        "{params.bench:q} job train {params.job:q} --device {params.device:q} > {log:q} 2>&1"
+        "{params.bench:q} job {params.job:q} --device {params.device:q} > {log:q} 2>&1"
 
 
 use rule train as train_on_cpu with:

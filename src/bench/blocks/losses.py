@@ -1,10 +1,15 @@
-"""Losses that several models share."""
+"""Losses that several models share, and the step that minimises one."""
+
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from bench.blocks.tensors import unit
+
+#: The terms of one step's loss by name, among them `loss`.
+Losses = Mapping[str, Tensor]
 
 
 def bpr(scores: Tensor) -> Tensor:
@@ -28,3 +33,11 @@ def contrast(anchors: Tensor, others: Tensor, counts: Tensor, temperature: float
     logits = torch.addmm(counts.log(), unit(anchors) / temperature, unit(others).T)
     own = torch.arange(len(counts), device=counts.device)
     return (functional.cross_entropy(logits, own, reduction="none") + counts.log()) @ counts / counts.sum()
+
+
+def descend(optimizer: torch.optim.Optimizer, losses: Losses) -> Losses:
+    """One step on `losses["loss"]`. Returns all terms without their graphs, for the history."""
+    optimizer.zero_grad()
+    losses["loss"].backward()
+    optimizer.step()
+    return {name: value.detach() for name, value in losses.items()}

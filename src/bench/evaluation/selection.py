@@ -20,7 +20,7 @@ class Selector:
     """
 
     def __init__(self, task: Task, data: TrainingData, validation: HeldOut, *, caps_weights: bool = False) -> None:
-        self.data, self.validation, self.depth = data, validation, task.depth
+        self.data, self.validation = data, validation
         self.measure = task.selection_among(candidate_counts(data, validation, task.views))
         self._scales = self._capped_scales() if caps_weights and data.ranks_targets else None
 
@@ -42,4 +42,6 @@ class Selector:
         return float(ranks[view].terms(metric, k) @ self._scales)
 
     def __call__(self, scorer: Scorer, device: torch.device) -> float:
-        return self.value(rank(scorer, self.data, self.validation, [self.measure.candidates], device, depth=self.depth))
+        return self.value(
+            rank(scorer, self.data, self.validation, [self.measure.candidates], device, depth=self.measure.k)
+        )

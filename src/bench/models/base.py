@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import torch
 from torch import Generator, Tensor, nn
 
-from bench.blocks.optimizers import Losses, Optimizer
+from bench.blocks.losses import Losses
 from bench.blocks.tensors import constant
 from bench.data.spec import Kind, Size
 from bench.data.split import TrainingData
@@ -26,7 +26,7 @@ class Stage:
     """One phase of training."""
 
     epochs: int
-    optimizers: Sequence[Optimizer | torch.optim.Optimizer]
+    optimizers: Sequence[torch.optim.Optimizer]
     epoch: Callable[[int, Generator], Iterable[Losses]]
     """Runs epoch number 1, 2, ... and yields each step's loss terms, among them `loss`."""
     patience: int | None = None
@@ -94,7 +94,7 @@ class Model(nn.Module):
     reference: ClassVar[bool] = False
     """A reference model stands in every comparison."""
     core_hours: ClassVar[float] = 10.0
-    """What a run on a million pairs takes one CPU core. `make benchmark CASES=epochs` measures it."""
+    """What a run on a million pairs takes one CPU core: an estimate, for time requests and for batching short runs."""
 
     def __init__(self, config: Any, data: TrainingData) -> None:
         super().__init__()

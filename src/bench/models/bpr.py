@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, nn
+from torch.optim import Adam
 
-from bench.blocks.losses import bpr
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, bpr, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows
 from bench.data.split import TrainingData
@@ -41,7 +41,7 @@ class BPR(Backbone):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate)
+        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), config.batch_size, generator):

@@ -6,9 +6,10 @@ from typing import Literal
 import torch
 from pydantic import Field
 from torch import Generator, nn
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, xavier_linear, xavier_table
 from bench.data.split import TrainingData
@@ -51,7 +52,7 @@ class CB2CF(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.warm_ids), config.batch_size, generator):

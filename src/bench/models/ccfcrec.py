@@ -6,9 +6,9 @@ import torch
 from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
-from bench.blocks.losses import bpr, first_is_right
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, bpr, descend, first_is_right
 from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import constant, rows, unit, xavier_table
@@ -99,7 +99,7 @@ class CCFCRec(Model):
 
     def stages(self) -> list[Stage]:
         config, groups = self.config, 1 + self.config.positives
-        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), config.batch_size, generator):

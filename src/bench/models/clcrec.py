@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import first_is_right
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, descend, first_is_right
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.sparse import sampled_dots
 from bench.blocks.tensors import integers, rows, unit, xavier_table
@@ -68,7 +68,7 @@ class CLCRec(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate)
+        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), config.batch_size, generator):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
 from bench.blocks.bundle_graphs import BundleGraphs, Dropped, Views, distinct
-from bench.blocks.losses import bpr
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, bpr, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import constant, unit
 from bench.data.matrices import column_counts
@@ -79,7 +79,7 @@ class CoHeat(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             self.heat(number)

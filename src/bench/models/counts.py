@@ -11,6 +11,7 @@ from bench.models.base import Model, Resources, Scorer
 class _Count(Model):
     deterministic = True
     uses_gpu = False
+    core_hours = 0.1
     reference = True
 
     @classmethod

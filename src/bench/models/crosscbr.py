@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor
+from torch.optim import Adam
 
 from bench.blocks.bundle_graphs import BundleGraphs, Dropped, distinct
-from bench.blocks.losses import bpr, contrast
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, bpr, contrast, descend
 from bench.blocks.sampling import Examples, batches
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
@@ -61,7 +61,7 @@ class CrossCBR(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             dropped = self.graphs.drop(config.edge_dropout, generator)

@@ -7,10 +7,11 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor
 from torch.nn import functional
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.decoder import decoder_loss
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import normal, xavier_linear, xavier_table
@@ -76,7 +77,7 @@ class CVAE(Model):
 
     def stages(self) -> list[Stage]:
         config, pairs = self.config, self.pairs
-        optimizer = Adam(self.parameters(), config.learning_rate)
+        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(pairs.columns), config.batch_size, generator):

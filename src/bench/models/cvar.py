@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
-from bench.blocks.losses import click
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, click, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import constant, normal, rows
 from bench.data.matrices import column_counts
@@ -96,8 +96,18 @@ class CVAR(Model):
     def stages(self) -> list[Stage]:
         config, pairs = self.config, max(1, self.config.batch_size // (1 + self.config.negatives))
         networks = nn.ModuleList([self.id_encoder, self.side_encoder, self.decoder])
-        first = Adam([self.user_table, self.target_table, self.offset], config.learning_rate, config.weight_decay)
-        second = Adam([self.side_table, *networks.parameters()], config.learning_rate, config.weight_decay)
+        first = Adam(
+            [self.user_table, self.target_table, self.offset],
+            config.learning_rate,
+            weight_decay=config.weight_decay,
+            fused=True,
+        )
+        second = Adam(
+            [self.side_table, *networks.parameters()],
+            config.learning_rate,
+            weight_decay=config.weight_decay,
+            fused=True,
+        )
 
         def examples(generator: Generator) -> Iterator[tuple[Tensor, Tensor]]:
             for batch in batches(len(self.examples), pairs, generator):

@@ -13,11 +13,12 @@ from typing import Literal, Self
 import torch
 from pydantic import Field, model_validator
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
 from bench.blocks.decoder import CHUNK_ROWS, decoder_loss, wide_array
 from bench.blocks.diffusion import Schedule, encoded_noise
 from bench.blocks.graph import Graph
-from bench.blocks.optimizers import Adam, Losses
+from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches, positives
 from bench.blocks.sparse import Rows, Sparse
 from bench.blocks.tensors import constant, integers, normal, rows, unit, xavier_linear, xavier_table
@@ -314,7 +315,7 @@ class DisCo(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, 2 * config.l2)
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=2 * config.l2, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for users, bundles in self._examples(generator):

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor
+from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.optimizers import Losses, MomentumSGD, descend
+from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, integers, small_normal, uniform
 from bench.blocks.towers import Tower, linear, standardised
@@ -77,13 +78,14 @@ class DropoutNet(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = MomentumSGD(self.parameters(), config.learning_rate)
+        optimizer = SGD(self.parameters(), config.learning_rate, momentum=0.9, fused=True)
         user_factors, target_factors = standardised(self.user_factors), standardised(self.target_factors)
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             blocks = batches(self.data.n_users, config.block_users, generator, drop_last=True)
             for done, block in enumerate(blocks, (number - 1) * len(blocks)):
-                optimizer.learning_rate = config.learning_rate * 0.1 ** (done // config.decay_blocks)
+                for group in optimizer.param_groups:
+                    group["lr"] = config.learning_rate * 0.1 ** (done // config.decay_blocks)
                 users, targets, goals = self.block(block, generator)
                 steps = max(1, config.block_pairs // config.batch_size)
                 for batch in batches(len(users), config.batch_size, generator, drop_last=True)[:steps]:

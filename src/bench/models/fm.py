@@ -1,14 +1,15 @@
 """A factorisation machine (Rendle, ICDM 2010) on the user's id and the target's content."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
-from bench.blocks.losses import click
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, click, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows
 from bench.data.split import TrainingData
@@ -57,7 +58,8 @@ class FM(Model):
     def stages(self) -> list[Stage]:
         config, pairs = self.config, max(1, self.config.batch_size // (1 + self.config.negatives))
         tables = {"params": [self.user_table, self.feature_table], "weight_decay": config.weight_decay}
-        optimizer = Adam([tables, {"params": [self.offset]}], config.learning_rate)
+        groups: list[dict[str, Any]] = [tables, {"params": [self.offset]}]
+        optimizer = Adam(groups, config.learning_rate, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), pairs, generator):

@@ -1,14 +1,16 @@
 """GAR (Chen et al., SIGIR 2022), without a graph: a generator of factors plays against a ranker."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.nn import functional
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, xavier_table
@@ -115,7 +117,8 @@ class GAR(Model):
 
     def _optimizer(self, network: nn.Module) -> Adam:
         matrices = {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": self.config.weight_decay}
-        return Adam([matrices, {"params": [p for p in network.parameters() if p.ndim == 1]}], self.config.learning_rate)
+        groups: list[dict[str, Any]] = [matrices, {"params": [p for p in network.parameters() if p.ndim == 1]}]
+        return Adam(groups, self.config.learning_rate, fused=True)
 
     def stages(self) -> list[Stage]:
         config = self.config

@@ -1,13 +1,15 @@
 """Heater (Zhu et al., SIGIR 2020): a mixture of experts maps content to factors, and replaces them at random."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
+from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.optimizers import Losses, MomentumSGD, descend
+from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
@@ -76,12 +78,12 @@ class Heater(Model):
         config, (user_factors, target_factors) = self.config, self.inputs()
         norms = [parameter for name, parameter in self.named_parameters() if ".norm." in name]
         layers = [parameter for name, parameter in self.named_parameters() if ".norm." not in name]
-        optimizer = MomentumSGD(
-            [{"params": layers, "weight_decay": 2 * config.l2}, {"params": norms}], config.learning_rate
-        )
+        groups: list[dict[str, Any]] = [{"params": layers, "weight_decay": 2 * config.l2}, {"params": norms}]
+        optimizer = SGD(groups, config.learning_rate, momentum=0.9, fused=True)
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
-            optimizer.learning_rate = config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs)
+            for group in optimizer.param_groups:
+                group["lr"] = config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs)
             count = len(self.pairs.columns)
             sampled = self.warm_ids[integers(len(self.warm_ids), (count * config.negatives,), generator)]
             users, targets = self.pairs.owners.repeat(1 + config.negatives), torch.cat([self.pairs.columns, sampled])

@@ -6,16 +6,17 @@ is, and its history is its users. Equation numbers are the paper's.
 
 import math
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
 from torch.nn import functional
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Rows, Sparse
 from bench.blocks.tensors import constant, dropout, gram, normal, rows, xavier_table
@@ -160,7 +161,8 @@ class JTCN(Model):
     def stages(self) -> list[Stage]:
         config, penalised = self.config, [self.user_table, *self.fusion.parameters()]
         free = [parameter for parameter in self.parameters() if all(parameter is not other for other in penalised)]
-        optimizer = Adam([{"params": penalised, "weight_decay": config.l2}, {"params": free}], config.learning_rate)
+        groups: list[dict[str, Any]] = [{"params": penalised, "weight_decay": config.l2}, {"params": free}]
+        optimizer = Adam(groups, config.learning_rate, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.warm_ids), config.batch_size, generator, drop_last=True):

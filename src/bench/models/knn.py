@@ -26,6 +26,7 @@ class KNN(Model):
     space = {"neighbours": [10, 50, 100, 200, 500, None], "exponent": Between(1, 8)}
     deterministic = True
     uses_gpu = False
+    core_hours = 1.0
     config: KNNConfig
 
     def __init__(self, config: KNNConfig, data: TrainingData) -> None:

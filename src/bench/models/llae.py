@@ -63,6 +63,7 @@ class LLAE(Model):
         "rank": [25, 50, 100, 150, 200, 250],
     }
     uses_gpu = False
+    core_hours = 1.0
     config: LLAEConfig
 
     def __init__(self, config: LLAEConfig, data: TrainingData) -> None:

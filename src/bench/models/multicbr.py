@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Generator, Tensor
+from torch.optim import Adam
 
 from bench.blocks.bundle_graphs import BundleGraphs, distinct
 from bench.blocks.graph import Graph
-from bench.blocks.losses import bpr, contrast
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, bpr, contrast, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, uniform, unit
 from bench.data.split import TrainingData
@@ -107,7 +107,7 @@ class MultiCBR(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, config.weight_decay)
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), config.batch_size, generator, drop_last=True):

@@ -15,6 +15,7 @@ class Profile(Model):
     title = "Profile"
     deterministic = True
     uses_gpu = False
+    core_hours = 0.1
     reference = True
 
     def __init__(self, config: Schema, data: TrainingData) -> None:

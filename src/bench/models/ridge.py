@@ -28,6 +28,7 @@ class Ridge(Model):
     space = {"l2": Between(0.1, 10_000)}
     deterministic = True
     uses_gpu = False
+    core_hours = 0.5
     reference = True
     config: RidgeConfig
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
+from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
-from bench.blocks.losses import bpr
-from bench.blocks.optimizers import Adam, Losses, descend
+from bench.blocks.losses import Losses, bpr, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, xavier_table
 from bench.data.split import TrainingData
@@ -81,7 +81,7 @@ class VBPR(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate)
+        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), config.batch_size, generator):

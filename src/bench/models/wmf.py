@@ -28,6 +28,7 @@ class WMF(Backbone):
     title = "WMF"
     Config = WMFConfig
     uses_gpu = False
+    core_hours = 1.0
     config: WMFConfig
 
     def __init__(self, config: WMFConfig, data: TrainingData) -> None:

@@ -1,7 +1,8 @@
 """Which of a job's failed attempts count against its retries, and what each attempt asks of the scheduler."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -13,13 +14,13 @@ from bench.runs.tensorfile import read_meta
 MAX_RUNTIME = 720
 
 
-def position(folder: Path) -> tuple[bool, int]:
-    """How far the run in `folder` has come: whether its training has ended, and its checkpoint's epochs."""
-    try:
-        epochs = len(read_meta(folder / CHECKPOINT, "checkpoint")["progress"]["history"])
-    except BenchError:
-        epochs = 0
-    return (folder / WEIGHTS).exists(), epochs
+def position(folders: Sequence[Path]) -> tuple[int, int]:
+    """How far the runs in `folders` have come: how many have ended their training, and their checkpoints' epochs."""
+    epochs = 0
+    for folder in folders:
+        with suppress(BenchError):
+            epochs += len(read_meta(folder / CHECKPOINT, "checkpoint")["progress"]["history"])
+    return sum((folder / WEIGHTS).exists() for folder in folders), epochs
 
 
 class Attempts:
@@ -29,14 +30,14 @@ class Attempts:
     """
 
     def __init__(self) -> None:
-        self._folders: dict[str, Path] = {}
-        self._furthest: dict[str, tuple[bool, int]] = {}
+        self._folders: dict[str, Sequence[Path]] = {}
+        self._furthest: dict[str, tuple[int, int]] = {}
         self._free: Counter[str] = Counter()
 
-    def watch(self, folders: Mapping[str, Path]) -> None:
+    def watch(self, folders: Mapping[str, Sequence[Path]]) -> None:
         """To be called before the jobs that work in these folders start."""
         self._folders = dict(folders)
-        self._furthest = {key: position(folder) for key, folder in folders.items()}
+        self._furthest = {key: position(own) for key, own in folders.items()}
 
     def free_after_failure(self, key: str) -> int:
         """How many of the job's attempts were free, including the one that has just failed."""

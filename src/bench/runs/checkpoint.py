@@ -39,6 +39,7 @@ class Saved:
     weights: dict[str, Tensor]
     best: dict[str, Tensor]
     optimizers: list[dict[str, Any]]
+    """Their `state_dict`s. Where `param_groups` is None, an optimiser keeps its own."""
 
 
 class Checkpoint:
@@ -87,6 +88,6 @@ class Checkpoint:
             state: dict[int, dict[str, Any]] = {}
             for name, value in (under(f"optimizer{number}/") | plain["numbers"]).items():
                 index, key = name.split("/", 1)
-                state.setdefault(int(index), {})[key] = value
+                state.setdefault(int(index), {})[plain.get("renamed", {}).get(key, key)] = value
             optimizers.append({"state": state, "param_groups": plain["param_groups"]})
         return Saved(Progress(**meta["progress"]), under("weights/"), under("best/"), optimizers)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from bench.blocks.optimizers import Losses
+from bench.blocks.losses import Losses
 from bench.errors import NonFiniteError
 from bench.evaluation.selection import Selector
 from bench.models.base import Factors, Model, Stage
@@ -46,7 +46,8 @@ class Trainer:
         for number, stage in list(enumerate(self.model.stages()))[self.progress.stage :]:
             if saved and number == self.progress.stage:
                 for optimizer, state in zip(stage.optimizers, saved.optimizers, strict=True):
-                    optimizer.load_state_dict(state)
+                    groups = state["param_groups"] or optimizer.state_dict()["param_groups"]
+                    optimizer.load_state_dict(state | {"param_groups": groups})
             else:
                 self.progress = Progress(number, seconds=self.progress.seconds, history=self.progress.history)
                 self._best = {}

@@ -1,12 +1,12 @@
 """One run: build a model, fit it or go on fitting it, evaluate it, and say what happened in a record."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -47,6 +47,13 @@ class Pretrained:
     def load(cls, path: Path) -> "Pretrained":
         meta, tensors = read_tensors(path, "factors")
         return cls(Factors(**tensors), **meta)
+
+
+class Source(NamedTuple):
+    """A folder that may hold a fit's weights, and the record that was made with them, which says on what."""
+
+    folder: Path
+    record: Record | None
 
 
 def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int) -> Model:
@@ -117,56 +124,84 @@ class Run:
             factors = Factors(*(torch.full_like(part, torch.nan) for part in trainer.model.factors()))
         return Pretrained(factors, trainer.progress.seconds, self.identity)
 
-    def execute(self, *, test: bool, about_weights: Mapping[str, Any] | None, earlier: Record | None = None) -> Record:
-        """Fit, unless the folder has this fit's weights, and evaluate.
+    def execute(self, *, test: bool, about: Mapping[str, Any], sources: Sequence[Source]) -> Record:
+        """Fit, unless this fit's weights are stored in one of the `sources`, and evaluate.
 
-        Without `test`, the test pairs are not touched. Weights are stored only if `about_weights` is given. `earlier`
-        is another evaluation of the stored weights, which knows on what they were trained.
+        The weights go into the folder, with `about` in their header. Without `test`, the test pairs are not touched.
         """
-        trainer, evaluations, divergence = self._trainer(), {}, ""
-        model, stored = trainer.model, self._restore(trainer)
-        measure = self.selector.measure
-        if stored:
-            print("Evaluating the stored weights; nothing is trained.", file=sys.stderr)
-            measure = Measure(*stored["selected_on"] or Task.of_papers(self.task.kind).select)
+        trainer, evaluations = self._trainer(), {}
+        model, measure = trainer.model, self.selector.measure
         try:
-            if not stored:
+            source, stored = next(
+                ((s, meta) for s in sources if (meta := self._restore(trainer, s.folder))), (None, None)
+            )
+            if source and stored:
+                print(f"Evaluating the weights in {source.folder}; nothing is trained.", file=sys.stderr)
+                measure = Measure(*stored["selected_on"] or Task.of_papers(self.task.kind).select)
+            else:
                 trainer.fit(self.pretrained.factors if self.pretrained else None)
-            if about_weights is not None and not stored:
-                meta = {"identity": self.identity, "progress": asdict(trainer.progress), "selected_on": measure}
-                write_tensors(self.folder / WEIGHTS, "weights", {**about_weights, **meta}, model.state_dict())
+            if not source or source.folder != self.folder:
+                self._save(trainer, about)
             with torch.no_grad(), seeded(self.device, self.seed, "score"):
                 for part, scorer in [("validation", model.validation_scorer), *[("test", model.scorer)] * test]:
                     held_out = self.split.held_out(part)
                     evaluations[part] = evaluate(scorer(), model.data, held_out, self.task, self.device)
         except NonFiniteError as error:
-            evaluations = {}
-            divergence = f"{self.entry.name} diverged with seed {self.seed} at epoch {trainer.progress.epoch}: {error}"
-            (self.folder / WEIGHTS).unlink(missing_ok=True)
-        progress, entry = trainer.progress, self.entry
-        record = blank_record(self.spec, self.split, self.task, entry.name, entry.revision, self.seed, self.device)
-        judged = evaluations and measure == self.selector.measure
+            return self._diverged(trainer, error)
+        record, judged = self._record(trainer), measure == self.selector.measure
         return replace(
             record,
-            settings=dict(self.settings),
-            provenance=(earlier if stored and earlier else record).provenance,
+            provenance=(source.record if source and source.record else record).provenance,
             selected_on=measure,
             selection_value=self.selector.value(evaluations["validation"].ranks) if judged else None,
-            divergence=divergence,
-            history=progress.history,
-            kept_epoch=progress.kept_epoch,
-            seconds=progress.seconds + (self.pretrained.seconds if self.pretrained else 0),
-            parameters=sum(parameter.numel() for parameter in model.parameters()),
             beyond={part: evaluation.beyond for part, evaluation in evaluations.items()},
             ranks={part: evaluation.ranks for part, evaluation in evaluations.items()},
         )
 
-    def _restore(self, trainer: Trainer) -> dict[str, Any] | None:
-        """Load this fit's finished weights if the folder has them, and return their header."""
-        if not (self.folder / WEIGHTS).exists():
+    def try_out(self, *, about: Mapping[str, Any], to_beat: float) -> Record:
+        """Fit as a tuning trial, whose record has no ranks.
+
+        Its weights are kept only if its value is above `to_beat`, since it cannot win otherwise.
+        """
+        trainer = self._trainer()
+        try:
+            trainer.fit(self.pretrained.factors if self.pretrained else None)
+            with torch.no_grad(), seeded(self.device, self.seed, "score"):
+                value = self.selector(trainer.model.validation_scorer(), self.device)
+        except NonFiniteError as error:
+            return self._diverged(trainer, error)
+        if value > to_beat:
+            self._save(trainer, about)
+        return replace(self._record(trainer), selection_value=value)
+
+    def _record(self, trainer: Trainer) -> Record:
+        """Of the training alone."""
+        progress, entry = trainer.progress, self.entry
+        return replace(
+            blank_record(self.spec, self.split, self.task, entry.name, entry.revision, self.seed, self.device),
+            settings=dict(self.settings),
+            selected_on=self.selector.measure,
+            history=progress.history,
+            kept_epoch=progress.kept_epoch,
+            seconds=progress.seconds + (self.pretrained.seconds if self.pretrained else 0),
+            parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
+        )
+
+    def _diverged(self, trainer: Trainer, error: NonFiniteError) -> Record:
+        (self.folder / WEIGHTS).unlink(missing_ok=True)
+        where = f"with seed {self.seed} at epoch {trainer.progress.epoch}"
+        return replace(self._record(trainer), divergence=f"{self.entry.name} diverged {where}: {error}")
+
+    def _save(self, trainer: Trainer, about: Mapping[str, Any]) -> None:
+        meta = {"identity": self.identity, "progress": asdict(trainer.progress), "selected_on": self.selector.measure}
+        write_tensors(self.folder / WEIGHTS, "weights", {**about, **meta}, trainer.model.state_dict())
+
+    def _restore(self, trainer: Trainer, folder: Path) -> dict[str, Any] | None:
+        """Load this fit's finished weights if `folder` has them, and return their header."""
+        if not (folder / WEIGHTS).exists():
             return None
         try:
-            meta, weights = read_tensors(self.folder / WEIGHTS, "weights")
+            meta, weights = read_tensors(folder / WEIGHTS, "weights")
         except DamagedFileError:
             return None
         if meta["identity"] != self.identity:

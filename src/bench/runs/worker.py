@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,9 @@ from bench.data.split import Split
 from bench.errors import BenchError
 from bench.evaluation.lists import score_lists
 from bench.runs.devices import DeviceChoice, device_name, take_device
-from bench.runs.job import Job
+from bench.runs.job import TUNING_SEED, Job
 from bench.runs.record import Record
-from bench.runs.run import Pretrained, Run, blank_record, own_folder
+from bench.runs.run import Pretrained, Run, Source, blank_record, own_folder
 from bench.runs.store import Store
 from bench.storage import DamagedFileError
 from bench.tuning.sampler import best_trial, suggest
@@ -42,29 +43,44 @@ def execute(
         pretrained = Pretrained.load(store.factors(job.backbone)) if job.backbone else None
         with take_device(choice if entry.model.uses_gpu else "cpu", jobs_per_gpu) as device:
             print(f"Device: {device_name(device)}", file=sys.stderr, flush=True)
-            settings = entry.model.Config.parse(_settings(job, store), f"settings of {entry.name}").model_dump(
-                mode="json"
+            trials = _trials(job, store)
+            config = entry.model.Config.parse(_settings(job, trials), f"settings of {entry.name}")
+            run = Run(
+                entry, config.model_dump(mode="json"), job.split, split, job.task, job.seed, folder, device, pretrained
             )
-            run = Run(entry, settings, job.split, split, job.task, job.seed, folder, device, pretrained)
             if job.role == "backbone":
                 run.pretrain().save(store.factors(job))
             else:
-                about = _about_weights(job, settings, store) if job.role == "run" else None
-                record = run.execute(test=job.test, about_weights=about, earlier=_earlier(job, store))
+                record = _record(job, run, trials, store)
                 record.save(store.own_record(job))
                 if record.divergence:
                     print(record.divergence, file=sys.stderr)
         run.discard_checkpoint()
 
 
-def _settings(job: Job, store: Store) -> dict[str, Any]:
-    if job.search is None:
-        return job.model.settings
+def _trials(job: Job, store: Store) -> list[Record]:
     trials = [Record.load(store.record(trial)) for trial in job.trials]
     if any("test" in record.ranks for record in trials):
         raise BenchError("a tuning trial's record holds test results")
+    return trials
+
+
+def _settings(job: Job, trials: Sequence[Record]) -> dict[str, Any]:
+    if job.search is None:
+        return job.model.settings
     chosen = suggest(job.search.space, trials) if job.role == "trial" else trials[best_trial(trials)].settings
     return job.settings_with(chosen)
+
+
+def _record(job: Job, run: Run, trials: Sequence[Record], store: Store) -> Record:
+    about = _about_weights(job, dict(run.settings), store)
+    if job.role == "trial":
+        values = [trial.selection_value for trial in trials if trial.selection_value is not None]
+        return run.try_out(about=about, to_beat=max(values, default=-1))
+    sources = [Source(run.folder, _earlier(job, store))]
+    if trials and job.seed == TUNING_SEED:  # the winning trial was this very fit, unless a setting or the split differs
+        sources.append(Source(store.folder(job.trials[best_trial(trials)]), trials[best_trial(trials)]))
+    return run.execute(test=job.test, about=about, sources=sources)
 
 
 def _earlier(job: Job, store: Store) -> Record | None:

@@ -1,4 +1,4 @@
-"""What the Snakefile asks about a plan. A job's `key` here is the wildcard of its rule."""
+"""What the Snakefile asks about a plan. A `key` here is the wildcard of a rule, and names a job or a batch."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +7,10 @@ from typing import Any
 from bench.data.catalog import rough_size
 from bench.data.spec import DatasetSpec
 from bench.models.base import Resources
+from bench.runs.batch_worker import pack
+from bench.runs.job import Job
 from bench.runs.store import record_name
+from bench.study.batches import FOLDERS, model_of, plan_batches
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan
 
@@ -18,15 +21,34 @@ class Workflow:
         self.splits = {split.key: split for split in plan.splits}
         self.datasets = {split.dataset.key: split.dataset for split in plan.splits}
         self.jobs = {record_name(job): job for job in plan.jobs}
+        self.batches = {batch.key: batch for batch in plan_batches(plan)}
+        self.made_by = {
+            plan.store.own_record(job): plan.store.root / "records" / f"{key}.npz"
+            for key in self.batches
+            for job in self.members(key)
+        }
+        """For each record that a batch makes, the name that stands for it in the rules."""
         self.study_json = plan.study.model_dump_json(exclude_defaults=True)
         self._trials = {search: list(map(plan.store.record, trials)) for search, trials in plan.searches.items()}
 
     def models(self, *, gpu: bool) -> list[str]:
         names = [name for name, entry in self.plan.registry.entries.items() if entry.model.uses_gpu == gpu]
-        return names if gpu else [*names, *self.plan.study.outside]
+        return [*names, FOLDERS[gpu], *(() if gpu else self.plan.study.outside)]
+
+    def members(self, key: str) -> list[Job]:
+        """The runs and trials of a batch, or the one job."""
+        if key in self.jobs:
+            return [self.jobs[key]]
+        runs = self.batches[key].runs
+        searches = dict.fromkeys(run.search_key for run in runs if run.search)
+        return [*runs, *(trial for search in searches for trial in self.plan.searches[search])]
 
     def inputs(self, key: str) -> list[Path]:
-        job, store = self.jobs[key], self.plan.store
+        store = self.plan.store
+        if key in self.batches:
+            splits = {job.split.key: job.split for job in self.members(key)}.values()
+            return [path for split in splits for path in (store.dataset(split.dataset), store.split(split))]
+        job = self.jobs[key]
         backbone = [store.factors(job.backbone)] if job.backbone else []
         # All jobs of one search read the first so many of the same trials.
         trials = self._trials[job.search_key][: job.search.trials] if job.search else []
@@ -35,13 +57,17 @@ class Workflow:
     def arguments(self, key: str) -> list[str]:
         study = self.plan.study
         reuse = [f"--reuse={folder}" for folder in study.reuse]
-        return [self.jobs[key].model_dump_json(), f"--jobs-per-gpu={study.jobs_per_gpu}", *reuse]
+        work = (
+            ["batch", pack(self.batches[key].runs)]
+            if key in self.batches
+            else ["train", self.jobs[key].model_dump_json()]
+        )
+        return [*work, f"--jobs-per-gpu={study.jobs_per_gpu}", *reuse]
 
     def resources(self, key: str) -> Resources:
-        job = self.jobs[key]
-        # Scoring outside lists costs about what a count does.
-        model = self.plan.registry["random" if job.role == "outside" else job.model.base].model
-        return model.resources(rough_size(job.split.dataset))
+        if key in self.batches:
+            return self.batches[key].resources
+        return model_of(self.plan, self.jobs[key]).resources(rough_size(self.jobs[key].split.dataset))
 
     @staticmethod
     def data_memory(dataset: DatasetSpec) -> int:
