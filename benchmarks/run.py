@@ -19,6 +19,7 @@ import plain
 import torch
 from common import AMAZON, CPU, IFASHION, generated, model_on, peak_gigabytes, steps_of, timed
 from epochs import epochs
+from tuning import tuning
 
 from bench.blocks.decoder import wide_array
 from bench.data.catalog import find_dataset, find_split
@@ -29,14 +30,15 @@ from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
-from bench.runs.devices import take_device
+from bench.runs.devices import keep_freed_memory, take_device
 from bench.runs.store import Store
 
 ROOT = Path(__file__).parents[1]
 
 
 def real(name: str) -> TrainingData:
-    return load_split(find_split(find_dataset(name)), Store().raw).training
+    spec = find_split(find_dataset(name))
+    return load_split(spec, Store().raw).training(Task.of(spec).ranks_targets)
 
 
 def advance(steps: Iterator[object], number: int) -> Callable[[], object]:
@@ -234,10 +236,13 @@ def in_a_process(*arguments: str) -> str:
     return subprocess.check_output([sys.executable, __file__, "--here", *arguments], text=True).strip()
 
 
-CASES = [case.__name__ for case in (disco, graphs, jtcn, ranking, start, threads, scaling, amazon, memory, epochs)]
+CASES = [
+    case.__name__ for case in (disco, graphs, jtcn, ranking, start, threads, scaling, amazon, memory, epochs, tuning)
+]
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--here"]:
+        keep_freed_memory()
         with take_device("cpu"):
             print("\n".join(globals()[sys.argv[2]](*sys.argv[3:])))
     elif unknown := set(sys.argv[1:]) - set(CASES):

@@ -126,6 +126,7 @@ def run(
 ) -> None:
     """Train and evaluate one model, without Snakemake."""
     from bench.data.prepare import load_split
+    from bench.runs.devices import keep_freed_memory
     from bench.study.options import task_for
     from bench.study.single_run import plan_run, run_in_folder
 
@@ -138,6 +139,7 @@ def run(
     data = load_split(spec, out / "raw")
     for what, count in data.dataset.notes.items():
         print(f"{count:,} {what}", file=sys.stderr)
+    keep_freed_memory()
     record = run_in_folder(job, data.prove(), out, device.value)
     if job.model.fits_on_validation:
         print(f"Selected on validation {record.selected_on} over {record.selected_on.candidates} candidates.")

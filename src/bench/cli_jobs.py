@@ -72,11 +72,12 @@ def audit(spec: str) -> None:
 def train(
     job: str, device: str = "auto", jobs_per_gpu: int = 1, reuse: Annotated[list[Path] | None, typer.Option()] = None
 ) -> None:
-    from bench.runs.devices import DeviceChoice
+    from bench.runs.devices import DeviceChoice, keep_freed_memory
     from bench.runs.job import Job
     from bench.runs.store import Store
     from bench.runs.worker import execute
 
+    keep_freed_memory()
     execute(Job.model_validate_json(job), Store(reuse=reuse or ()), cast(DeviceChoice, device), jobs_per_gpu)
 
 
@@ -85,9 +86,10 @@ def batch(
     runs: str, device: str = "auto", jobs_per_gpu: int = 1, reuse: Annotated[list[Path] | None, typer.Option()] = None
 ) -> None:
     from bench.runs.batch_worker import execute_batch, unpack
-    from bench.runs.devices import DeviceChoice
+    from bench.runs.devices import DeviceChoice, keep_freed_memory
     from bench.runs.store import Store
 
+    keep_freed_memory()
     execute_batch(unpack(runs), Store(reuse=reuse or ()), cast(DeviceChoice, device), jobs_per_gpu)
 
 

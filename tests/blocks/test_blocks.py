@@ -12,7 +12,7 @@ from bench.blocks.losses import click, contrast
 from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.solvers import solve_shifted
 from bench.blocks.sparse import Sparse, sampled_dots
-from bench.blocks.tensors import unit
+from bench.blocks.tensors import tanh, unit
 from bench.features.scaling import standardise
 
 
@@ -143,3 +143,9 @@ def test_encoded_noise_has_the_covariance_of_noise_times_weight(items):
 def test_standardising_keeps_zero_rows_at_zero_and_clips():
     assert standardise(np.array([[0, 0], [1, 7], [3, 7.0]])).tolist() == [[0, 0], [-1, 0], [1, 0]]
     assert standardise(np.array([[1.0]] * 99 + [[1000]])).max() == 5
+
+
+def test_the_fast_tanh_is_torchs():
+    values = leaf(300, 200)
+    assert_agree(tanh(3 * values), (3 * values).tanh(), values)
+    assert (tanh(values.float()) - values.tanh()).abs().max() < 3e-7

@@ -173,7 +173,9 @@ def test_cvaes_kl():
     assert gaussian_kl(torch.tensor([1, 0.5]), torch.tensor([-2.0, -1])) == pytest.approx(expected)
 
 
-def test_cvaes_chunked_likelihood_equals_the_dense_one():
+@pytest.mark.parametrize("cells", [300 * 64, 1 << 19])
+def test_cvaes_chunked_likelihood_equals_the_dense_one(monkeypatch, cells):
+    monkeypatch.setattr("bench.blocks.decoder._CACHED_CELLS", cells)
     model = demo_model("cvae").double()
     users, bundles, inputs = model.pairs.owners[:300], model.pairs.columns[:300], []
     model.decoder_head.register_forward_hook(lambda *call: inputs.append(call[2].relu()))

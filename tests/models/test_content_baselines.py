@@ -17,6 +17,8 @@ from helpers import (
 from torch.nn import functional
 
 from bench.blocks.losses import descend
+from bench.models import dropoutnet
+from bench.models.base import Factors
 from bench.models.cvar import wasserstein
 from bench.study.contract import KINDS, all_scores
 
@@ -100,18 +102,65 @@ def test_dropoutnet_with_full_dropout_does_not_see_the_factors():
     ids, losses = torch.arange(20), {}
     for rate, seed in itertools.product((0.5, 1), (1, 2)):
         model, factors = demo_model("dropoutnet", target_dropout=rate), torch.randn(20, 16, generator=generator(seed))
-        losses[rate, seed] = model.losses(model.user_factors[ids], ids, factors, torch.zeros(20), generator())["loss"]
+        losses[rate, seed] = model.losses(
+            *model.prepared(ids[None], ids[None], generator()), Factors(model.user_factors, factors)
+        )["loss"]
     assert losses[1, 1] == losses[1, 2]
     assert losses[0.5, 1] != losses[0.5, 2]
 
 
-def test_dropoutnet_learns_the_raw_scores_of_warm_targets_the_best_among_them():
+def test_a_block_of_dropoutnet_holds_each_users_best_warm_targets_whether_they_are_kept_or_not(monkeypatch):
     model = demo_model("dropoutnet")
-    users, targets, goals = model.block(torch.tensor([4, 9]), generator())
-    scores = model.user_factors @ model.target_factors.T
-    torch.testing.assert_close(goals, scores[users, targets])
-    assert model.warm[targets].all()
-    assert set(targets[:20].tolist()) == set(scores[4].topk(20).indices.tolist())
+    targets = model.warm_ids[model.block(model.best_targets(torch.tensor([4, 9])), generator())]
+    assert targets.shape == (2, 40)
+    assert targets[0, :20].tolist() == (model.user_factors[4] @ model.target_factors.T).topk(20).indices.tolist()
+    kept = run_epoch(model)
+    monkeypatch.setattr(dropoutnet, "_KEPT_TARGETS", 0)
+    torch.testing.assert_close(run_epoch(demo_model("dropoutnet")), kept)
+
+
+def plain_tower(tower, hidden):
+    return tower.output(tower.norm(hidden).tanh())
+
+
+def moved_off_zero(model):
+    for parameter in model.double().parameters():
+        parameter.data.normal_(std=0.3, generator=generator(parameter.numel()))
+    return model
+
+
+@pytest.mark.parametrize("settings", [{}, {"hidden_size": 8, "user_dropout": 0}, {"target_dropout": 0.9}], ids=str)
+def test_dropoutnets_loss_equals_the_plain_one(settings):
+    model, rng = moved_off_zero(demo_model("dropoutnet", **settings)), generator()
+    users, targets, config = torch.arange(60) % 25, model.warm_ids[:60], model.config
+    inputs = Factors(2 * model.user_factors, 3 * model.target_factors)
+
+    def plain():
+        kept = [torch.rand(60, 1, generator=rng) >= rate for rate in (config.user_dropout, config.target_dropout)]
+        left = plain_tower(model.user_tower, model.user_input(inputs.users[users] * kept[0]))
+        hidden = (inputs.targets[targets] * kept[1]) @ model.factor_input + model.content_input(targets)
+        goals = (model.user_factors @ model.target_factors.T)[users, targets]
+        return ((left * plain_tower(model.target_tower, hidden)).sum(1) - goals).square().mean()
+
+    assert_same_loss_and_gradients(
+        model, lambda: model.losses(*model.prepared(users[None], targets[None], generator()), inputs)["loss"], plain
+    )
+
+
+@pytest.mark.parametrize("hidden_size", [8, 32])
+def test_heaters_loss_equals_the_plain_one(hidden_size):
+    model, ids = moved_off_zero(demo_model("heater", hidden_size=hidden_size)), torch.arange(60) % 25
+    users, factors, labels = model.user_factors[:60], model.target_factors[ids], (ids < 5).double()
+    replaced = torch.arange(60)[:, None] % 3 == 0
+
+    def plain():
+        experts = model.experts(ids).tanh().view(60, 5, -1)
+        mapped = (model.gate(ids).tanh()[:, :, None] * experts).sum(1).tanh()
+        sides = (model.user_tower, users), (model.target_tower, torch.where(replaced, mapped, factors))
+        left, right = (plain_tower(tower, first(inputs)) for (first, tower), inputs in sides)
+        return ((left * right).sum(1) - labels).square().mean() + 1e-4 * (mapped - factors).square().sum()
+
+    assert_same_loss_and_gradients(model, lambda: model.losses(users, ids, factors, labels, replaced)["loss"], plain)
 
 
 @pytest.mark.parametrize("name", ["dropoutnet", "cb2cf", "heater", "gar", "cvar", "clcrec", "ccfcrec", "vbpr", "fm"])

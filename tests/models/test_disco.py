@@ -3,7 +3,7 @@ import torch
 from helpers import assert_same_loss_and_gradients, demo_model, generator, gradients
 from torch.nn import functional
 
-from bench.blocks.decoder import CHUNK_ROWS
+from bench.models.disco import CHUNK_ROWS
 from bench.study.contract import all_scores
 
 
@@ -23,7 +23,9 @@ def batch_of(model, count=300):
         ("disco", {"denoiser": "mlp", "kl_reduction": "mean"}),
     ],
 )
-def test_chunked_loss_and_gradients_equal_the_dense_formula(name, settings):
+def test_chunked_loss_and_gradients_equal_the_dense_formula(name, settings, monkeypatch):
+    monkeypatch.setattr("bench.blocks.decoder._PRODUCT_ROWS", 128)
+    monkeypatch.setattr("bench.blocks.decoder._CACHED_CELLS", 160 * 30)  # so that a chunk has several parts
     model = demo_model(name, batch_size=300, **settings).double()
     users, bundles = batch_of(model)
     assert len(users) > CHUNK_ROWS

@@ -19,7 +19,7 @@ from bench.runs.record import Record
 from bench.study.config import load_study
 from bench.study.contract import demo_split
 from bench.study.plan import Plan
-from bench.tuning.sampler import suggest
+from bench.tuning.sampler import known_trials, suggest
 from bench.tuning.space import at_edge
 
 
@@ -108,10 +108,10 @@ def test_ablations_and_sweeps_take_their_base_models_choice():
     assert len(list(Path("results/_store/records").rglob("trial*"))) == 6
 
 
-def searched(space, defaults, score, trials=8):
+def searched(space, defaults, score, trials=8, at_once=1):
     earlier = []
-    for _ in range(trials):
-        settings = defaults | suggest(space, earlier)
+    for number in range(trials):
+        settings = defaults | suggest(space, earlier[: known_trials(number, at_once)], number)
         earlier.append(SimpleNamespace(settings=settings, selection_value=score(**settings)))
     return [trial.settings for trial in earlier]
 
@@ -124,8 +124,11 @@ def test_eight_trials_get_close_to_a_smooth_optimum(optimum, default):
     assert min(abs(math.log(values["l2"] / optimum)) for values in tried[1:]) < math.log(1.25)
 
 
-def test_a_small_space_is_covered_with_no_repeat():
-    tried = searched({"a": [1, 2, None], "b": [False, True]}, {"a": None, "b": True}, lambda a, b: (a or 0) + b, 6)
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_a_small_space_is_covered_with_no_repeat(at_once):
+    tried = searched(
+        {"a": [1, 2, None], "b": [False, True]}, {"a": None, "b": True}, lambda a, b: (a or 0) + b, 6, at_once
+    )
     assert len(set(map(str, tried))) == 6
 
 

@@ -1,4 +1,4 @@
-"""A loss on a very wide linear layer, formed with its gradient a few rows at a time."""
+"""Losses on a very wide linear layer, each formed with its gradient a part of the batch's outputs at a time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-CHUNK_ROWS = 256
+#: The rows of one product. Fewer would be slower, and more take more memory.
+_PRODUCT_ROWS = 1024
+#: On a CPU, the head is given about this many logits at a time, so that its passes over them stay in the cache.
+_CACHED_CELLS = 1 << 20
+#: A product of this many numbers from 0.5 to 1 is still far from underflow.
+_FACTORS = 32
 
 #: Takes the logits of some rows, an array of their shape, and their slice of the batch. Returns those rows' loss terms
 #: as a vector, and fills the array with the gradient of the terms' sum. It may overwrite the logits. Both arrays are
@@ -27,16 +32,21 @@ class _DecoderLoss(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, head: Head) -> tuple[Tensor, Tensor]:
         to_hidden, to_weight, to_bias = torch.empty_like(hidden), torch.zeros_like(weight), torch.zeros_like(bias)
-        scratch = [wide_array(hidden, min(CHUNK_ROWS, len(hidden)), len(weight)) for _ in range(2)]
+        few = _PRODUCT_ROWS if hidden.is_cuda else min(max(_CACHED_CELLS // len(weight), 1), _PRODUCT_ROWS)
+        chunk_array, small_array = (
+            wide_array(hidden, min(rows, len(hidden)), len(weight)) for rows in (_PRODUCT_ROWS, few)
+        )
         terms = []
-        for start in range(0, len(hidden), CHUNK_ROWS):
-            chunk = slice(start, start + CHUNK_ROWS)
+        for start in range(0, len(hidden), _PRODUCT_ROWS):
+            chunk = slice(start, start + _PRODUCT_ROWS)
             inputs = hidden[chunk]
-            logits, gradient = (array[: len(inputs)] for array in scratch)
-            terms.append(head(torch.mm(inputs, weight.T, out=logits).add_(bias), gradient, chunk))
+            gradient = torch.mm(inputs, weight.T, out=chunk_array[: len(inputs)])  # the logits, until the head is done
+            for offset, part in zip(range(start, len(hidden), few), gradient.split(few), strict=False):
+                logits = torch.add(part, bias, out=small_array[: len(part)])
+                terms.append(head(logits, part, slice(offset, offset + len(part))))
+                to_bias += part.sum(0)
             torch.mm(gradient, weight, out=to_hidden[chunk])
             to_weight.addmm_(gradient.T, inputs)
-            to_bias += gradient.sum(0)
         ctx.gradients = to_hidden, to_weight, to_bias
         summed = torch.stack(terms).sum(0)
         ctx.mark_non_differentiable(summed)
@@ -51,3 +61,34 @@ class _DecoderLoss(torch.autograd.Function):
 def decoder_loss(hidden: Tensor, layer: nn.Linear, head: Head) -> tuple[Tensor, Tensor]:
     """The total loss of `layer(hidden)` under `head`, and its terms. No (batch, outputs) array is made."""
     return _DecoderLoss.apply(hidden, layer.weight, layer.bias, head)
+
+
+class _SoftplusSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        to_hidden, to_weight, to_bias = torch.zeros_like(hidden), torch.empty_like(weight), torch.empty_like(bias)
+        width = max(_CACHED_CELLS * (32 if hidden.is_cuda else 1) // len(hidden) // _FACTORS, 1) * _FACTORS
+        total, arrays = hidden.new_zeros((), dtype=torch.float64), hidden.new_empty(2, width, len(hidden))
+        for start in range(0, len(weight), width):
+            tile = slice(start, start + width)
+            logits, chances = arrays[:, : len(weight[tile])]
+            torch.sigmoid(torch.addmm(bias[tile, None], weight[tile], hidden.T, out=logits), out=chances)
+            to_hidden.addmm_(chances.T, weight[tile])
+            torch.mm(chances, hidden, out=to_weight[tile])
+            torch.sum(chances, 1, out=to_bias[tile])
+            # softplus(x) = max(x, 0) - log(sigmoid(|x|)), and one logarithm serves a product of many.
+            likelier = torch.maximum(chances, 1 - chances, out=chances)
+            groups = likelier.unflatten(0, (-1, _FACTORS)).prod(1) if len(likelier) == width else likelier
+            total += logits.relu_().sum() - groups.log().sum()
+        ctx.gradients = to_hidden, to_weight, to_bias
+        return total.to(hidden.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        gradients, ctx.gradients = ctx.gradients, None
+        return tuple(part.mul_(gradient) for part in gradients)
+
+
+def softplus_sum(hidden: Tensor, layer: nn.Linear) -> Tensor:
+    """`softplus(layer(hidden)).sum()`, formed with its gradient a few outputs at a time."""
+    return _SoftplusSum.apply(hidden, layer.weight, layer.bias)

@@ -130,3 +130,33 @@ class _SampledDots(torch.autograd.Function):
 def sampled_dots(anchors: Tensor, table: Tensor, ids: Tensor) -> Tensor:
     """(n, k) inner products of `anchors[i]` with `table[ids[i, j]]`, without the (n, k, d) array of those rows."""
     return _SampledDots.apply(anchors.contiguous(), table.contiguous(), ids.contiguous())
+
+
+class _GroupSums(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, vectors: Tensor, starts: Tensor, owners: Tensor) -> Tensor:
+        (count, width), groups = weights.shape, len(starts) - 1
+        ids = owners[:, None] + groups * torch.arange(width, device=owners.device)
+        ctx.save_for_backward(weights, vectors, ids)
+        first = (starts[:-1] + count * torch.arange(width, device=owners.device)[:, None]).flatten()
+        members = torch.arange(count, device=owners.device).repeat(width)
+        sums = functional.embedding_bag(
+            members, vectors.detach(), first, mode="sum", per_sample_weights=weights.detach().T.flatten()
+        )
+        return sums.view(width, groups, -1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        weights, vectors, ids = (saved.detach() for saved in ctx.saved_tensors)
+        # One call gives both: the weighted sums of the gradient's rows, and their inner products with the vectors.
+        with torch.enable_grad():
+            weights.requires_grad_()
+            to_vectors = functional.embedding_bag(
+                ids, gradient.flatten(0, 1).contiguous(), mode="sum", per_sample_weights=weights
+            )
+        return torch.autograd.grad(to_vectors, weights, vectors)[0], to_vectors.detach(), None, None
+
+
+def group_sums(weights: Tensor, vectors: Tensor, groups: Rows) -> Tensor:
+    """(k, rows, d) the sums over each row of `groups` of its entries' (e, d) `vectors`, under (e, k) `weights`."""
+    return _GroupSums.apply(weights.contiguous(), vectors.contiguous(), groups.starts, groups.owners)

@@ -14,6 +14,8 @@ def constant(values: np.ndarray | Tensor, dtype: torch.dtype | None = None) -> T
 
 def rows(table: Tensor, ids: Tensor) -> Tensor:
     """`table[ids]`. Plain indexing is slower, and sums its gradient in an order that depends on threads' timing."""
+    if ids.ndim == 1:
+        return table.index_select(0, ids)
     return table.index_select(0, ids.reshape(-1)).view(*ids.shape, *table.shape[1:])
 
 
@@ -37,6 +39,23 @@ class _Unit(torch.autograd.Function):
 def unit(vectors: Tensor) -> Tensor:
     """Rows of length 1. A zero row stays zero."""
     return _Unit.apply(vectors)
+
+
+class _Tanh(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        result = (2 * values).sigmoid_().mul_(2).sub_(1)
+        ctx.save_for_backward(result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return torch.ops.aten.tanh_backward(gradient, *ctx.saved_tensors)
+
+
+def tanh(values: Tensor) -> Tensor:
+    """Within 3e-7 of torch's. On a large array, that one can take a CPU three times as long as a sigmoid."""
+    return values.tanh() if values.is_cuda or values.numel() < 50_000 else _Tanh.apply(values)
 
 
 class _Gram(torch.autograd.Function):

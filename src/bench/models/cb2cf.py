@@ -37,7 +37,7 @@ class CB2CF(Model):
     Config = CB2CFConfig
     core_hours = 0.4
     backbone = "bpr"
-    space = {"learning_rate": Between(1e-4, 3e-3), "weight_decay": [0.0, 1e-4, 1e-3, 1e-2]}
+    space = {"learning_rate": Between(3e-5, 1e-2), "weight_decay": [0.0, 1e-4, 1e-3, 1e-2]}
     config: CB2CFConfig
 
     def __init__(self, config: CB2CFConfig, data: TrainingData) -> None:

@@ -39,7 +39,7 @@ class CCFCRec(Model):
     core_hours = 1.5
     space = {
         "learning_rate": Between(5e-5, 3e-3),
-        "weight_decay": Between(1e-3, 1),
+        "weight_decay": Between(1e-4, 1),
         "contrast_weight": Between(0.1, 0.9, log=False),
     }
     config: CCFCRecConfig

@@ -40,8 +40,8 @@ class CLCRec(Model):
     Config = CLCRecConfig
     core_hours = 10.0
     space = {
-        "temperature": Between(0.1, 2),
-        "norm_weight": Between(1e-4, 0.1),
+        "temperature": Between(0.05, 8),
+        "norm_weight": Between(1e-4, 1),
         "content_weight": Between(0.1, 0.9, log=False),
     }
     config: CLCRecConfig

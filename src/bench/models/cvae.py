@@ -1,20 +1,18 @@
 """A conditional VAE (Sohn, Lee and Yan, NeurIPS 2015) that generates a bundle's items from a user's items."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import torch
 from pydantic import Field
 from torch import Generator, Tensor
-from torch.nn import functional
 from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.decoder import decoder_loss
+from bench.blocks.decoder import softplus_sum
 from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import normal, xavier_linear, xavier_table
+from bench.blocks.tensors import normal, rows, xavier_linear, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
 from bench.schema import Schema
@@ -57,13 +55,14 @@ class CVAE(Model):
         self.decoder_head = xavier_linear(latent + hidden, hidden)
         self.decoder = xavier_linear(hidden, self.bundles.n_columns)
 
-    def _bernoulli(self, bundles: Tensor, logits: Tensor, gradient: Tensor, chunk: slice) -> Tensor:
-        """The negative log-likelihood, summed over items and averaged over the batch, with its gradient."""
-        items = self.bundles.take(bundles[chunk])
-        held = items.owners, items.columns
-        torch.sigmoid(logits, out=gradient)[held] -= 1
-        gradient.div_(len(bundles))
-        return (functional.softplus(logits).sum() - logits[held].sum())[None] / len(bundles)
+    def _bernoulli(self, hidden: Tensor, bundles: Tensor) -> Tensor:
+        """The negative log-likelihood, summed over items and averaged over the batch.
+
+        It is the softplus of all logits, less the logits of the bundle's own items.
+        """
+        items, layer = self.bundles.take(bundles), self.decoder
+        own = (hidden * items.times(layer.weight)).sum() + rows(layer.bias, items.columns).sum()
+        return (softplus_sum(hidden, layer) - own) / len(bundles)
 
     def losses(self, users: Tensor, bundles: Tensor, generator: Generator) -> Losses:
         condition = self.condition_net(users).relu()
@@ -71,7 +70,7 @@ class CVAE(Model):
         mean, log_variance = posterior.chunk(2, 1)
         latent = mean + (log_variance / 2).exp() * normal(mean.shape, generator)
         hidden = self.decoder_head(torch.cat([latent, condition], 1)).relu()
-        likelihood, _ = decoder_loss(hidden, self.decoder, partial(self._bernoulli, bundles))
+        likelihood = self._bernoulli(hidden, bundles)
         divergence = gaussian_kl(posterior, self.prior(condition)).mean()
         return {"loss": likelihood + self.config.kl_weight * divergence, "likelihood": likelihood, "kl": divergence}
 

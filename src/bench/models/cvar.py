@@ -51,7 +51,11 @@ class CVAR(Model):
     title = "CVAR"
     Config = CVARConfig
     core_hours = 1.5
-    space = {"learning_rate": Between(3e-4, 5e-3), "click_epochs": [5, 10, 20, 40], "weight_decay": Between(1e-7, 1e-4)}
+    space = {
+        "learning_rate": Between(3e-4, 2e-2),
+        "click_epochs": [5, 10, 20, 40, 80],
+        "weight_decay": Between(1e-7, 1e-4),
+    }
     config: CVARConfig
 
     def __init__(self, config: CVARConfig, data: TrainingData) -> None:

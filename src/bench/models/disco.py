@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 from torch import Generator, Tensor, nn
 from torch.optim import Adam
 
-from bench.blocks.decoder import CHUNK_ROWS, decoder_loss, wide_array
+from bench.blocks.decoder import decoder_loss, wide_array
 from bench.blocks.diffusion import Schedule, encoded_noise
 from bench.blocks.graph import Graph
 from bench.blocks.losses import Losses
@@ -26,6 +26,9 @@ from bench.data.matrices import binary, row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Preset, Scorer, Stage
 from bench.schema import Schema
+
+#: Where whole bundles are formed, as noise or as output, this many are at a time.
+CHUNK_ROWS = 256
 
 
 class DisCoConfig(Schema):
@@ -261,7 +264,7 @@ class DisCo(Model):
         on_owned = torch.zeros_like(low).index_add_(0, guidance.owners, output[guided].double())
         expected = low * (output.sum(1) + (math.e - 1) * on_owned)
         if config.denoiser == "linear":  # a sigmoid's exponential cannot overflow
-            peak, exponentials = torch.zeros_like(low), torch.exp(output, out=gradient)
+            peak, exponentials = torch.zeros_like(low), torch.mul(output, 1 / math.log(2), out=gradient).exp2_()
         else:
             peak = output.amax(1)
             exponentials = torch.sub(output, peak[:, None], out=gradient).exp_()

@@ -1,20 +1,25 @@
 """DropoutNet (Volkovs, Yu and Poutanen, NeurIPS 2017): towers learn WMF's scores while its factors are dropped."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 from pydantic import Field
 from torch import Generator, Tensor
+from torch.nn import functional
 from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
-from bench.blocks.tensors import constant, integers, small_normal, uniform
-from bench.blocks.towers import Tower, linear, standardised
+from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
+from bench.blocks.towers import Tower, linear, paired_scores, standardised
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.base import Between, Factors, Model, Scorer, Stage
 from bench.schema import Schema
+
+#: The users' best targets are found once and kept, if they are at most this many in all.
+_KEPT_TARGETS = 50_000_000
 
 
 class DropoutNetConfig(Schema):
@@ -36,13 +41,22 @@ class DropoutNetConfig(Schema):
     """How many of a block's pairs are used."""
 
 
+class Batch(NamedTuple):
+    targets: Tensor
+    goals: Tensor
+    """The pairs' raw WMF scores."""
+    kept_users: tuple[Tensor, Tensor]
+    """The places in the batch whose users' factors are not dropped, and those users."""
+    kept_targets: tuple[Tensor, Tensor]
+
+
 class DropoutNet(Model):
     name = "dropoutnet"
     title = "DropoutNet"
     Config = DropoutNetConfig
     core_hours = 4.1
     backbone = "wmf"
-    space = {"learning_rate": Between(1e-3, 0.2), "user_dropout": [0.0, 0.5], "target_dropout": [0.5, 0.75, 1.0]}
+    space = {"learning_rate": Between(1e-3, 0.4), "user_dropout": [0.0, 0.5], "target_dropout": [0.5, 0.75, 1.0]}
     config: DropoutNetConfig
 
     def __init__(self, config: DropoutNetConfig, data: TrainingData) -> None:
@@ -61,39 +75,59 @@ class DropoutNet(Model):
     def target_vectors(self, targets: Tensor, factors: Tensor) -> Tensor:
         return self.target_tower(factors @ self.factor_input + self.content_input(targets))
 
-    def block(self, users: Tensor, generator: Generator) -> tuple[Tensor, Tensor, Tensor]:
-        """The users, targets and raw WMF scores of one block's pairs."""
+    def best_targets(self, users: Tensor) -> Tensor:
+        """(users, count) places in `warm_ids` of each user's best warm targets under WMF."""
         scores = self.user_factors[users] @ self.target_factors[self.warm_ids].T
-        count = min(self.config.targets_per_user, scores.shape[1])
-        columns = torch.cat([scores.topk(count).indices, integers(scores.shape[1], (len(users), count), generator)], 1)
-        goals = scores.gather(1, columns).flatten()
-        return users.repeat_interleave(2 * count), self.warm_ids[columns.flatten()], goals
+        return scores.topk(min(self.config.targets_per_user, scores.shape[1])).indices.int()
 
-    def losses(self, users: Tensor, targets: Tensor, factors: Tensor, goals: Tensor, generator: Generator) -> Losses:
-        """`users` and `factors` are the rows' standardised user and target factors. Each is dropped whole or kept."""
-        kept_users = users * (uniform((len(users), 1), generator) >= self.config.user_dropout)
-        kept_targets = factors * (uniform((len(users), 1), generator) >= self.config.target_dropout)
-        scores = (self.user_vectors(kept_users) * self.target_vectors(targets, kept_targets)).sum(1)
-        return {"loss": (scores - goals).square().mean()}
+    def block(self, best: Tensor, generator: Generator) -> Tensor:
+        """(users, 2 count) places in `warm_ids` of one block's pairs: the `best_targets`, and as many uniform ones."""
+        return torch.cat([best, integers(len(self.warm_ids), best.shape, generator).int()], 1)
+
+    def prepared(self, users: Tensor, targets: Tensor, generator: Generator) -> Iterator[Batch]:
+        """From the (batches, n) ids of their pairs. This is done for a block at once, since a step may be tiny."""
+        rates = self.user_factors.new_tensor([[self.config.user_dropout], [self.config.target_dropout]])
+        ids, kept = torch.stack([users, targets], 1), uniform((len(users), 2, users.shape[1]), generator) >= rates
+        counts = kept.sum(2).flatten().tolist()
+        sides = list(zip(kept.nonzero()[:, 2].split(counts), ids[kept].split(counts), strict=True))
+        goals = torch.cat(
+            [
+                torch.linalg.vecdot(rows(self.user_factors, some[:, 0]), rows(self.target_factors, some[:, 1]))
+                for some in ids.split(1 + 4096 // users.shape[1])
+            ]
+        )
+        return map(Batch, targets, goals, sides[::2], sides[1::2])
+
+    def losses(self, batch: Batch, inputs: Factors) -> Losses:
+        """`inputs` are the standardised factors. Dropped ones are zero, and so need no product."""
+        (user_rows, users), (target_rows, targets), count = batch.kept_users, batch.kept_targets, len(batch.goals)
+        left = functional.linear(rows(inputs.users, users), self.user_input.weight)
+        if len(users) < count:
+            left = left.new_zeros(count, left.shape[1]).index_put_((user_rows,), left)
+        right = self.content_input(batch.targets).index_add_(
+            0, target_rows, rows(inputs.targets, targets) @ self.factor_input
+        )
+        scores = paired_scores(self.user_tower, left + self.user_input.bias, self.target_tower, right)
+        return {"loss": functional.mse_loss(scores, batch.goals)}
 
     def stages(self) -> list[Stage]:
         config = self.config
         optimizer = SGD(self.parameters(), config.learning_rate, momentum=0.9, fused=True)
-        user_factors, target_factors = standardised(self.user_factors), standardised(self.target_factors)
+        inputs = Factors(standardised(self.user_factors), standardised(self.target_factors))
+        fits = self.data.n_users * min(config.targets_per_user, len(self.warm_ids)) <= _KEPT_TARGETS
+        kept = torch.cat([self.best_targets(some) for some in self.user_ids.split(1024)]) if fits else None
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             blocks = batches(self.data.n_users, config.block_users, generator, drop_last=True)
-            for done, block in enumerate(blocks, (number - 1) * len(blocks)):
+            for done, users in enumerate(blocks, (number - 1) * len(blocks)):
                 for group in optimizer.param_groups:
                     group["lr"] = config.learning_rate * 0.1 ** (done // config.decay_blocks)
-                users, targets, goals = self.block(block, generator)
+                places = self.block(self.best_targets(users) if kept is None else rows(kept, users), generator)
                 steps = max(1, config.block_pairs // config.batch_size)
-                for batch in batches(len(users), config.batch_size, generator, drop_last=True)[:steps]:
-                    some = targets[batch]
-                    losses = self.losses(
-                        user_factors[users[batch]], some, target_factors[some], goals[batch], generator
-                    )
-                    yield descend(optimizer, losses)
+                used = torch.stack(batches(places.numel(), config.batch_size, generator, drop_last=True)[:steps])
+                pairs = users[used // places.shape[1]], self.warm_ids[places.view(-1)[used]]
+                for batch in self.prepared(*pairs, generator):
+                    yield descend(optimizer, self.losses(batch, inputs))
 
         return [Stage(config.epochs, [optimizer], epoch, config.patience)]
 

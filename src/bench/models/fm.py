@@ -32,7 +32,7 @@ class FM(Model):
     name = "fm"
     title = "FM"
     Config = FMConfig
-    space = {"weight_decay": Between(1e-6, 1e-2), "learning_rate": Between(1e-4, 3e-3)}
+    space = {"weight_decay": Between(1e-7, 1e-2), "learning_rate": Between(3e-5, 3e-3)}
     config: FMConfig
 
     def __init__(self, config: FMConfig, data: TrainingData) -> None:

@@ -71,8 +71,8 @@ class GAR(Model):
     backbone = "bpr"
     space = {
         "similarity_weight": Between(0.05, 0.95, log=False),
-        "negative_weight": Between(0.05, 0.95, log=False),
-        "ranker_dropout": [0.1, 0.3, 0.5],
+        "negative_weight": Between(0.05, 1, log=False),
+        "ranker_dropout": [0.1, 0.3, 0.5, 0.7],
     }
     config: GARConfig
 

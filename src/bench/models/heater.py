@@ -12,8 +12,8 @@ from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
-from bench.blocks.towers import Tower, linear, standardised
+from bench.blocks.tensors import constant, integers, rows, small_normal, tanh, uniform
+from bench.blocks.towers import Tower, linear, paired_scores, standardised
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
 from bench.schema import Schema
@@ -39,13 +39,38 @@ class HeaterConfig(Schema):
     """Weight of the squared norm of all linear layers."""
 
 
+class _Mixture(torch.autograd.Function):
+    """With s = sigmoid(2 x), tanh(x) is 2 s - 1 and its slope 4 s (1 - s). So the one large array is s."""
+
+    @staticmethod
+    def forward(ctx: Any, gates: Tensor, experts: Tensor) -> Tensor:
+        squashed = (2 * experts).sigmoid_()
+        ctx.save_for_backward(gates, squashed)
+        mixed = -gates.sum(1, keepdim=True).repeat(1, experts.shape[2])
+        for gate, expert in zip(gates.unbind(1), squashed.unbind(1), strict=True):
+            mixed.addcmul_(gate[:, None], expert, value=2)
+        return mixed
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        gates, squashed = ctx.saved_tensors
+        weighted = squashed * gradient[:, None]
+        to_gates = 2 * weighted.sum(2) - gradient.sum(1, keepdim=True)
+        return to_gates, weighted.addcmul_(weighted, squashed, value=-1).mul_(4 * gates[:, :, None])
+
+
+def mixture(gates: Tensor, experts: Tensor) -> Tensor:
+    """(n, d) the sum over k of `gates[:, k]` times tanh(`experts[:, k]`), in few passes over the (n, k, d) experts."""
+    return _Mixture.apply(gates, experts)
+
+
 class Heater(Model):
     name = "heater"
     title = "Heater"
     Config = HeaterConfig
     core_hours = 5.1
     backbone = "bpr"
-    space = {"learning_rate": Between(1e-3, 0.05), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-6, 1e-3)}
+    space = {"learning_rate": Between(1e-3, 0.15), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-7, 1e-3)}
     config: HeaterConfig
 
     def __init__(self, config: HeaterConfig, data: TrainingData) -> None:
@@ -59,8 +84,7 @@ class Heater(Model):
 
     def mapped(self, targets: Tensor) -> Tensor:
         """g(x), of shape (targets, d). The gate is a tanh and not a softmax."""
-        experts = self.experts(targets).tanh().unflatten(1, (self.config.experts, -1))
-        return (self.gate(targets).tanh()[:, :, None] * experts).sum(1).tanh()
+        return tanh(mixture(self.gate(targets).tanh(), self.experts(targets).unflatten(1, (self.config.experts, -1))))
 
     def inputs(self) -> tuple[Tensor, Tensor]:
         """The frozen factors. The targets' are clipped to the range that g can reach."""
@@ -70,7 +94,11 @@ class Heater(Model):
         """`users` and `factors` are the rows' frozen inputs, and `replaced` is (n, 1)."""
         distinct, positions = targets.unique(return_inverse=True)
         mapped = rows(self.mapped(distinct), positions)
-        scores = (self.user_tower(users) * self.target_tower(torch.where(replaced, mapped, factors))).sum(1)
+        (user_input, user_tower), (target_input, target_tower) = self.user_tower, self.target_tower
+        inputs = factors.lerp(mapped, replaced.to(mapped.dtype))
+        assert isinstance(user_tower, Tower)
+        assert isinstance(target_tower, Tower)
+        scores = paired_scores(user_tower, user_input(users), target_tower, target_input(inputs))
         error, similarity = (scores - labels).square().mean(), (mapped - factors).square().sum()
         return {"loss": error + self.config.similarity_weight * similarity, "error": error, "similarity": similarity}
 
@@ -91,7 +119,8 @@ class Heater(Model):
                 some, labels = targets[batch], (batch < count).float()
                 replaced = uniform((len(batch), 1), generator) < config.replacement
                 yield descend(
-                    optimizer, self.losses(user_factors[users[batch]], some, target_factors[some], labels, replaced)
+                    optimizer,
+                    self.losses(rows(user_factors, users[batch]), some, rows(target_factors, some), labels, replaced),
                 )
 
         return [Stage(config.epochs, [optimizer], epoch, config.patience)]

@@ -18,13 +18,11 @@ from torch.optim import Adam
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
-from bench.blocks.sparse import Rows, Sparse
-from bench.blocks.tensors import constant, dropout, gram, normal, rows, xavier_table
+from bench.blocks.sparse import Rows, Sparse, group_sums, sampled_dots
+from bench.blocks.tensors import constant, dropout, normal, rows, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Preset, Scorer, Stage
 from bench.schema import Schema
-
-_PIECE = 8
 
 
 class JTCNConfig(Schema):
@@ -54,45 +52,31 @@ def _squashing(squared_lengths: Tensor) -> Tensor:
 
 
 def squash(vectors: Tensor) -> Tensor:
-    return vectors * _squashing(vectors.square().sum(-1, keepdim=True))
+    return vectors * _squashing(torch.linalg.vecdot(vectors, vectors)[..., None])
 
 
 def route(entries: Tensor, history: Rows, logits: Tensor, bilinear: Tensor, rounds: int) -> tuple[Tensor, Tensor]:
     """Dynamic routing (equations 1 to 4) on packed histories.
 
     `entries` is (e, d) and `logits` is (e, K), for the e entries of `history`. Returns the (targets, K, d) capsules
-    and the last (e, K) couplings. Each history is cut into pieces of equal length, padded with zero vectors, so that
-    the sums over it are batched matrix products. S is linear, so it acts on K capsules and not on each entry.
+    and the last (e, K) couplings.
     """
-    lengths = history.starts.diff()
-    pieces = (lengths + _PIECE - 1) // _PIECE
-    owners = torch.repeat_interleave(pieces)
-    shift = (pieces.cumsum(0) - pieces) * _PIECE - history.starts[:-1]
-    slots = torch.arange(len(entries), device=entries.device) + shift[history.owners]
-
-    def padded(values: Tensor) -> Tensor:
-        spread = values.new_zeros(len(owners) * _PIECE, values.shape[1]).index_copy_(0, slots, values)
-        return spread.unflatten(0, (len(owners), _PIECE))
-
-    entries, logits, metric = padded(entries), padded(logits), gram(bilinear)
+    mapped, targets = entries @ bilinear.T, len(history.starts) - 1
+    own = history.owners[:, None] + targets * torch.arange(logits.shape[1], device=logits.device)
     for remaining in reversed(range(rounds)):
-        couplings = logits.softmax(-1)
-        sums = entries.new_zeros(len(lengths), logits.shape[2], entries.shape[2]).index_add_(
-            0, owners, couplings.mT @ entries
-        )
-        if remaining:
-            # For z = S u, the agreement with an entry e is squashing(u^T S^T S u) u^T S^T S e: one product, not two.
-            pulled = sums @ metric
-            agreements = entries @ rows(pulled, owners).mT
-            logits = logits + agreements * rows(_squashing((pulled * sums).sum(-1)), owners)[:, None]
-    return squash(sums @ bilinear.T), couplings.flatten(0, 1)[slots]
+        couplings = logits.T.softmax(0).T
+        sums = group_sums(couplings, mapped, history)
+        if remaining:  # squashing only scales a capsule, so it can follow the inner products
+            flat = sums.flatten(0, 1)
+            logits = logits + sampled_dots(mapped, flat, own) * rows(_squashing(torch.linalg.vecdot(flat, flat)), own)
+    return squash(sums).transpose(0, 1), couplings
 
 
 class JTCN(Model):
     name = "jtcn"
     title = "JTCN"
     Config = JTCNConfig
-    space = {"learning_rate": Between(2e-4, 3e-3), "l2": Between(1e-5, 3e-3), "dropout": Between(0, 0.7, log=False)}
+    space = {"learning_rate": Between(1e-4, 3e-3), "l2": Between(1e-6, 3e-3), "dropout": Between(0, 0.8, log=False)}
     presets = {
         "jtcn-no-mimic": Preset("JTCN w/o mimic loss", {"mimic_weight": 0.0}),
         "jtcn-no-capsules": Preset("JTCN w/o capsules", {"preference": "mean"}),
@@ -147,8 +131,7 @@ class JTCN(Model):
         entries = functional.embedding(history.columns, self.user_table, sparse=True)
         preference = None if config.preference == "none" else self.preference(history, entries, generator)
         fused = self.fuse(targets, preference, generator)
-        log_partition = (fused @ self.user_table.T).logsumexp(1)
-        softmax = weights @ log_partition - (rows(fused, history.owners) * entries).sum(1).mean()
+        softmax = -(fused @ self.user_table.T).log_softmax(1)[history.owners, history.columns].mean()
         losses = {"loss": softmax, "softmax": softmax}
         if preference is not None:
             losses["preference_length"] = weights @ preference.detach().norm(dim=1)

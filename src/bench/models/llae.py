@@ -58,9 +58,9 @@ class LLAE(Model):
     title = "LLAE"
     Config = LLAEConfig
     space = {
-        "encoder_weight": Between(0.1, 1000),
-        "rank_weight": Between(0.01, 100),
-        "rank": [25, 50, 100, 150, 200, 250],
+        "encoder_weight": Between(0.01, 1000),
+        "rank_weight": Between(0.001, 1000),
+        "rank": [10, 25, 50, 100, 150, 200, 250, 300],
     }
     uses_gpu = False
     core_hours = 1.0

@@ -34,7 +34,7 @@ class VBPR(Model):
     title = "VBPR"
     Config = VBPRConfig
     space = {
-        "learning_rate": Between(2e-4, 5e-3),
+        "learning_rate": Between(1e-4, 5e-3),
         "factor_l2": Between(1e-3, 1),
         "projection_l2": [0.0, 1.0, 10.0, 100.0],
     }

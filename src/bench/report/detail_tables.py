@@ -190,7 +190,12 @@ def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
         if search is None or search.model.name != row.name or len(trials) < search.trials:
             continue
         best, twin = trials[best_trial(trials)], results.find(track, row.name, "untuned")
-        values = [number(search.trials, "d"), number(trials[0].selection_value), number(best.selection_value)]
+        values = [
+            number(search.trials, "d"),
+            number(sum(trial.pruned for trial in trials), "d"),
+            number(trials[0].selection_value),
+            number(best.selection_value),
+        ]
         values += [score(twin, measure), score(row, measure)]
         for name, space in search.space.items():
             chosen = _shown(best.settings[name]) + " (edge)" * at_edge(space, best.settings[name])
@@ -202,7 +207,7 @@ def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
             span += " (log)" * (isinstance(space, dict) and space["log"])
             rows.append([*map(Value, (row.title, name, span, _shown(trials[0].settings[name]), chosen)), *values])
     if rows:
-        columns = [*map(Column, ("Model", "Setting", "Space", "Default", "Chosen", "Trials"))]
+        columns = [*map(Column, ("Model", "Setting", "Space", "Default", "Chosen", "Trials", "Pruned"))]
         groups = (
             f"Validation {results.selection(track)}, one seed",
             f"{results.part.capitalize()} {measure}, all {run_unit(track)}s",

@@ -1,5 +1,6 @@
 """Choosing a device, and sharing a machine's GPUs among jobs."""
 
+import ctypes
 import os
 import platform
 import sys
@@ -18,6 +19,7 @@ from bench.errors import BenchError, unknown
 from bench.runs.cuda import has_gpu, try_card, try_cards_apart
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 @contextmanager
@@ -55,6 +57,13 @@ def describe_device(choice: DeviceChoice) -> str:
     if not _takes_gpu(choice):
         return "CPU" if choice == "cpu" else "CPU, as there is no GPU"
     return ", ".join(f"{count} x {name}" for name, count in Counter(try_cards_apart()).items())
+
+
+def keep_freed_memory() -> None:
+    """For a process of our own. glibc hands each large array back to the system, which then has to clear the next."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 1 << 30):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def device_name(device: torch.device) -> str:

@@ -16,6 +16,8 @@ from bench.models.plugins import Plugin
 from bench.models.registry import Entry, Registry
 from bench.schema import Schema, keyed_values
 from bench.storage import digest
+from bench.tuning.pruner import PRUNER
+from bench.tuning.sampler import SAMPLER, known_trials
 
 #: All trials train with this seed, so that narrowing a study's seeds changes no choice.
 TUNING_SEED = 0
@@ -70,6 +72,13 @@ class Search(Schema):
     model: ModelSpec
     space: dict[str, Any]
     trials: int
+    at_once: int
+    prune: bool
+
+    @property
+    def method(self) -> list[Any]:
+        """What names the sampler and the pruner in a key. Trials in sequence with no pruning need no name."""
+        return [SAMPLER, self.at_once, PRUNER if self.prune else None] if self.at_once > 1 or self.prune else []
 
 
 class Job(Schema):
@@ -89,7 +98,13 @@ class Job(Schema):
     @cached_property
     def key(self) -> str:
         """`dataset/model/name`, which is the job's place under each folder of the store."""
-        search = self.search and [self.search.model.identity, self.search.space, self.search.trials, self.pinned]
+        search = self.search and [
+            self.search.model.identity,
+            self.search.space,
+            self.search.trials,
+            self.pinned,
+            *self.search.method,
+        ]
         selection = self.task.select if self.search or self.model.fits_on_validation else None
         task = [] if self.role == "backbone" else self.task.fit_identity(selection)
         if self.role == "outside" and self.task.list_length != Task.of_papers(self.task.kind).list_length:
@@ -117,12 +132,19 @@ class Job(Schema):
             return None
         return Job(split=self.split, task=self.task, model=self.model.backbone, seed=self.seed, role="backbone")
 
+    @property
+    def trials_read(self) -> int:
+        """How many of its search's first trials it builds on."""
+        if self.search is None:
+            return 0
+        return known_trials(self.search.trials, self.search.at_once) if self.role == "trial" else self.search.trials
+
     @cached_property
     def trials(self) -> "list[Job]":
         """The trials that this job reads."""
         if self.search is None:
             return []
-        searches = [self.search.model_copy(update={"trials": number}) for number in range(self.search.trials)]
+        searches = [self.search.model_copy(update={"trials": number}) for number in range(self.trials_read)]
         shared: dict[str, Any] = {
             "split": self.split.tuned_on,
             "task": self.task,

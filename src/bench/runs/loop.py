@@ -15,6 +15,7 @@ from bench.evaluation.selection import Selector
 from bench.models.base import Factors, Model, Stage
 from bench.runs.checkpoint import Checkpoint, Progress
 from bench.runs.seeding import seeded
+from bench.tuning.pruner import Pruner, curve
 
 
 class Trainer:
@@ -28,10 +29,11 @@ class Trainer:
         device: torch.device,
         checkpoint: Checkpoint | None = None,
         *,
+        pruner: Pruner | None = None,
         quiet: bool = False,
     ) -> None:
         self.model, self.selector, self.seed, self.device = model, selector, seed, device
-        self.checkpoint = checkpoint
+        self.checkpoint, self.pruner, self.pruned = checkpoint, pruner, False
         self.progress, self.quiet = Progress(), quiet
         self._best: dict[str, Tensor] = {}
 
@@ -43,7 +45,8 @@ class Trainer:
             print(f"Resuming after epoch {self.progress.epoch} of stage {self.progress.stage + 1}.", file=sys.stderr)
         else:
             self._solve(factors)
-        for number, stage in list(enumerate(self.model.stages()))[self.progress.stage :]:
+        stages = self.model.stages()
+        for number, stage in list(enumerate(stages))[self.progress.stage :]:
             if saved and number == self.progress.stage:
                 for optimizer, state in zip(stage.optimizers, saved.optimizers, strict=True):
                     groups = state["param_groups"] or optimizer.state_dict()["param_groups"]
@@ -52,7 +55,7 @@ class Trainer:
                 self.progress = Progress(number, seconds=self.progress.seconds, history=self.progress.history)
                 self._best = {}
             saved = None
-            self._run(stage)
+            self._run(stage, self.pruner if stage is stages[-1] else None)
         self.model.eval()
         return self.progress
 
@@ -67,13 +70,16 @@ class Trainer:
             self.model.solve(generator)
         self.progress.seconds = time.perf_counter() - started
 
-    def _run(self, stage: Stage) -> None:
+    def _run(self, stage: Stage, pruner: Pruner | None) -> None:
         progress = self.progress
         title = f"{self.model.name} {stage.name}"
         with tqdm(
             desc=title, total=stage.epochs, initial=progress.epoch, unit="epoch", mininterval=1, disable=self.quiet
         ) as bar:
             while progress.epoch < stage.epochs and progress.stale < (stage.patience or math.inf):
+                if pruner and progress.epoch and pruner.stops(curve(progress.history), _grace(stage)):
+                    self.pruned = True
+                    break
                 progress.epoch += 1
                 entry = self._epoch(stage)
                 progress.history.append({"stage": stage.name, "epoch": progress.epoch, **entry})
@@ -111,6 +117,11 @@ class Trainer:
             progress.kept_epoch = progress.epoch
         progress.best_value = max(value, progress.best_value)
         return value
+
+
+def _grace(stage: Stage) -> int:
+    """The validations before which a trial is not pruned: as many as it may stall for, or a third of all."""
+    return stage.patience or math.ceil(stage.epochs / (stage.validate_every or 1) / 3)
 
 
 def _mean_terms(steps: Iterable[Losses]) -> dict[str, float]:

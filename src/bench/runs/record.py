@@ -33,6 +33,8 @@ class Record:
     """None if the run diverged, or if it evaluates weights that were trained under another measure."""
     divergence: str = ""
     """Empty if the run finished; else a message that names the model, the seed and the epoch."""
+    pruned: bool = False
+    """For a trial: whether it was stopped for having fallen behind."""
     history: list[dict[str, Any]] = field(default_factory=list)
     kept_epoch: int = 0
     seconds: float | None = None

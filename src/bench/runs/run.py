@@ -28,6 +28,7 @@ from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors, write_tensors
 from bench.schema import keyed_values
 from bench.storage import DamagedFileError, digest
+from bench.tuning.pruner import Pruner
 
 LOCK = ".lease"
 
@@ -105,10 +106,10 @@ class Run:
         task = [] if issubclass(self.entry.model, Backbone) else self.task.fit_identity(selection)
         return digest([PROTOCOL_REVISION, model, self.spec.key, self.split.digest, self.seed, *task])
 
-    def _trainer(self) -> Trainer:
+    def _trainer(self, pruner: Pruner | None = None) -> Trainer:
         model = build_model(self.entry, self.settings, self.selector.data, self.seed).to(self.device)
         checkpoint = Checkpoint(self.folder / CHECKPOINT, self.identity)
-        return Trainer(model, self.selector, self.seed, self.device, checkpoint)
+        return Trainer(model, self.selector, self.seed, self.device, checkpoint, pruner=pruner)
 
     def discard_checkpoint(self) -> None:
         """To be called once the result is stored."""
@@ -158,14 +159,17 @@ class Run:
             ranks={part: evaluation.ranks for part, evaluation in evaluations.items()},
         )
 
-    def try_out(self, *, about: Mapping[str, Any], to_beat: float) -> Record:
+    def try_out(self, *, about: Mapping[str, Any], to_beat: float, pruner: Pruner | None) -> Record:
         """Fit as a tuning trial, whose record has no ranks.
 
         Its weights are kept only if its value is above `to_beat`, since it cannot win otherwise.
         """
-        trainer = self._trainer()
+        trainer = self._trainer(pruner)
         try:
-            trainer.fit(self.pretrained.factors if self.pretrained else None)
+            progress = trainer.fit(self.pretrained.factors if self.pretrained else None)
+            if trainer.pruned:
+                print(f"Pruned after epoch {progress.epoch}.", file=sys.stderr)
+                return replace(self._record(trainer), selection_value=progress.best_value, pruned=True)
             with torch.no_grad(), seeded(self.device, self.seed, "score"):
                 value = self.selector(trainer.model.validation_scorer(), self.device)
         except NonFiniteError as error:

@@ -19,7 +19,8 @@ from bench.runs.record import Record
 from bench.runs.run import Pretrained, Run, Source, blank_record, own_folder
 from bench.runs.store import Store
 from bench.storage import DamagedFileError
-from bench.tuning.sampler import best_trial, suggest
+from bench.tuning.pruner import Pruner
+from bench.tuning.sampler import best_trial, final_value, suggest
 
 
 def execute(
@@ -68,15 +69,17 @@ def _trials(job: Job, store: Store) -> list[Record]:
 def _settings(job: Job, trials: Sequence[Record]) -> dict[str, Any]:
     if job.search is None:
         return job.model.settings
-    chosen = suggest(job.search.space, trials) if job.role == "trial" else trials[best_trial(trials)].settings
-    return job.settings_with(chosen)
+    if job.role == "trial":
+        return job.settings_with(suggest(job.search.space, trials, job.search.trials))
+    return job.settings_with(trials[best_trial(trials)].settings)
 
 
 def _record(job: Job, run: Run, trials: Sequence[Record], store: Store) -> Record:
     about = _about_weights(job, dict(run.settings), store)
     if job.role == "trial":
-        values = [trial.selection_value for trial in trials if trial.selection_value is not None]
-        return run.try_out(about=about, to_beat=max(values, default=-1))
+        finished = [trial.history for trial in trials if final_value(trial) >= 0]
+        pruner = Pruner(finished) if job.search and job.search.prune else None
+        return run.try_out(about=about, to_beat=max(map(final_value, trials), default=-1), pruner=pruner)
     sources = [Source(run.folder, _earlier(job, store))]
     if trials and job.seed == TUNING_SEED:  # the winning trial was this very fit, unless a setting or the split differs
         sources.append(Source(store.folder(job.trials[best_trial(trials)]), trials[best_trial(trials)]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -30,6 +30,18 @@ class Rule(Schema):
     """The authors' own settings for this data, which `tuning` leaves alone unless it names the model."""
 
 
+class Range(Schema):
+    low: int | float
+    high: int | float
+    log: bool = True
+
+    @model_validator(mode="after")
+    def _runs_upward(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("a range must run upward, and from above zero unless `log` is false")
+        return self
+
+
 class Tuning(Schema):
     trials: int = Field(ge=1, le=1000)
     """For each model. The first trial is its settings as they stand."""
@@ -39,6 +51,12 @@ class Tuning(Schema):
     """Default: each that has a search space and no official settings for the data set."""
     untuned: bool = False
     """Also test the settings as they stand, as the variant `untuned`."""
+    prune: bool = True
+    """Stop trials whose validation curve has fallen behind."""
+    at_once: int = Field(4, ge=1, le=32)
+    """How many trials are proposed together, and so can run side by side."""
+    spaces: dict[str, dict[str, Range | Annotated[list[Any], Field(min_length=1)]]] = {}
+    """By model and setting: a range or a list of values, in place of the model's own or beside them."""
 
 
 class Variant(Schema):

@@ -125,7 +125,7 @@ class Plan:
                     if key not in fields:
                         raise BenchError(f"settings of {name}: {unknown('key', key, fields)}")
         for tuning in study.tuning:
-            for name in tuning.models:
+            for name in [*tuning.models, *tuning.spaces]:
                 if not registry.ranked(name).model.space:
                     raise BenchError(f"tuning: {name} has no search space")
         for name in study.data:
@@ -200,7 +200,7 @@ class Plan:
         resolved = resolve(entry, dataset, self.rules, overrides)
         spec = model_spec(self.registry, entry, dataset, self.rules, resolved.settings)
         tuning = tuning_for(entry, dataset, self.tunings, self.rules) if tune else None
-        search = tuning and plan_search(self.registry, tuning[1], dataset, self.rules, tuning[0].trials)
+        search = tuning and plan_search(self.registry, tuning[1], dataset, self.rules, tuning[0])
         pinned = sorted(resolved.pinned & set(search.space)) if search else []
         key = CellKey(dataset.name, track.label, entry.name, variant, track.task.rank)
         test = not self.study.validation_only

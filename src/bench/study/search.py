@@ -1,11 +1,13 @@
 """Which models a study tunes, and over what."""
 
+from typing import Any
+
 from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
-from bench.models.base import Between
+from bench.models.base import Between, Model
 from bench.models.registry import Entry, Registry
 from bench.runs.job import Search
-from bench.study.config import Rule, Tuning
+from bench.study.config import Range, Rule, Tuning
 from bench.study.settings import model_spec, resolve
 
 
@@ -14,8 +16,10 @@ def tuning_for(
 ) -> tuple[Tuning, Entry] | None:
     """The rule that covers the entry, and the entry that is searched: an ablation takes its base model's choice."""
     tunings = [tuning for tuning in tunings if dataset.name in (tuning.datasets or [dataset.name])]
-    if len({tuning.trials for tuning in tunings}) > 1:
-        raise BenchError(f"tuning: the models on {dataset.name} must all get the same number of trials")
+    if len({(tuning.trials, tuning.prune, tuning.at_once) for tuning in tunings}) > 1:
+        raise BenchError(
+            f"tuning: the models on {dataset.name} must all get the same number of trials, `prune` and `at_once`"
+        )
     for searched in reversed(entry.lineage):
         for tuning in tunings:
             if searched.name in tuning.models:
@@ -26,18 +30,27 @@ def tuning_for(
     return None
 
 
-def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], trials: int) -> Search:
+def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], tuning: Tuning) -> Search:
     resolved = resolve(entry, dataset, rules)
-    space = {
+    stated = {name: values for layer in entry.lineage for name, values in tuning.spaces.get(layer.name, {}).items()}
+    space: dict[str, Any] = {
         name: {"low": values.low, "high": values.high, "log": values.log}
-        if isinstance(values, Between)
+        if isinstance(values, Between | Range)
         else list(values)
-        for name, values in entry.model.space.items()
+        for name, values in {**entry.model.space, **stated}.items()
         if name not in resolved.pinned
     }
     for name, values in space.items():
         if name == "embedding_size" and entry.model.backbone:
             raise BenchError(f"{entry.name} cannot search `embedding_size`: its backbone is planned before the search")
-        for value in [values["low"], values["high"]] if isinstance(values, dict) else values:
-            entry.model.Config.parse({**resolved.settings, name: value}, f"search space of {entry.name}")
-    return Search(model=model_spec(registry, entry, dataset, rules, resolved.settings), space=space, trials=trials)
+        ends = [values["low"], values["high"]] if isinstance(values, dict) else values
+        configs = [
+            entry.model.Config.parse({**resolved.settings, name: end}, f"search space of {entry.name}") for end in ends
+        ]
+        if isinstance(values, list):  # YAML reads 1e-3 as text
+            space[name] = [
+                getattr(c, name) if isinstance(end, str) else end for c, end in zip(configs, ends, strict=True)
+            ]
+    model = model_spec(registry, entry, dataset, rules, resolved.settings)
+    prune = tuning.prune and entry.model.stages is not Model.stages
+    return Search(model=model, space=space, trials=tuning.trials, at_once=tuning.at_once, prune=prune)

@@ -51,7 +51,7 @@ class Workflow:
         job = self.jobs[key]
         backbone = [store.factors(job.backbone)] if job.backbone else []
         # All jobs of one search read the first so many of the same trials.
-        trials = self._trials[job.search_key][: job.search.trials] if job.search else []
+        trials = self._trials[job.search_key][: job.trials_read] if job.search else []
         return [store.dataset(job.split.dataset), store.split(job.split), *backbone, *trials]
 
     def arguments(self, key: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""Search spaces, and the sampler that proposes trials in them."""
+"""Search spaces, the sampler that proposes trials, and the pruner that stops them."""

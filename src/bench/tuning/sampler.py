@@ -1,4 +1,4 @@
-"""The tuner. It is a function of the earlier trials' records, so it needs no database and can stop at any trial."""
+"""Proposes trials from the records of earlier ones. So it needs no database, and their timing changes nothing."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
@@ -6,6 +6,8 @@ from typing import Any, Protocol
 from bench.storage import derive_seed
 from bench.tuning.space import Space, holds
 
+#: Its name in the keys of trials.
+SAMPLER = "gp"
 _RANDOM_TRIALS = 4
 
 
@@ -19,11 +21,33 @@ class Trial(Protocol):
     def selection_value(self) -> float | None:
         """None if the trial diverged."""
 
+    @property
+    def pruned(self) -> bool: ...
 
-def suggest(space: Space, earlier: Sequence[Trial]) -> dict[str, Any]:
-    """The next trial's values. The first trial changes nothing."""
-    if not earlier:
+
+def known_trials(number: int, at_once: int) -> int:
+    """How many of the trials before trial `number` it builds on. The others of its wave can run beside it.
+
+    The first trial is a wave of its own, so that the next ones have a curve to be pruned by.
+    """
+    return max(number - number % at_once, min(number, 1))
+
+
+def suggest(space: Space, known: Sequence[Trial], number: int) -> dict[str, Any]:
+    """The values of trial `number`, from the `known_trials`. The first trial changes nothing.
+
+    The earlier trials of its wave are proposed again and taken to be average, so that it does not repeat them.
+    """
+    if not known:
         return {}
+    tried = [({name: trial.settings[name] for name in space}, trial.selection_value or 0.0) for trial in known]
+    average = sum(value for _, value in tried) / len(tried)
+    while len(tried) <= number:
+        tried.append((_propose(space, tried, _RANDOM_TRIALS + len(tried) - len(known)), average))
+    return tried[-1][0]
+
+
+def _propose(space: Space, tried: Sequence[tuple[dict[str, Any], float]], random_trials: int) -> dict[str, Any]:
     import optuna  # slow to import, and only later trials need it
 
     kinds = optuna.distributions
@@ -31,32 +55,33 @@ def suggest(space: Space, earlier: Sequence[Trial]) -> dict[str, Any]:
     distributions: dict[str, kinds.BaseDistribution] = {}
     for name, values in sorted(space.items()):
         if isinstance(values, Mapping):
-            default = earlier[0].settings[name]
+            default = tried[0][0][name]
             whole = isinstance(values["low"] if default is None else default, int)
             distributions[name] = (kinds.IntDistribution if whole else kinds.FloatDistribution)(**values)
         else:
             distributions[name] = kinds.CategoricalDistribution(values)
-    seed = derive_seed("tuning", len(earlier)) % 2**32
+    seed = derive_seed("tuning", len(tried)) % 2**32
     # On a handful of trials a Gaussian process gets closer to a smooth optimum than TPE, which returns to bad regions.
     study = optuna.create_study(
-        direction="maximize", sampler=optuna.samplers.GPSampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+        direction="maximize", sampler=optuna.samplers.GPSampler(seed=seed, n_startup_trials=random_trials)
     )
-    tried = [{name: record.settings[name] for name in space} for record in earlier]
-    for values, record in zip(tried, earlier, strict=True):
-        if all(holds(space[name], value) for name, value in values.items()):  # the defaults may lie outside
-            value = record.selection_value or 0.0
+    for values, value in tried:
+        if all(holds(space[name], own) for name, own in values.items()):  # the defaults may lie outside
             study.add_trial(optuna.trial.create_trial(params=values, distributions=distributions, value=value))
     # A discrete space or an optimum at an edge makes repeats likely, and a repeat would waste a trial of the budget.
-    at_random = optuna.samplers.RandomSampler(seed)
+    at_random, taken = optuna.samplers.RandomSampler(seed), [values for values, _ in tried]
     for _ in range(50):
-        if (values := study.ask(distributions).params) not in tried:
+        if (values := study.ask(distributions).params) not in taken:
             return values
         study.sampler = at_random
-    return tried[-1]
+    return taken[-1]
+
+
+def final_value(trial: Trial) -> float:
+    """What it competes with: -1 if it diverged or was pruned."""
+    return -1 if trial.pruned or trial.selection_value is None else trial.selection_value
 
 
 def best_trial(trials: Sequence[Trial]) -> int:
     """The earliest of those with the best validation value. If all diverged, the defaults."""
-    return max(
-        range(len(trials)), key=lambda number: -1 if (value := trials[number].selection_value) is None else value
-    )
+    return max(range(len(trials)), key=lambda number: final_value(trials[number]))

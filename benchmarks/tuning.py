@@ -1,0 +1,61 @@
+"""The default search of 16 trials, beside the 8 unpruned ones in sequence of the study `cpu`. Validation only."""
+
+import contextlib
+import io
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from bench.data.prepare import load_split
+from bench.runs.record import Record
+from bench.runs.worker import execute
+from bench.study.config import load_study
+from bench.study.plan import Plan
+from bench.tuning.sampler import best_trial
+
+DATASETS, MODELS = ("meal", "youshu"), ("cb2cf", "gar", "cvar", "vbpr")
+
+
+class Search(NamedTuple):
+    seconds: float
+    value: float
+    pruned: int
+
+
+def search(store: Path, dataset: str, model: str, **keys: object) -> Search:
+    """At the settings and the selection of `cpu`. The time is the processor's, without the data and the backbone."""
+    experiment = {"name": "a", "datasets": dataset, "models": model, "seeds": 0, "select": {"candidates": "all"}}
+    plan = Plan(load_study("cpu", {"experiments": [experiment], **keys}), store)
+    [run], [spec] = plan.runs, plan.splits
+    if not plan.store.has_split(spec):
+        split = load_split(spec, plan.store.raw)
+        split.dataset.save(plan.store.dataset(spec.dataset))
+        split.save(plan.store.split(spec))
+    with contextlib.redirect_stderr(io.StringIO()):
+        if run.backbone:
+            execute(run.backbone, plan.store, "cpu")
+        started = time.process_time()
+        for trial in run.trials:
+            execute(trial, plan.store, "cpu")
+    seconds, trials = time.process_time() - started, [Record.load(plan.store.record(trial)) for trial in run.trials]
+    return Search(seconds, trials[best_trial(trials)].selection_value, sum(trial.pruned for trial in trials))
+
+
+def tuning() -> Iterator[str]:
+    if not os.environ.get("BENCH_MIRROR"):
+        yield "skipped: needs BENCH_MIRROR"
+        return
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as store:
+        for dataset in DATASETS:
+            for model in MODELS:
+                old, new = (search(Path(store), dataset, model, **keys) for keys in ({}, {"tuning": [{"trials": 16}]}))
+                yield (
+                    f"{dataset} {model}: {new.seconds:.0f} s for {old.seconds:.0f} s, {new.seconds / old.seconds:.2f} "
+                    f"times; validation Recall@20 {new.value:.4f} for {old.value:.4f}; {new.pruned} of 16 pruned"
+                )
