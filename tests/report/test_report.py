@@ -20,7 +20,7 @@ from bench.data.audit import Audit
 from bench.errors import BenchError
 from bench.evaluation.labels import Labels
 from bench.evaluation.metrics import Ranks
-from bench.report.build import build_all
+from bench.report.build import build_all, build_report
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
 from bench.report.experiment_figures import critical_difference, sweeps
 from bench.report.findings import findings
@@ -377,6 +377,11 @@ def test_missing_cells_and_fewer_seeds_are_marked(built):
     assert "results/_store/logs/shop/knn/seed0-" in page
     assert page.count("No finished run.") == 1
     assert page.index("Generated data.") < page.index("Findings")
+
+
+def test_a_report_that_several_processes_draw_is_the_same():
+    results = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})
+    assert build_all(results.plan).read_bytes() == build_report(results, processes=2).read_bytes()
 
 
 def test_waiting_runs_share_a_line():

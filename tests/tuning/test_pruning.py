@@ -80,7 +80,7 @@ def test_a_pruned_trial_never_wins():
 def test_sixteen_trials_in_waves_get_close_to_a_smooth_optimum():
     space, trials = {name: {"low": 0.01, "high": 100, "log": True} for name in "ab"}, []
     for number in range(16):
-        values = {"a": 1.0, "b": 1.0} | suggest(space, trials[: known_trials(number, 4)], number)
+        values = {"a": 1.0, "b": 1.0} | suggest(space, trials[: known_trials(number, 4)], number, 4)
         distance = math.hypot(math.log(values["a"] / 8), math.log(values["b"] / 0.1))
         trials.append(
             SimpleNamespace(settings=values, selection_value=math.exp(-(distance**2) / 16), distance=distance)

@@ -111,7 +111,7 @@ def test_ablations_and_sweeps_take_their_base_models_choice():
 def searched(space, defaults, score, trials=8, at_once=1):
     earlier = []
     for number in range(trials):
-        settings = defaults | suggest(space, earlier[: known_trials(number, at_once)], number)
+        settings = defaults | suggest(space, earlier[: known_trials(number, at_once)], number, at_once)
         earlier.append(SimpleNamespace(settings=settings, selection_value=score(**settings)))
     return [trial.settings for trial in earlier]
 
@@ -122,6 +122,13 @@ def test_eight_trials_get_close_to_a_smooth_optimum(optimum, default):
     space = {"l2": {"low": 0.1, "high": 300, "log": True}}
     tried = searched(space, {"l2": float(default)}, lambda l2: l2 and math.exp(-(math.log(l2 / optimum) ** 2) / 16))
     assert min(abs(math.log(values["l2"] / optimum)) for values in tried[1:]) < math.log(1.25)
+
+
+def test_an_optimum_at_an_edge_is_not_tried_twice():
+    tried = searched(
+        {"rate": {"low": 3e-5, "high": 0.01, "log": True}}, {"rate": 1e-3}, lambda rate: math.log(rate), 12, 4
+    )
+    assert len({f"{values['rate']:.6g}" for values in tried}) == 12
 
 
 @pytest.mark.parametrize("at_once", [1, 4])

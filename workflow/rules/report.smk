@@ -47,11 +47,12 @@ rule report:
         STORE.data_log("report", PLAN.study.study),
     conda:
         "../envs/bench.yaml"
+    threads: 4
     params:
         bench=lambda wildcards, input: BENCH,
         study=lambda wildcards, input: FLOW.study_json,
     shell:
-        "{params.bench:q} job report {params.study:q} > {log:q} 2>&1"
+        "{params.bench:q} job report {params.study:q} --processes {threads} > {log:q} 2>&1"
 
 
 onstart:

@@ -193,6 +193,28 @@ $defs:
     - lists
     title: Outside
     type: object
+  Range:
+    additionalProperties: false
+    properties:
+      low:
+        anyOf:
+        - type: integer
+        - type: number
+        title: Low
+      high:
+        anyOf:
+        - type: integer
+        - type: number
+        title: High
+      log:
+        default: true
+        title: Log
+        type: boolean
+    required:
+    - low
+    - high
+    title: Range
+    type: object
   Rule:
     additionalProperties: false
     description: Settings for some models on some data sets.
@@ -352,6 +374,31 @@ $defs:
         description: Also test the settings as they stand, as the variant `untuned`.
         title: Untuned
         type: boolean
+      prune:
+        default: true
+        description: Stop trials whose validation curve has fallen behind.
+        title: Prune
+        type: boolean
+      at_once:
+        default: 4
+        description: How many trials are proposed together, and so can run side by side.
+        maximum: 32
+        minimum: 1
+        title: At Once
+        type: integer
+      spaces:
+        additionalProperties:
+          additionalProperties:
+            anyOf:
+            - $ref: '#/$defs/Range'
+            - items: {}
+              minItems: 1
+              type: array
+          type: object
+        default: {}
+        description: 'By model and setting: a range or a list of values, in place of the model''s own or beside them.'
+        title: Spaces
+        type: object
     required:
     - trials
     title: Tuning

@@ -1,6 +1,11 @@
 """Gathers a study's tables, figures and findings, and writes `reports/<study>/`."""
 
+import multiprocessing
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from bench.analysis.aggregate import write_results
@@ -29,6 +34,10 @@ class Section:
     folded: list[Table] = field(default_factory=list)
     """Tables that the page shows on request."""
     findings: list[Finding] = field(default_factory=list)
+
+
+#: Filled in the forks of `_sections` alone.
+_MAKERS: list[Callable[[], Section]] = []
 
 
 def _experiment_section(results: Results, grid: Grid, comparisons: Comparisons) -> Section:
@@ -75,12 +84,32 @@ def _dataset_section(results: Results, track: Track, comparisons: Comparisons, c
     return section
 
 
-def build_report(results: Results) -> Path:
+def _inherit(makers: list[Callable[[], Section]]) -> None:
+    _MAKERS[:] = makers
+
+
+def _make(number: int) -> Section:
+    return _MAKERS[number]()
+
+
+def _sections(makers: list[Callable[[], Section]], processes: int) -> list[Section]:
+    """Drawing figures is most of a report's time. Forks inherit the results, and send back only their sections."""
+    if processes == 1 or sys.platform != "linux":
+        return [make() for make in makers]
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _inherit, (makers,)) as pool:
+        return list(pool.map(_make, range(len(makers))))
+
+
+def build_report(results: Results, processes: int = 1) -> Path:
     """Returns the page's path. Each file is replaced whole, and files of an earlier report that have no place go."""
-    comparisons, checks = compare_all(results), check_published(results)
+    comparisons, checks, grids = compare_all(results), check_published(results), results.plan.grids
+    makers: list[Callable[[], Section]] = [
+        *(partial(_experiment_section, results, grid, comparisons) for grid in grids),
+        *(partial(_dataset_section, results, track, comparisons, checks) for track in results.main_tracks),
+    ]
     with style():
-        experiments = [_experiment_section(results, grid, comparisons) for grid in results.plan.grids]
-        datasets = [_dataset_section(results, track, comparisons, checks) for track in results.main_tracks]
+        sections = _sections(makers, min(processes, len(makers)))
+    experiments, datasets = sections[: len(grids)], sections[len(grids) :]
     everything = detail_tables.published_table(
         "published", "Every published value, and whether this study has a comparable run", checks
     )

@@ -70,7 +70,7 @@ def _settings(job: Job, trials: Sequence[Record]) -> dict[str, Any]:
     if job.search is None:
         return job.model.settings
     if job.role == "trial":
-        return job.settings_with(suggest(job.search.space, trials, job.search.trials))
+        return job.settings_with(suggest(job.search.space, trials, job.search.trials, job.search.at_once))
     return job.settings_with(trials[best_trial(trials)].settings)
 
 

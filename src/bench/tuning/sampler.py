@@ -33,7 +33,7 @@ def known_trials(number: int, at_once: int) -> int:
     return max(number - number % at_once, min(number, 1))
 
 
-def suggest(space: Space, known: Sequence[Trial], number: int) -> dict[str, Any]:
+def suggest(space: Space, known: Sequence[Trial], number: int, at_once: int) -> dict[str, Any]:
     """The values of trial `number`, from the `known_trials`. The first trial changes nothing.
 
     The earlier trials of its wave are proposed again and taken to be average, so that it does not repeat them.
@@ -42,12 +42,16 @@ def suggest(space: Space, known: Sequence[Trial], number: int) -> dict[str, Any]
         return {}
     tried = [({name: trial.settings[name] for name in space}, trial.selection_value or 0.0) for trial in known]
     average = sum(value for _, value in tried) / len(tried)
+    # Two proposals at an end of a range can differ by rounding alone. Stored searches in sequence took them as two.
+    digits = 6 if at_once > 1 else 17
     while len(tried) <= number:
-        tried.append((_propose(space, tried, _RANDOM_TRIALS + len(tried) - len(known)), average))
+        tried.append((_propose(space, tried, _RANDOM_TRIALS + len(tried) - len(known), digits), average))
     return tried[-1][0]
 
 
-def _propose(space: Space, tried: Sequence[tuple[dict[str, Any], float]], random_trials: int) -> dict[str, Any]:
+def _propose(
+    space: Space, tried: Sequence[tuple[dict[str, Any], float]], random_trials: int, digits: int
+) -> dict[str, Any]:
     import optuna  # slow to import, and only later trials need it
 
     kinds = optuna.distributions
@@ -68,13 +72,17 @@ def _propose(space: Space, tried: Sequence[tuple[dict[str, Any], float]], random
     for values, value in tried:
         if all(holds(space[name], own) for name, own in values.items()):  # the defaults may lie outside
             study.add_trial(optuna.trial.create_trial(params=values, distributions=distributions, value=value))
+
     # A discrete space or an optimum at an edge makes repeats likely, and a repeat would waste a trial of the budget.
-    at_random, taken = optuna.samplers.RandomSampler(seed), [values for values, _ in tried]
+    def rounded(values: dict[str, Any]) -> dict[str, Any]:
+        return {name: float(f"{own:.{digits}g}") if isinstance(own, float) else own for name, own in values.items()}
+
+    at_random, taken = optuna.samplers.RandomSampler(seed), [rounded(values) for values, _ in tried]
     for _ in range(50):
-        if (values := study.ask(distributions).params) not in taken:
+        if rounded(values := study.ask(distributions).params) not in taken:
             return values
         study.sampler = at_random
-    return taken[-1]
+    return tried[-1][0]
 
 
 def final_value(trial: Trial) -> float:
