@@ -1,6 +1,6 @@
 """Times as people write them, and the split by time."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -137,6 +137,14 @@ def test_other_headers_spellings_and_row_orders_give_the_same_split(header):
         frac=1, random_state=0
     )
     assert same_data(split_of(frame)[1].dataset, split_of(written, header)[1].dataset)
+
+
+def test_moments_may_be_shares_as_text_or_dates_as_yaml_reads_them():
+    assert split_of(log(), split_times=["0.8", ".9"])[0].key == split_of(log())[0].key
+    assert (
+        split_of(log(), split_times=[date(1970, 3, 1), 0.9])[0].key
+        == split_of(log(), split_times=["1970-03-01", 0.9])[0].key
+    )
 
 
 def test_faults_name_their_cause():

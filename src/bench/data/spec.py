@@ -1,8 +1,9 @@
 """What is known about a data set before it is read: its files, how to read them, and how to split it."""
 
+import re
 from datetime import date
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -20,8 +21,17 @@ Layout = Literal["bundles", "citeulike", "aldi", "lastfm", "amazon", "amazon-lis
 SplitMethod = Literal["released", "random", "folds", "time"]
 Holdout = Literal["targets", "both", "pairs", "mixed"]
 Cutoff = Annotated[int, Field(ge=1, le=LARGEST_K)]
-#: A share of the pairs, or a time. YAML makes an object of an unquoted date.
-Moment = Annotated[float | str, BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value)]
+
+
+def _unquoted(value: Any) -> Any:
+    """YAML makes an object of a date, and Snakemake's `--config` makes text of a number."""
+    if isinstance(value, str) and re.fullmatch(r"0?\.\d+", value):
+        return float(value)
+    return value.isoformat() if isinstance(value, date) else value
+
+
+#: A share of the pairs, or a time.
+Moment = Annotated[float | str, BeforeValidator(_unquoted)]
 
 
 class Source(Schema):

@@ -8,7 +8,7 @@ from bench.study.tracks import Track
 
 def track_title(track: Track) -> str:
     """The data set, with the split and the direction unless they are its default ones."""
-    default, parts = find_split(track.dataset), [track.dataset.title]
+    default, parts = find_split(track.dataset, holdout="targets"), [track.dataset.title]
     if track.members:
         parts.append(f"{len(track.members)} {'folds' if track.split.method == 'folds' else 'splits'} {track.label}")
     elif track.split.method == "time":
