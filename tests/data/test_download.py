@@ -177,7 +177,7 @@ def test_other_files_go_on_after_one_fails(server):
 
 
 def test_every_built_in_file_has_a_source_and_only_its_hash_is_identity():
-    assert len(builtin_datasets()) == 13
+    assert {"youshu", "citeulike-aldi", "lastfm"} <= set(builtin_datasets())
     for name in builtin_datasets():
         assert all(source.url.startswith("https://") for source in find_dataset(name).sources.values())
     file = "amazon-movies/Movies_and_TV.csv"

@@ -170,6 +170,23 @@ def test_the_papers_view_is_labelled_and_names_no_winner():
     assert dict(comparison_tables(results, results.plan.grids[0], {}))["all"].title == "trial, in the paper's view"
 
 
+def test_the_leaderboard_places_each_model_by_the_one_test_of_each_pair():
+    rates = {"disco": 0.3, "coheat": 0.301, "overlap": 0.1, "gar": 0.05, "random": 0.01}
+    plan = invented(write_study(datasets=["youshu"], models=list(rates), seeds=[0, 1, 2]), rates).plan
+    for path in sorted(Path("results/_store/records/youshu/gar").iterdir())[1:]:
+        path.unlink()
+    build_all(plan)
+    board, pairs, tests = (pd.read_csv(f"results/s/{name}.csv") for name in ("leaderboard", "pairs", "significance"))
+    assert ",".join(board.columns) == "dataset,split,rank,model,candidates,metric,k,value,low,high,place"
+    own = board.query("candidates == 'cold' and metric == 'recall' and k == 20").set_index("model")
+    assert own.place.fillna(0).to_dict() == {"coheat": 1, "disco": 1, "overlap": 3, "gar": 0, "random": 4}
+    assert own.low["disco"] < own.value["disco"] < own.high["disco"]
+    assert (len(board), len(pairs), set(pairs.k), (pairs.gap > 0).all()) == (5 * 8, 10 * 2, {20}, True)
+    both = pairs.merge(tests, on=["candidates", "metric", "k", "model", "against"])
+    assert len(both) == 3 * 2
+    assert both.p_holm_x.equals(both.p_holm_y)
+
+
 def test_several_splits_give_a_pooled_row_and_test_unless_one_is_missing():
     rates = {"disco": 0.3, "coheat": 0.1, "overlap": 0.1, ("disco", "random-1"): 0.32, ("disco", "random-2"): 0.34}
     plan = invented(youshu(experiment={"split": "random", "split_seeds": [0, 1, 2]}), rates).plan

@@ -179,6 +179,9 @@ def test_folds_tune_once_have_one_seed_each_and_are_pooled():
     test = tests.query("candidates == 'cold' and metric == 'recall' and k == 20 and against == 'knn'").iloc[0]
     assert set(tests.split) == {"pooled"}
     assert test.gap_low < test.gap == pytest.approx(means["fm"] - means["knn"])
+    board = pd.read_csv("results/s/leaderboard.csv").query("candidates == 'cold' and metric == 'recall' and k == 20")
+    assert set(board.split) == {"pooled"}
+    assert board.set_index("model").value.to_dict() == pytest.approx(means.to_dict())
     table = pd.read_csv("reports/s/tables/trial-cold.csv").set_index("Model")
     assert table.loc["FM", "Demo bundles (generated), 5 folds pooled Recall@20"] == pytest.approx(means["fm"])
     # Validation offers fewer than 30 cold bundles, so Recall@30 would be 1 for every model.

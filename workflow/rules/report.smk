@@ -12,6 +12,8 @@ rule aggregate:
         metrics=report(RESULTS / "metrics.csv", caption="../report/metrics.rst", category="Results"),
         significance=report(RESULTS / "significance.csv", caption="../report/significance.rst", category="Results"),
         validation=RESULTS / "validation.csv",
+        leaderboard=RESULTS / "leaderboard.csv",
+        pairs=RESULTS / "pairs.csv",
         stamp=STAMP,
     log:
         STORE.data_log("aggregate", PLAN.study.study),

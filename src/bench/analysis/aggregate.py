@@ -2,11 +2,14 @@
 
 import csv
 import io
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from bench.analysis.labelling import label_splits
+from bench.analysis.leaderboard import LEADERBOARD_COLUMNS, PAIR_COLUMNS, Leaderboard
 from bench.analysis.results import Results
-from bench.analysis.significance import compare_all
+from bench.analysis.significance import Comparisons, compare_all
 from bench.errors import BenchError
 from bench.runs.metrics_file import ListedRun, write_metrics
 from bench.storage import write_text
@@ -41,12 +44,22 @@ def write_results(results: Results) -> None:
     write_metrics(folder / "validation.csv", runs, "validation")
     # A record that another study made may hold test results, which a validation-only study must not show.
     write_metrics(folder / "metrics.csv", runs if results.part == "test" else [], "test")
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(SIGNIFICANCE_COLUMNS)
-    for test in compare_all(results).values():
+    comparisons = compare_all(results)
+    _write_table(folder / "significance.csv", SIGNIFICANCE_COLUMNS, _significance_rows(results, comparisons))
+    leaderboard = Leaderboard(results, comparisons)
+    _write_table(folder / "leaderboard.csv", LEADERBOARD_COLUMNS, leaderboard.places)
+    _write_table(folder / "pairs.csv", PAIR_COLUMNS, leaderboard.pairs)
+
+
+def _significance_rows(results: Results, comparisons: Comparisons) -> Iterator[list[Any]]:
+    for test in comparisons.values():
         gap, track = test.gap, test.focus.track
         names = track.dataset.name, track.label, results.part, *test.measure, test.focus.name, test.other.name
         figures = gap.gap, gap.low, gap.high, gap.effect_size, gap.p_value, test.p_holm, gap.p_seeds, test.significant
-        writer.writerow([*names, *figures, len(test.focus.records), len(test.other.records), gap.note, track.task.rank])
-    write_text(folder / "significance.csv", text.getvalue())
+        yield [*names, *figures, len(test.focus.records), len(test.other.records), gap.note, track.task.rank]
+
+
+def _write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([columns, *rows])
+    write_text(path, text.getvalue())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 from statsmodels.stats.multitest import multipletests
 
 ALPHA = 0.05
@@ -78,7 +78,7 @@ def _t_test(mean: float, variances: Sequence[tuple[float, float]]) -> tuple[floa
         return None
     freedom = total**2 / sum(variance**2 / degrees for variance, degrees in variances)
     error = total**0.5
-    return float(2 * stats.t.sf(abs(mean) / error, freedom)), float(stats.t.isf(ALPHA / 2, freedom) * error)
+    return float(2 * special.stdtr(freedom, -abs(mean) / error)), float(special.stdtrit(freedom, 1 - ALPHA / 2) * error)
 
 
 def nothing_like(sample: Sample) -> Sample:

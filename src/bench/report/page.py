@@ -14,6 +14,7 @@ from bench.report.table import Table
 from bench.report.titles import track_title
 from bench.study.freshness import results_folder
 
+_DOWNLOADS = ("leaderboard", "pairs", "metrics", "validation", "significance")
 _MEDIA = {
     "csv": "text/csv",
     "md": "text/markdown",
@@ -76,7 +77,7 @@ def render_page(results: Results, **sections: Any) -> str:
     )
     environment.filters |= {"data_uri": _data_uri, "settings": _settings, "track_title": track_title}
     environment.tests["table"] = lambda item: isinstance(item, Table)
-    paths = [results_folder(results.study) / name for name in ("metrics.csv", "validation.csv", "significance.csv")]
+    paths = [results_folder(results.study) / f"{name}.csv" for name in _DOWNLOADS]
     return environment.get_template("page.html").render(
         results=results,
         generated=list(dict.fromkeys(split.dataset.name for split in results.plan.splits if split.dataset.generated)),
