@@ -59,6 +59,7 @@ RISING = [epoch / 100 for epoch in range(1, 61)]
         (RISING, [[0.9]], None, (20, True)),
         (RISING, [[value / 2 for value in RISING]], 5, (60, False)),
         (RISING, [[0.0] * 29 + [0.9]], 5, (30, True)),
+        (RISING, [[1.3 * value for value in RISING]], 5, (60, False)),  # behind, but rising as fast as it lags
         (RISING, [[0.9], *[[0.0]] * 4], 5, (60, False)),  # it need not be the best
         ([0.001] * 25 + [0.7] * 35, [[0.5]], 30, (56, False)),  # a stall within its patience
     ],

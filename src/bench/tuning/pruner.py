@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 #: Its name in the keys of trials. Another rule needs another name.
-PRUNER = "best-quarter"
+PRUNER = "best-quarter-with-trend"
 
 History = Sequence[Mapping[str, Any]]
 
@@ -19,7 +19,8 @@ def curve(history: History) -> list[float]:
 class Pruner:
     """After a grace period, a trial goes on only while it would be in the best quarter of those that ran to their end.
 
-    Each is taken at its best value so far, and one that has ended keeps its best.
+    Each is taken at its best value so far, and one that has ended keeps its best. The trial is also credited with what
+    it gained over the second half of its curve, since the best settings are often those that rise late.
     """
 
     def __init__(self, finished: Sequence[History]) -> None:
@@ -37,5 +38,5 @@ class Pruner:
         for other in self._curves:
             study.add_trial(optuna.trial.create_trial(value=max(other), intermediate_values={step: max(other[:step])}))
         trial = study.ask()
-        trial.report(max(values), step)
+        trial.report(2 * max(values) - max(values[: max(step // 2, 1)]), step)
         return trial.should_prune()
