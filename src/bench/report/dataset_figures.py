@@ -14,7 +14,7 @@ from bench.evaluation.task import Measure
 from bench.report.detail_tables import seed_mean
 from bench.report.experiment_figures import draw_curve, other_selection
 from bench.report.figure import BLUE, GREY, Figure, finish, line_styles, panels
-from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
+from bench.report.titles import axis_title, measure_title, run_unit, track_slug, track_title, view_words
 from bench.study.tracks import Track
 
 _MOST_LINES = 7
@@ -60,7 +60,7 @@ def validation_curves(results: Results, track: Track) -> Iterator[Figure]:
         panel.remove()
     canvas.suptitle(track_title(track), fontsize=9)
     canvas.supxlabel("Epoch", fontsize=8.5)
-    canvas.supylabel(f"Validation {measure_title(track, results.selection(track))}", fontsize=8.5)
+    canvas.supylabel(f"Validation {axis_title(track, results.selection(track))}", fontsize=8.5)
     caption = "Validation curves: the runs' mean, in a band from lowest to highest, until the first run stopped."
     yield finish(canvas, f"curves-{track_slug(results, track)}", caption)
 

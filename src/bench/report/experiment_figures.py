@@ -15,7 +15,7 @@ from bench.analysis.statistics import friedman
 from bench.evaluation.task import Measure
 from bench.report.comparison_tables import experiment_title, sweep_notes, sweep_points, two_measures
 from bench.report.figure import BLUE, GREY, RED, Figure, finish, line_styles, panels
-from bench.report.titles import measure_title, track_title
+from bench.report.titles import axis_title, measure_title, track_title
 from bench.study.grid import Grid
 
 
@@ -152,7 +152,7 @@ def stability(results: Results, grid: Grid) -> Iterator[Figure]:
             draw_curve(panel, row, "loss", color=RED, linestyle="--", label="Training loss (left)")
             draw_curve(right, row, "validation", color=BLUE, marker="o", markersize=3, label="Validation (right)")
             panel.set(title=row.label + other_selection(results, row), xlabel="Epoch", ylabel="Training loss")
-            right.set_ylabel(f"Validation {measure_title(track, results.selection(track))}")
+            right.set_ylabel(f"Validation {axis_title(track, results.selection(track))}")
         canvas.legend(handles=[*panel.lines, *right.lines], loc="outside lower center", ncols=2)
         canvas.suptitle(track_title(track), fontsize=9)
         caption = "Training stability: the seeds' mean, in a band from their lowest to their highest."
@@ -187,7 +187,7 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
                 panel.set(
                     title=track_title(track),
                     xlabel=name,
-                    ylabel=measure_title(track, measure),
+                    ylabel=axis_title(track, measure),
                     xlim=(-0.3, len(ticks) - 0.7),
                 )
                 panel.grid(axis="y")

@@ -42,6 +42,11 @@ def measure_title(track: Track, measure: Measure) -> str:
     return f"{measure}{view_words(track, measure.candidates)}"
 
 
+def axis_title(track: Track, measure: Measure) -> str:
+    """On two lines, for a short upright axis."""
+    return f"{measure}\n{view_words(track, measure.candidates).strip()}".strip()
+
+
 def run_unit(track: Track) -> str:
     """What the track's means and deviations are taken over."""
     return "seed" if not track.members else "fold" if track.split.method == "folds" else "split"
