@@ -87,7 +87,7 @@ class Results:
 
     def has_view(self, track: Track, view: str) -> bool:
         """Whether the view has a positive in the part that is shown, as far as the stored labels tell."""
-        labels = filter(None, (self.labels.get(member.split.key) for member in track.members or [track]))
+        labels = filter(None, (self.labels.get(member.split.key) for member in track.singles))
         return view in track.task.views and all(len(own.candidates[track.task.rank, self.part, view]) for own in labels)
 
     def selection(self, track: Track) -> Measure:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from bench.data.matrices import row_counts
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import candidate_counts, rank, view_columns, view_positives
@@ -27,7 +28,7 @@ class Selector:
     def _capped_scales(self) -> np.ndarray:
         """(positives,) the factor on each one's term. A perfect recall is still 1."""
         positives = view_positives(self.validation.pairs, view_columns(self.data, self.measure.candidates))
-        counts = np.diff(positives.indptr)
+        counts = row_counts(positives)
         weights = 1 / np.repeat(counts, counts) / np.count_nonzero(counts)
         targets = np.unique(positives.indices, return_inverse=True)[1]
         totals = np.bincount(targets, weights)

@@ -45,7 +45,7 @@ def findings(results: Results, track: Track, comparisons: Comparisons, checks: S
 def _caveats(results: Results, track: Track) -> Iterator[Finding]:
     """What is not tested, selected or shown as the study asked."""
     rows, asked, used = [row for row in results.on(track) if row.records], track.task.select, results.selection(track)
-    if rows and any(member.split.key not in results.labels for member in track.members or [track]):
+    if rows and any(member.split.key not in results.labels for member in track.singles):
         yield Finding("warn", "No gap is tested.", _sentence(NO_LABELS.partition(": ")[2]))
     if used != asked:
         causes = [f"Validation has no {asked.candidates} positive."] * (used.candidates != asked.candidates)
@@ -72,8 +72,7 @@ def _caveats(results: Results, track: Track) -> Iterator[Finding]:
 
 
 def _selects(row: Row) -> bool:
-    job = next(iter(row.cell.jobs.values()))
-    return bool(job.search or job.model.fits_on_validation)
+    return next(iter(row.cell.jobs.values())).selects
 
 
 def _where(test: Comparison) -> str:

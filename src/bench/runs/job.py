@@ -105,13 +105,18 @@ class Job(Schema):
             self.pinned,
             *self.search.method,
         ]
-        selection = self.task.select if self.search or self.model.fits_on_validation else None
+        selection = self.task.select if self.selects else None
         task = [] if self.role == "backbone" else self.task.fit_identity(selection)
         if self.role == "outside" and self.task.list_length != Task.of_papers(self.task.kind).list_length:
             task.append(self.task.list_length)
         identity = digest([PROTOCOL_REVISION, self.split.key, self.model.identity, self.seed, self.role, search, *task])
         label = f"trial{self.search.trials}" if self.search and self.role == "trial" else f"seed{self.seed}"
         return f"{self.split.dataset.name}/{self.model.name}/{label}-{identity}"
+
+    @property
+    def selects(self) -> bool:
+        """Whether the selection measure picks its epoch or its settings."""
+        return bool(self.search or self.model.fits_on_validation)
 
     @property
     def search_key(self) -> str:

@@ -148,7 +148,7 @@ class Plan:
 
     def _fill(self, grid: Grid) -> Grid:
         study, experiment = self.study, grid.experiment
-        for track in (member for own in grid.tasks for member in own.members or [own]):
+        for track in (member for own in grid.tasks for member in own.singles):
             split, variant = track.split, self._variant(track.split)
             seeds = [split.seed] if split.method == "folds" else list(dict.fromkeys(study.seeds or experiment.seeds))
             for name in self._kept(experiment.rows, split.dataset):

@@ -32,7 +32,7 @@ def _differences(job: Job, record: Record, plan: Plan) -> list[str]:
     theirs = released_values(plan.registry[job.model.base].model.Config) | record.settings
     pairs = {name: (theirs.get(name), ours) for name, ours in job.model.settings.items() if name not in searched}
     pairs["rank"] = record.rank, job.task.rank
-    if job.search or job.model.fits_on_validation:
+    if job.selects:
         pairs["select"] = record.selected_on, job.task.select
     return [
         f"{name} ({json.dumps(there)} there, {json.dumps(here)} here)"

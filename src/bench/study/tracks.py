@@ -26,9 +26,13 @@ class Track:
         return self.split.dataset
 
     @property
+    def singles(self) -> Sequence["Track"]:
+        """Its members, or itself alone."""
+        return self.members or [self]
+
+    @property
     def first(self) -> "Track":
-        """Its first member, or itself."""
-        return self.members[0] if self.members else self
+        return self.singles[0]
 
     @property
     def only_cold_positives(self) -> bool:
