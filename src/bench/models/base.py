@@ -76,6 +76,10 @@ class Model(nn.Module):
 
     name: ClassVar[str]
     title: ClassVar[str] = ""
+    summary: ClassVar[str] = ""
+    """What it is, in one sentence, for its card in the report."""
+    citation: ClassVar[str] = ""
+    """One BibTeX entry."""
     revision: ClassVar[int] = 1
     """Raise it with every change that moves results. Stored runs of other revisions are not reused."""
     Config: ClassVar[type[Schema]] = Schema
@@ -86,6 +90,8 @@ class Model(nn.Module):
     backbone: ClassVar[Literal["wmf", "bpr"] | None] = None
     """Pretrained factors of the config's `embedding_size`. They are in `user_factors` and `target_factors`, frozen,
     from `solve` on."""
+    no_new_targets: ClassVar[str] = ""
+    """Why it cannot score a target that was not in its data, if it cannot."""
     deterministic: ClassVar[bool] = False
     """A model with no randomness runs once."""
     selects_epochs: ClassVar[bool] = True
