@@ -25,9 +25,10 @@ benchmark: install
 gpu-check:
 	PYTHONPATH="src$${PYTHONPATH:+:$$PYTHONPATH}" $(CHECKED_PYTHON) benchmarks/gpu_check.py $(MODELS)
 
-# Rewrites what is generated from the typed configs.
+# Rewrites what is generated from the typed configs and the models.
 schema: install
 	$(BIN)/python tests/generated_files.py
+	$(BIN)/python tests/pins.py
 
 install: .venv/installed
 

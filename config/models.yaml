@@ -51,24 +51,3 @@
   set: {embedding_size: 256}
 - models: [knn, fm, vbpr, llae]
   note: The JTCN paper gives neither this baseline's inputs nor its settings, so they are ours.
-
-# The generated data sets are tiny: small networks, small batches and a short schedule.
-- &demo
-  datasets: [demo-bundles, demo-items]
-  models: [disco, jtcn, crosscbr, multicbr, coheat, cvae, fm, vbpr, dropoutnet, cb2cf, heater, gar, cvar, clcrec, ccfcrec]
-  set: {embedding_size: 16, epochs: 12, batch_size: 256, learning_rate: 0.01}
-- {<<: *demo, models: [disco, crosscbr, multicbr, coheat], set: {validate_every: 2}}
-- {<<: *demo, models: [cvae, dropoutnet, cb2cf, heater, gar, clcrec], set: {hidden_size: 32}}
-- {<<: *demo, models: disco, set: {steps: 20}}
-- {<<: *demo, models: jtcn, set: {batch_size: 24, attention_size: 16, dropout: 0.1}}
-- {<<: *demo, models: [fm, cvar, heater], set: {batch_size: 1024}}
-- {<<: *demo, models: heater, set: {learning_rate: 0.1}}
-- {<<: *demo, models: cvar, set: {click_epochs: 8}}
-- {<<: *demo, models: dropoutnet, set: {learning_rate: 0.05, block_pairs: 2048, targets_per_user: 20}}
-- {<<: *demo, models: cb2cf, set: {batch_size: 32}}
-- {<<: *demo, models: cvae, set: {batch_size: 64, kl_weight: 3}}
-- {<<: *demo, models: gar, set: {epoch_share: 1, similarity_weight: 0.9, negative_weight: 0.9}}
-- {<<: *demo, models: clcrec, set: {negatives: 16, norm_weight: 0.001, temperature: 1}}
-- {<<: *demo, models: ccfcrec, set: {negatives: 8, positives: 2}}
-- {<<: *demo, models: llae, set: {rank: 8}}
-- {<<: *demo, models: bpr, set: {epochs: 15, batch_size: 256, learning_rate: 0.02, l2: 0.03}}

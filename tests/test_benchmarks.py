@@ -10,11 +10,13 @@ from helpers import CPU, ROOT, demo_model, generator, run_epoch
 
 from bench.models.registry import Registry
 
-ON_IFASHION = [
-    name
-    for name, entry in Registry().entries.items()
-    if entry.model.uses_gpu and not entry.parent and name not in ("jtcn", "fm", "vbpr")
-]
+ON_IFASHION = dict(
+    re.findall(
+        r"^\| `(\w+)` \|.* \| ([\d.]+) \|$",
+        (ROOT / "docs/speed.md").read_text().partition("## An epoch on iFashion")[2],
+        re.MULTILINE,
+    )
+)
 
 
 @pytest.fixture(autouse=True)
@@ -77,8 +79,6 @@ def test_the_gpu_check_catches_a_model_that_scores_otherwise_once_it_is_moved(mo
 
 
 def test_time_requests_rest_on_the_measured_costs():
-    section = (ROOT / "docs/speed.md").read_text().partition("## An epoch on iFashion")[2]
-    table = re.findall(r"^\| `(\w+)` \|.* \| ([\d.]+) \|$", section, re.MULTILINE)
-    assert {name: float(hours) for name, hours in table} == {
-        name: Registry()[name].model.core_hours for name in ON_IFASHION
-    }
+    assert {"disco", "bpr"} <= set(ON_IFASHION)
+    for name, hours in ON_IFASHION.items():
+        assert Registry()[name].model.core_hours == float(hours)

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from bench.data.spec import Size
     from bench.data.split import TrainingData
     from bench.errors import BenchError
-    from bench.models.base import Between, Model, Preset, Resources, Scorer, Stage
+    from bench.models.base import Backbone, Between, Model, Preset, Resources, Scorer, Stage
     from bench.schema import Schema
 
 __all__ = [
+    "Backbone",
     "BenchError",
     "Between",
     "Data",

@@ -267,12 +267,16 @@ def check(
     plugin: Annotated[Path, typer.Argument(help="A Python file that defines models.")], settings: SetOption = None
 ) -> None:
     """Run the contract test on a plug-in's models, on generated data. The exit status is 1 if one fails."""
+    from bench.models.base import Backbone
     from bench.models.plugins import Plugin
     from bench.models.registry import load_plugin
     from bench.study.contract import KINDS, contract_faults, demo_task, directions, serves
 
     failed = False
     for entry in load_plugin(Plugin.read(plugin)):
+        if issubclass(entry.model, Backbone):
+            print(f"{entry.name} is a backbone, and is checked through the models that name it")
+            continue
         for kind in KINDS:
             if reason := entry.model.declines(kind):
                 print(f"{entry.name} on generated {kind}: declined: {reason}")

@@ -331,6 +331,6 @@ def test_ccfcrec_equals_its_formula():
 
 def test_ccfcrecs_summary_of_one_attribute_and_of_none():
     model = demo_model("ccfcrec", data=training_data([[1, 1, 0], [0, 1, 0]], [[1, 1, 1], [0, 1, 0], [0, 0, 0]]))
-    summary = model.summary(torch.arange(3))
+    summary = model.summed_up(torch.arange(3))
     torch.testing.assert_close(summary[1:], torch.stack([model.attribute_table[1], torch.zeros(16)]))
-    torch.testing.assert_close(model.summary(torch.tensor([0])), summary[:1])
+    torch.testing.assert_close(model.summed_up(torch.tensor([0])), summary[:1])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -77,11 +78,15 @@ def test_the_contract_catches_each_fault():
     assert set(faults) - {"chance"} == {"seed", "deterministic", "reload", "batch"}
 
 
-def test_every_name_of_the_design_exists():
-    assert len(Registry().names) == 31
+def test_the_reference_models_are_those_that_need_no_gradient_and_come_from_no_paper():
     assert {name for name in Registry().names if Registry()[name].model.reference} == {
         *("random", "popularity", "overlap", "overlap-bundles", "overlap-counts", "profile", "ridge")
     }
+
+
+@pytest.mark.parametrize("name", Registry().entries)
+def test_a_built_in_model_says_what_it_is(name):
+    assert re.fullmatch(r"[A-Z].{15,160}\.", REGISTRY[name].summary)
 
 
 @pytest.mark.parametrize("name", REGISTRY.entries)
@@ -91,8 +96,8 @@ def test_configs_are_closed_and_spaces_fit_them(name):
     assert model.Config.model_validate_json(config.model_dump_json()) == config
     with pytest.raises(BenchError, match="unknown key 'epoks'"):
         model.Config.parse({"epoks": 1}, name)
-    assert bool(model.space) == bool(model.Config.model_fields and name not in ("wmf", "bpr"))
-    for key, values in model.space.items():
+    assert bool(model.space) == bool(model.Config.model_fields and name in REGISTRY.names)
+    for key, values in REGISTRY[name].space.items():
         for value in (values.low, values.high) if isinstance(values, Between) else values:
             assert getattr(model.Config.parse({key: value}, name), key) == value
 
@@ -100,10 +105,10 @@ def test_configs_are_closed_and_spaces_fit_them(name):
 @pytest.mark.parametrize("name", Registry().entries)
 def test_results_change_only_with_the_revision(name):
     pinned = json.loads(pins.PATH.read_text()).get(name)
-    assert pinned, "run `python tests/pins.py`"
-    assert pinned["revision"] == REGISTRY[name].revision, "run `python tests/pins.py`"
-    assert set(pinned["results"]) == set(pins.cases(REGISTRY[name])), "run `python tests/pins.py`"
-    assert pins.agrees(name, pinned), "results moved: raise the model's `revision`, then run `python tests/pins.py`"
+    assert pinned, "run `make schema`"
+    assert pinned["revision"] == REGISTRY[name].revision, "run `make schema`"
+    assert set(pinned["results"]) == set(pins.cases(REGISTRY[name])), "run `make schema`"
+    assert pins.agrees(name, pinned), "results moved: raise the model's `revision`, then run `make schema`"
 
 
 def test_results_do_not_hang_on_how_a_processor_rounds():

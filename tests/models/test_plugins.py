@@ -5,14 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import EXAMPLE
+from helpers import EXAMPLE, bench, carry_out, write_study
 
 from bench import api
 from bench.errors import BenchError
 from bench.models.plugins import Plugin
 from bench.models.registry import Registry
 from bench.runs.job import ModelSpec
+from bench.runs.record import Record
 from bench.storage import file_hash
+from bench.study.config import Study, load_study
+from bench.study.plan import Plan
 
 MODEL = """
 from pathlib import Path
@@ -112,3 +115,76 @@ def test_a_fault_in_an_imported_file_is_named_with_its_line():
     write({"mine.py": "import layers", "layers.py": "\n1 / 0"})
     with pytest.raises(BenchError, match=r"layers\.py, line 2 cannot be loaded: ZeroDivisionError"):
         Registry(["code/mine.py"])
+
+
+OWN_BACKBONE = """
+import torch
+from bench import Backbone, Model, Schema, Stage
+
+
+class Size(Schema):
+    embedding_size: int = 8
+
+
+class Factorise(Backbone):
+    name = "factorise"
+    Config = Size
+
+    def __init__(self, config, data):
+        super().__init__(config, data)
+        assert data.ranks_targets
+        self.users = torch.nn.Parameter(0.1 * torch.randn(data.n_users, config.embedding_size))
+        self.targets = torch.nn.Parameter(0.1 * torch.randn(data.n_targets, config.embedding_size))
+
+    def stages(self):
+        optimizer, pairs = torch.optim.Adam(self.parameters(), 0.05), torch.from_numpy(self.data.pairs.toarray())
+
+        def epoch(number, generator):
+            loss = (self.users @ self.targets.T - pairs).square().mean()
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            yield {"loss": loss}
+
+        return [Stage(30, [optimizer], epoch, patience=1)]
+
+
+class Mapped(Model):
+    name = "mapped"
+    Config = Size
+    backbone = "factorise"
+
+    def scorer(self):
+        content = torch.from_numpy(self.data.content.dense)
+        warm = content[self.warm]
+        mapping = torch.linalg.solve(warm.T @ warm, warm.T @ self.target_factors[self.warm])
+        return self.inner_products(self.user_factors, content @ mapping)
+"""
+
+
+def test_a_plug_in_brings_its_own_backbone_which_passes_the_check_and_is_one_job_for_both_directions():
+    Path("own.py").write_text(OWN_BACKBONE)
+    assert bench("check", "own.py").count(": passed") == 2
+    experiments = [
+        {"name": rank, "datasets": "demo-items", "models": "mapped", "seeds": 0, "rank": rank}
+        for rank in ("users", "items")
+    ]
+    plan = Plan(Study.parse({"study": "s", "plugins": "own.py", "experiments": experiments}, "s"))
+    assert sorted(job.model.name for job in plan.jobs) == ["factorise", "mapped", "mapped"]
+    carry_out(plan)
+    assert all("test" in Record.load(plan.store.record(job)).ranks for job in plan.runs)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('backbone = "factorise"', 'backbone = "factorize"', "Did you mean 'factorise'"),
+        ('backbone = "factorise"', 'backbone = "knn"', "unknown backbone 'knn'"),
+        ('name = "factorise"', 'name = "factorise"; backbone = "bpr"', "cannot have one of its own"),
+        ("embedding_size: int", "size: int", "needs an `embedding_size`"),
+    ],
+)
+def test_a_faulty_backbone_is_refused_when_the_study_is_planned(old, new, message):
+    Path("own.py").write_text(OWN_BACKBONE.replace(old, new))
+    with pytest.raises(BenchError, match=message):
+        Plan(load_study(write_study(datasets=["demo-items"], models=["mapped"], plugins="own.py")))

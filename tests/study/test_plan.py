@@ -26,11 +26,22 @@ def models_of(job_keys):
 
 
 @pytest.mark.parametrize("study", ["papers", "cpu", "demo"])
-def test_each_study_has_every_model_over_five_seeds(study):
+def test_each_study_has_the_models_of_both_papers_over_five_seeds(study):
     plan = Plan(load_study(study))
-    assert {key.model for key in plan.cells} == set(plan.registry.names)
+    assert {key.model for key in plan.cells} >= {c.model for c in published_claims() if not c.about.second_hand}
     assert {(cell.deterministic, *cell.jobs) for cell in plan.cells.values()} == {(True, 0), (False, 0, 1, 2, 3, 4)}
     assert not plan.declined
+
+
+def test_the_wildcard_is_every_model_that_serves_the_data_with_plug_ins_and_without_ablations():
+    study = write_study(datasets=["demo-items"], models=["*"], experiment={"focus": "two-tower"}, plugins=str(EXAMPLE))
+    plan = Plan(load_study(study))
+    models = {key.model for key in plan.cells}
+    assert models >= {"jtcn", "knn", "random", "two-tower"}
+    assert not models & {"jtcn-no-mimic", "two-tower-no-decay", "disco", "bpr"}
+    assert not plan.declined
+    with pytest.raises(BenchError, match="Did you mean 'ridge'"):
+        keys(write_study(datasets=["demo-items"], models=["*"], experiment={"focus": "rigde"}))
 
 
 def test_a_study_s_focus_joins_each_comparison_with_the_same_budget_and_moves_no_other_run():

@@ -83,6 +83,7 @@ $defs:
           type: array
         - type: string
         default: []
+        description: A `*` stands for every model that serves one of the data sets, plug-ins included, but for the ablations.
         title: Models
       focus:
         anyOf:

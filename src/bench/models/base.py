@@ -50,11 +50,17 @@ class Between:
             raise ValueError(f"{self} must run upward, and from above zero unless log=False")
 
 
+Space = Mapping[str, Between | Sequence[Any]]
+
+
 class Preset(NamedTuple):
     """A named model that is this one with other settings, such as an ablation."""
 
     title: str
     settings: Mapping[str, Any]
+    summary: str = ""
+    space: Space | None = None
+    """With one, it is tuned and compared as a model in its own right. An ablation takes its model's tuned values."""
 
 
 class Factors(NamedTuple):
@@ -76,20 +82,22 @@ class Model(nn.Module):
 
     name: ClassVar[str]
     title: ClassVar[str] = ""
-    summary: ClassVar[str] = ""
+    summary: ClassVar[str]
     """What it is, in one sentence, for its card in the report."""
     citation: ClassVar[str] = ""
     """One BibTeX entry."""
     revision: ClassVar[int] = 1
     """Raise it with every change that moves results. Stored runs of other revisions are not reused."""
     Config: ClassVar[type[Schema]] = Schema
-    space: ClassVar[Mapping[str, Between | Sequence[Any]]] = {}
+    space: ClassVar[Space] = {}
     """What the tuner may vary: a range, or a list of values, for each of some settings."""
     presets: ClassVar[Mapping[str, Preset]] = {}
+    demo_settings: ClassVar[Mapping[str, Any]] = {}
+    """For the tiny generated data of the demo and the contract test: small networks, and a short schedule."""
     needs: ClassVar[Literal["content", "bundles"]] = "content"
-    backbone: ClassVar[Literal["wmf", "bpr"] | None] = None
-    """Pretrained factors of the config's `embedding_size`. They are in `user_factors` and `target_factors`, frozen,
-    from `solve` on."""
+    backbone: ClassVar[str | None] = None
+    """The name of a `Backbone`. Its factors, of the config's `embedding_size`, are in `user_factors` and
+    `target_factors`, frozen, from `solve` on."""
     no_new_targets: ClassVar[str] = ""
     """Why it cannot score a target that was not in its data, if it cannot."""
     deterministic: ClassVar[bool] = False
@@ -170,7 +178,11 @@ class Model(nn.Module):
 
 
 class Backbone(Model):
-    """A collaborative model whose factors other models build on. It is a job of its own and is not ranked."""
+    """A collaborative model whose factors other models build on. It is a job of its own and is not ranked.
+
+    It sets `users` and `targets`. One fit serves every task: validation judges none of its epochs, and
+    `data.ranks_targets` is always true.
+    """
 
     users: Tensor
     targets: Tensor

@@ -12,6 +12,7 @@ from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows
 from bench.data.split import TrainingData
 from bench.models.base import Backbone, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -29,8 +30,17 @@ class BPRConfig(Schema):
 class BPR(Backbone):
     name = "bpr"
     title = "BPR"
+    summary = "Matrix factorisation with a pairwise ranking loss."
+    citation = cite(
+        "rendle2009bpr",
+        "Rendle, Steffen; Freudenthaler, Christoph; Gantner, Zeno; Schmidt-Thieme, Lars",
+        "BPR: Bayesian Personalized Ranking from Implicit Feedback",
+        "UAI",
+        2009,
+    )
     Config = BPRConfig
     core_hours = 0.1
+    demo_settings = {"epochs": 15, "batch_size": 256, "learning_rate": 0.02, "l2": 0.03}
     config: BPRConfig
 
     def __init__(self, config: BPRConfig, data: TrainingData) -> None:

@@ -14,6 +14,7 @@ from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, xavier_linear, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -34,10 +35,19 @@ class CB2CFConfig(Schema):
 class CB2CF(Model):
     name = "cb2cf"
     title = "CB2CF"
+    summary = "A network regresses a warm target's BPR factors on its content."
+    citation = cite(
+        "barkan2019cb2cf",
+        "Barkan, Oren; Koenigstein, Noam; Yogev, Eylon; Katz, Ori",
+        "CB2CF: A Neural Multiview Content-to-Collaborative Filtering Model for Completely Cold Item Recommendations",
+        "RecSys",
+        2019,
+    )
     Config = CB2CFConfig
     core_hours = 0.4
     backbone = "bpr"
     space = {"learning_rate": Between(3e-5, 1e-2), "weight_decay": [0.0, 1e-4, 1e-3, 1e-2]}
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 32, "learning_rate": 0.01, "hidden_size": 32}
     config: CB2CFConfig
 
     def __init__(self, config: CB2CFConfig, data: TrainingData) -> None:

@@ -15,6 +15,7 @@ from bench.blocks.tensors import constant, rows, unit, xavier_table
 from bench.data.matrices import binary
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -35,12 +36,28 @@ class CCFCRecConfig(Schema):
 class CCFCRec(Model):
     name = "ccfcrec"
     title = "CCFCRec"
+    summary = "A content network is contrasted with the id vectors of targets that share users."
+    citation = cite(
+        "zhou2023ccfcrec",
+        "Zhou, Zhihui; Zhang, Lilin; Yang, Ning",
+        "Contrastive Collaborative Filtering for Cold-Start Item Recommendation",
+        "WWW",
+        2023,
+    )
     Config = CCFCRecConfig
     core_hours = 1.5
     space = {
         "learning_rate": Between(5e-5, 3e-3),
         "weight_decay": Between(1e-4, 1),
         "contrast_weight": Between(0.1, 0.9, log=False),
+    }
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 256,
+        "learning_rate": 0.01,
+        "negatives": 8,
+        "positives": 2,
     }
     config: CCFCRecConfig
 
@@ -68,7 +85,7 @@ class CCFCRec(Model):
         everything = torch.arange(len(self.examples), device=generator.device)
         self.rivals.copy_(self.examples.draw(everything, 1, generator)[0])
 
-    def summary(self, targets: Tensor) -> Tensor:
+    def summed_up(self, targets: Tensor) -> Tensor:
         """The attribute vectors of each target, weighted by a softmax over those that it has; zero if it has none."""
         held = self.attributes.take(targets)
         distinct, positions = held.columns.unique(return_inverse=True)
@@ -78,7 +95,7 @@ class CCFCRec(Model):
         return sums[:, 1:] / sums[:, :1].clamp(min=1e-15)
 
     def content_vectors(self, targets: Tensor) -> Tensor:
-        summary = self.summary(targets)
+        summary = self.summed_up(targets)
         return self.network(
             summary if self.projection is None else torch.cat([summary, self.dense[targets] @ self.projection], 1)
         )

@@ -14,6 +14,7 @@ from bench.blocks.sparse import sampled_dots
 from bench.blocks.tensors import integers, rows, unit, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -37,12 +38,30 @@ class CLCRecConfig(Schema):
 class CLCRec(Model):
     name = "clcrec"
     title = "CLCRec"
+    summary = "Contrastive learning aligns a target's content vector with its collaborative one."
+    citation = cite(
+        "wei2021clcrec",
+        "Wei, Yinwei; Wang, Xiang; Li, Qi; Nie, Liqiang; Li, Yan; Li, Xuanping; Chua, Tat-Seng",
+        "Contrastive Learning for Cold-Start Recommendation",
+        "ACM Multimedia",
+        2021,
+    )
     Config = CLCRecConfig
     core_hours = 10.0
     space = {
         "temperature": Between(0.05, 8),
         "norm_weight": Between(1e-4, 1),
         "content_weight": Between(0.1, 0.9, log=False),
+    }
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 256,
+        "learning_rate": 0.01,
+        "hidden_size": 32,
+        "negatives": 16,
+        "norm_weight": 0.001,
+        "temperature": 1,
     }
     config: CLCRecConfig
 

@@ -14,6 +14,7 @@ from bench.blocks.tensors import constant, unit
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Rate, Schema
 
 
@@ -48,10 +49,20 @@ def alignment_and_uniformity(views: Views, counts: Tensor) -> Tensor:
 class CoHeat(Model):
     name = "coheat"
     title = "CoHeat"
+    summary = "Two graph views are mixed by a bundle's popularity, so that a cold bundle is scored by its items."
+    citation = cite(
+        "jeon2024coheat",
+        "Jeon, Hyunsik; Lee, Jong-eun; Yun, Jeongin; Kang, U",
+        "Cold-start Bundle Recommendation via Popularity-based Coalescence and Curriculum Heating",
+        "WWW",
+        2024,
+    )
+    no_new_targets = "it learns a vector for each bundle's id, cold ones included"
     Config = CoHeatConfig
     core_hours = 3.8
     needs = "bundles"
     space = {"alignment_weight": Between(0.02, 1), "weight_decay": Between(1e-6, 1e-3)}
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01, "validate_every": 2}
     config: CoHeatConfig
 
     def __init__(self, config: CoHeatConfig, data: TrainingData) -> None:

@@ -24,6 +24,7 @@ class Random(_Count):
 
     name = "random"
     title = "Random"
+    summary = "All scores are equal, which gives the exact chance level."
 
     def scorer(self) -> Scorer:
         candidates = self.target_ids if self.data.ranks_targets else self.user_ids
@@ -35,6 +36,7 @@ class Popularity(_Count):
 
     name = "popularity"
     title = "Popularity"
+    summary = "Whatever is listed is ranked by its number of training pairs."
 
     def scorer(self) -> Scorer:
         counts = torch.from_numpy(column_counts(self.data.by_query(self.data.pairs))).float()
@@ -46,6 +48,7 @@ class Overlap(_Count):
 
     name = "overlap"
     title = "Overlap"
+    summary = "Counts the items of a bundle that the user has."
     needs = "bundles"
 
     def profile(self) -> csr_array:
@@ -64,6 +67,9 @@ class OverlapCounts(Overlap):
 
     name = "overlap-counts"
     title = "Overlap by counts"
+    summary = (
+        "Counts the items that a bundle shares with the user's training bundles, each as often as it occurs in them."
+    )
 
     def profile(self) -> csr_array:
         return self.data.pairs @ self.data.content.values
@@ -74,6 +80,7 @@ class OverlapBundles(OverlapCounts):
 
     name = "overlap-bundles"
     title = "Overlap by bundles"
+    summary = "Counts the items that a bundle shares with the user's training bundles, once each."
 
     def profile(self) -> csr_array:
         return binary(super().profile())

@@ -12,6 +12,7 @@ from bench.blocks.losses import Losses, bpr, contrast, descend
 from bench.blocks.sampling import Examples, batches
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Rate, Schema
 
 
@@ -32,6 +33,15 @@ class CrossCBRConfig(Schema):
 class CrossCBR(Model):
     name = "crosscbr"
     title = "CrossCBR"
+    summary = "Graph networks on users' bundles and on their items are trained to agree."
+    citation = cite(
+        "ma2022crosscbr",
+        "Ma, Yunshan; He, Yingzhi; Zhang, An; Wang, Xiang; Chua, Tat-Seng",
+        "CrossCBR: Cross-view Contrastive Learning for Bundle Recommendation",
+        "KDD",
+        2022,
+    )
+    no_new_targets = "it learns a vector for each bundle's id, cold ones included"
     Config = CrossCBRConfig
     core_hours = 1.1
     needs = "bundles"
@@ -40,6 +50,7 @@ class CrossCBR(Model):
         "temperature": Between(0.1, 0.5),
         "weight_decay": Between(1e-6, 1e-3),
     }
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01, "validate_every": 2}
     config: CrossCBRConfig
 
     def __init__(self, config: CrossCBRConfig, data: TrainingData) -> None:

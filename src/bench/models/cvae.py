@@ -15,6 +15,7 @@ from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import normal, rows, xavier_linear, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -39,10 +40,26 @@ def gaussian_kl(posterior: Tensor, prior: Tensor) -> Tensor:
 class CVAE(Model):
     name = "cvae"
     title = "CVAE"
+    summary = "A conditional variational autoencoder generates the items of a bundle for each user."
+    citation = cite(
+        "sohn2015cvae",
+        "Sohn, Kihyuk; Lee, Honglak; Yan, Xinchen",
+        "Learning Structured Output Representation using Deep Conditional Generative Models",
+        "NeurIPS",
+        2015,
+    )
     Config = CVAEConfig
     core_hours = 8.7
     needs = "bundles"
     space = {"learning_rate": Between(3e-4, 1e-2), "kl_weight": Between(0.3, 30)}
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 64,
+        "learning_rate": 0.01,
+        "hidden_size": 32,
+        "kl_weight": 3,
+    }
     config: CVAEConfig
 
     def __init__(self, config: CVAEConfig, data: TrainingData) -> None:

@@ -14,6 +14,7 @@ from bench.blocks.tensors import constant, normal, rows
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 _NOISE = 1e-4
@@ -49,6 +50,14 @@ def _gaussian(layer: nn.Linear, inputs: Tensor) -> tuple[Tensor, Tensor]:
 class CVAR(Model):
     name = "cvar"
     title = "CVAR"
+    summary = "A conditional variational autoencoder generates a cold target's id vector for a frozen click model."
+    citation = cite(
+        "zhao2022cvar",
+        "Zhao, Xu; Ren, Yi; Du, Ying; Zhang, Shenzheng; Wang, Nian",
+        "Improving Item Cold-start Recommendation via Model-agnostic Conditional Variational Autoencoder",
+        "SIGIR",
+        2022,
+    )
     Config = CVARConfig
     core_hours = 1.5
     space = {
@@ -56,6 +65,7 @@ class CVAR(Model):
         "click_epochs": [5, 10, 20, 40, 80],
         "weight_decay": Between(1e-7, 1e-4),
     }
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.01, "click_epochs": 8}
     config: CVARConfig
 
     def __init__(self, config: CVARConfig, data: TrainingData) -> None:

@@ -25,6 +25,7 @@ from bench.blocks.tensors import constant, integers, normal, rows, unit, xavier_
 from bench.data.matrices import binary, row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Preset, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 #: Where whole bundles are formed, as noise or as output, this many are at a time.
@@ -132,16 +133,41 @@ class ChunkAttention(nn.Module):
 class DisCo(Model):
     name = "disco"
     title = "DisCo"
+    summary = (
+        "A diffusion model generates, for each user, the items of an ideal bundle, and real bundles are scored "
+        "against them."
+    )
+    citation = cite(
+        "bui2025disco",
+        "Bui, Tuan-Nghia; Nguyen, Huy-Son; Nguyen, Cam-Van Thi; Le, Hoang-Quynh; Le, Duc-Trong",
+        "Personalized Diffusion Model Reshapes Cold-Start Bundle Recommendation",
+        "WWW Companion",
+        2025,
+    )
     Config = DisCoConfig
     core_hours = 16.2
     needs = "bundles"
     selects_epochs = False
     space = {"embedding_size": [64, 128], "learning_rate": Between(3e-4, 3e-3)}
     presets = {
-        "disco-paper": Preset("DisCo as printed", _PAPER),
-        "disco-no-graph": Preset("DisCo w/o graph", {"graph_layers": 0}),
-        "disco-no-disen": Preset("DisCo w/o disentangling", {"attention_layers": 0}),
-        "disco-no-kl": Preset("DisCo w/o KL", {"kl_weight": 0.0}),
+        "disco-paper": Preset(
+            "DisCo as printed", _PAPER, "DisCo by the paper's equations, wherever the authors' code differs from them."
+        ),
+        "disco-no-graph": Preset("DisCo w/o graph", {"graph_layers": 0}, "DisCo without propagation on the graph."),
+        "disco-no-disen": Preset(
+            "DisCo w/o disentangling",
+            {"attention_layers": 0},
+            "DisCo without the attention that disentangles interests.",
+        ),
+        "disco-no-kl": Preset("DisCo w/o KL", {"kl_weight": 0.0}, "DisCo without the KL term of its loss."),
+    }
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 256,
+        "learning_rate": 0.01,
+        "validate_every": 2,
+        "steps": 20,
     }
     config: DisCoConfig
 

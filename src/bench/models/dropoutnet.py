@@ -16,6 +16,7 @@ from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
 from bench.blocks.towers import Tower, linear, paired_scores, standardised
 from bench.data.split import TrainingData
 from bench.models.base import Between, Factors, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 #: The users' best targets are found once and kept, if they are at most this many in all.
@@ -53,10 +54,29 @@ class Batch(NamedTuple):
 class DropoutNet(Model):
     name = "dropoutnet"
     title = "DropoutNet"
+    summary = (
+        "Two towers learn to reproduce WMF's scores while a target's factors are dropped, so that content stands in."
+    )
+    citation = cite(
+        "volkovs2017dropoutnet",
+        "Volkovs, Maksims; Yu, Guangwei; Poutanen, Tomi",
+        "DropoutNet: Addressing Cold Start in Recommender Systems",
+        "NeurIPS",
+        2017,
+    )
     Config = DropoutNetConfig
     core_hours = 4.1
     backbone = "wmf"
     space = {"learning_rate": Between(1e-3, 0.4), "user_dropout": [0.0, 0.5], "target_dropout": [0.5, 0.75, 1.0]}
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 256,
+        "learning_rate": 0.05,
+        "hidden_size": 32,
+        "block_pairs": 2048,
+        "targets_per_user": 20,
+    }
     config: DropoutNetConfig
 
     def __init__(self, config: DropoutNetConfig, data: TrainingData) -> None:

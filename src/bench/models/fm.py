@@ -14,6 +14,7 @@ from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -31,8 +32,11 @@ class FMConfig(Schema):
 class FM(Model):
     name = "fm"
     title = "FM"
+    summary = "A factorisation machine on a user's id and a target's content."
+    citation = cite("rendle2010fm", "Rendle, Steffen", "Factorization Machines", "ICDM", 2010)
     Config = FMConfig
     space = {"weight_decay": Between(1e-7, 1e-2), "learning_rate": Between(3e-5, 3e-3)}
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.01}
     config: FMConfig
 
     def __init__(self, config: FMConfig, data: TrainingData) -> None:

@@ -18,6 +18,7 @@ from bench.blocks.towers import Tower, linear, standardised
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Rate, Schema
 
 
@@ -65,6 +66,14 @@ class FactorGenerator(nn.Module):
 class GAR(Model):
     name = "gar"
     title = "GAR"
+    summary = "A generator of factors from content plays against a ranker that prefers real BPR factors."
+    citation = cite(
+        "chen2022gar",
+        "Chen, Hao; Wang, Zefan; Huang, Feiran; Huang, Xiao; Xu, Yue; Lin, Yishi; He, Peng; Li, Zhoujun",
+        "Generative Adversarial Framework for Cold-Start Item Recommendation",
+        "SIGIR",
+        2022,
+    )
     revision = 2
     Config = GARConfig
     core_hours = 0.5
@@ -73,6 +82,16 @@ class GAR(Model):
         "similarity_weight": Between(0.05, 0.95, log=False),
         "negative_weight": Between(0.05, 1, log=False),
         "ranker_dropout": [0.1, 0.3, 0.5, 0.7],
+    }
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 256,
+        "learning_rate": 0.01,
+        "hidden_size": 32,
+        "epoch_share": 1,
+        "similarity_weight": 0.9,
+        "negative_weight": 0.9,
     }
     config: GARConfig
 

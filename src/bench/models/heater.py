@@ -16,6 +16,7 @@ from bench.blocks.tensors import constant, integers, rows, small_normal, tanh, u
 from bench.blocks.towers import Tower, linear, paired_scores, standardised
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -67,10 +68,19 @@ def mixture(gates: Tensor, experts: Tensor) -> Tensor:
 class Heater(Model):
     name = "heater"
     title = "Heater"
+    summary = "A mixture of experts maps content to BPR factors, and stands in for them at random in training."
+    citation = cite(
+        "zhu2020heater",
+        "Zhu, Ziwei; Sefati, Shahin; Saadatpanah, Parsa; Caverlee, James",
+        "Recommendation for New Users and New Items via Randomized Training and Mixture-of-Experts Transformation",
+        "SIGIR",
+        2020,
+    )
     Config = HeaterConfig
     core_hours = 5.1
     backbone = "bpr"
     space = {"learning_rate": Between(1e-3, 0.15), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-7, 1e-3)}
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.1, "hidden_size": 32}
     config: HeaterConfig
 
     def __init__(self, config: HeaterConfig, data: TrainingData) -> None:

@@ -22,6 +22,7 @@ from bench.blocks.sparse import Rows, Sparse, group_sums, sampled_dots
 from bench.blocks.tensors import constant, dropout, normal, rows, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Preset, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -75,12 +76,36 @@ def route(entries: Tensor, history: Rows, logits: Tensor, bilinear: Tensor, roun
 class JTCN(Model):
     name = "jtcn"
     title = "JTCN"
+    summary = "A network on content learns to mimic the capsules that summarise a warm target's users."
+    citation = cite(
+        "liang2020jtcn",
+        "Liang, Tingting; Xia, Congying; Yin, Yuyu; Yu, Philip S.",
+        "Joint Training Capsule Network for Cold Start Recommendation",
+        "SIGIR",
+        2020,
+    )
     Config = JTCNConfig
     space = {"learning_rate": Between(1e-4, 3e-3), "l2": Between(1e-6, 3e-3), "dropout": Between(0, 0.8, log=False)}
     presets = {
-        "jtcn-no-mimic": Preset("JTCN w/o mimic loss", {"mimic_weight": 0.0}),
-        "jtcn-no-capsules": Preset("JTCN w/o capsules", {"preference": "mean"}),
-        "jtcn-content-only": Preset("JTCN on content alone", {"preference": "none"}),
+        "jtcn-no-mimic": Preset(
+            "JTCN w/o mimic loss",
+            {"mimic_weight": 0.0},
+            "JTCN without the loss that teaches content to mimic preferences.",
+        ),
+        "jtcn-no-capsules": Preset(
+            "JTCN w/o capsules", {"preference": "mean"}, "JTCN with a mean in place of the capsules."
+        ),
+        "jtcn-content-only": Preset(
+            "JTCN on content alone", {"preference": "none"}, "JTCN with no preference vector at all."
+        ),
+    }
+    demo_settings = {
+        "embedding_size": 16,
+        "epochs": 12,
+        "batch_size": 24,
+        "learning_rate": 0.01,
+        "attention_size": 16,
+        "dropout": 0.1,
     }
     config: JTCNConfig
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from bench.blocks.sparse import Sparse
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -22,6 +23,14 @@ class KNNConfig(Schema):
 class KNN(Model):
     name = "knn"
     title = "KNN"
+    summary = "A target gets the users of the warm targets whose content is nearest."
+    citation = cite(
+        "sarwar2001knn",
+        "Sarwar, Badrul; Karypis, George; Konstan, Joseph; Riedl, John",
+        "Item-based Collaborative Filtering Recommendation Algorithms",
+        "WWW",
+        2001,
+    )
     Config = KNNConfig
     space = {"neighbours": [10, 50, 100, 200, 500, None], "exponent": Between(1, 8)}
     deterministic = True

@@ -15,6 +15,7 @@ from bench.blocks.tensors import constant
 from bench.data.matrices import column_counts, from_pairs
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer
+from bench.models.citation import cite
 from bench.schema import Rate, Schema
 
 
@@ -56,6 +57,14 @@ def solve_sylvester(left: Tensor, corrupted: Sparse, weight: float, right: Tenso
 class LLAE(Model):
     name = "llae"
     title = "LLAE"
+    summary = "A low-rank linear autoencoder between a target's users and its content."
+    citation = cite(
+        "li2019llae",
+        "Li, Jingjing; Jing, Mengmeng; Lu, Ke; Zhu, Lei; Yang, Yang; Huang, Zi",
+        "From Zero-Shot Learning to Cold-Start Recommendation",
+        "AAAI",
+        2019,
+    )
     Config = LLAEConfig
     space = {
         "encoder_weight": Between(0.01, 1000),
@@ -64,6 +73,7 @@ class LLAE(Model):
     }
     uses_gpu = False
     core_hours = 1.0
+    demo_settings = {"rank": 8}
     config: LLAEConfig
 
     def __init__(self, config: LLAEConfig, data: TrainingData) -> None:

@@ -14,6 +14,7 @@ from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, uniform, unit
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
@@ -47,7 +48,7 @@ def perturb(vectors: Tensor, length: float, generator: Generator | None) -> Tens
     return vectors + noise.mul_(scale).mul_(vectors.detach().sign())
 
 
-def _read_out(
+def read_out(
     graph: Graph, left: Tensor, right: Tensor, weights: Triple, noise: float, generator: Generator | None
 ) -> tuple[Tensor, Tensor]:
     left_sum, right_sum = weights[0] * left, weights[0] * right
@@ -60,6 +61,16 @@ def _read_out(
 class MultiCBR(Model):
     name = "multicbr"
     title = "MultiCBR"
+    summary = "Three graph views of users, bundles and items are fused, and the result is contrasted with itself."
+    citation = cite(
+        "ma2024multicbr",
+        "Ma, Yunshan; He, Yingzhi; Wang, Xiang; Wei, Yinwei; Du, Xiaoyu; Fu, Yuyangzi; Chua, Tat-Seng",
+        "MultiCBR: Multi-view Contrastive Learning for Bundle Recommendation",
+        "ACM Transactions on Information Systems",
+        2024,
+        "article",
+    )
+    no_new_targets = "it learns a vector for each bundle's id, cold ones included"
     Config = MultiCBRConfig
     core_hours = 4.7
     needs = "bundles"
@@ -68,6 +79,7 @@ class MultiCBR(Model):
         "temperature": Between(0.1, 0.5),
         "weight_decay": Between(1e-6, 1e-3),
     }
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01, "validate_every": 2}
     config: MultiCBRConfig
 
     def __init__(self, config: MultiCBRConfig, data: TrainingData) -> None:
@@ -77,11 +89,11 @@ class MultiCBR(Model):
     def views(self, generator: Generator | None = None) -> tuple[list[Tensor], list[Tensor]]:
         """All users and all bundles in each of the three views. With a generator, they are noisy."""
         config, graphs, noise = self.config, self.graphs, self.config.noise
-        history = _read_out(
+        history = read_out(
             graphs.user_bundles, graphs.users, graphs.bundles, config.user_bundle_layers, noise[0], generator
         )
-        owning = _read_out(graphs.user_items, graphs.users, graphs.items, config.user_item_layers, noise[1], generator)
-        holding = _read_out(
+        owning = read_out(graphs.user_items, graphs.users, graphs.items, config.user_item_layers, noise[1], generator)
+        holding = read_out(
             graphs.bundle_items, graphs.bundles, graphs.items, config.bundle_item_layers, noise[2], generator
         )
         # A pooled vector gets the noise of the graph through which it was pooled.

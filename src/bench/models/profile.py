@@ -13,6 +13,7 @@ from bench.schema import Schema
 class Profile(Model):
     name = "profile"
     title = "Profile"
+    summary = "The cosine between a target's content and the sum of the content of the user's training targets."
     deterministic = True
     uses_gpu = False
     core_hours = 0.1

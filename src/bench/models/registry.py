@@ -12,7 +12,7 @@ from typing import Any
 
 import bench.models
 from bench.errors import BenchError, unknown
-from bench.models.base import Backbone, Model
+from bench.models.base import Backbone, Model, Preset, Space
 from bench.models.plugins import Plugin
 from bench.schema import NAME_PATTERN
 
@@ -29,14 +29,31 @@ class Entry:
     plugin: str = ""
     parent: "Entry | None" = None
     """The entry whose settings `preset` changes."""
+    summary: str = ""
+    own_space: Space | None = None
+    """See `Preset.space`."""
+
+    @property
+    def ablation(self) -> bool:
+        """Whether it takes the values that were tuned for its parent."""
+        return self.parent is not None and self.own_space is None
+
+    @property
+    def space(self) -> Space:
+        if self.own_space is not None:
+            return self.own_space
+        return self.parent.space if self.parent else self.model.space
 
     @property
     def lineage(self) -> "list[Entry]":
         """From the base model down to this entry."""
         return [*(self.parent.lineage if self.parent else ()), self]
 
-    def derive(self, name: str, title: str, preset: Mapping[str, Any]) -> "Entry":
-        return replace(self, name=name, title=title or name, preset=preset, parent=self)
+    def derive(self, name: str, preset: Preset) -> "Entry":
+        title, summary = preset.title or name, preset.summary or f"{self.title} with other settings."
+        return replace(
+            self, name=name, title=title, preset=preset.settings, parent=self, summary=summary, own_space=preset.space
+        )
 
 
 class Registry:
@@ -57,6 +74,11 @@ class Registry:
         """The models that can be ranked, which backbones cannot."""
         return [name for name, entry in self.entries.items() if not issubclass(entry.model, Backbone)]
 
+    @property
+    def contenders(self) -> list[str]:
+        """The models that can be ranked, without their ablations."""
+        return [name for name in self.names if not self.entries[name].ablation]
+
     def __getitem__(self, name: str) -> Entry:
         if name not in self.entries:
             raise BenchError(unknown("model", name, self.names))
@@ -67,17 +89,38 @@ class Registry:
             raise BenchError(f"{name} is a backbone for other models, and has no score for a cold target")
         return self[name]
 
+    def backbone_of(self, entry: Entry) -> Entry:
+        backbones = [name for name in self.entries if name not in self.names]
+        if entry.model.backbone not in backbones:
+            raise BenchError(f"{entry.name}: {unknown('backbone', str(entry.model.backbone), backbones)}")
+        backbone = self[entry.model.backbone]
+        if backbone.model.backbone:
+            raise BenchError(f"{backbone.name} is a backbone, and so cannot have one of its own")
+        for one in (entry, backbone):
+            if "embedding_size" not in one.model.Config.model_fields:
+                raise BenchError(f"{entry.name} has a backbone, so the config of {one.name} needs an `embedding_size`")
+        return backbone
+
 
 def _entries(module: ModuleType, plugin: Plugin | None = None) -> Iterator[Entry]:
     for model in vars(module).values():
         if isinstance(model, type) and issubclass(model, Model) and model.__module__ == module.__name__:
             if "name" not in vars(model):
                 continue
+            summary = text if isinstance(text := vars(model).get("summary"), str) else ""
             revision, path = (plugin.revision, str(plugin.path)) if plugin else (model.revision, "")
-            base = Entry(model.name, vars(model).get("title") or model.name, model, revision, {}, path)
+            base = Entry(
+                model.name,
+                vars(model).get("title") or model.name,
+                model,
+                revision,
+                {},
+                path,
+                summary=summary,
+            )
             yield base
             for name, preset in vars(model).get("presets", {}).items():
-                yield base.derive(name, *preset)
+                yield base.derive(name, Preset(*preset))
 
 
 @cache

@@ -24,6 +24,7 @@ class RidgeConfig(Schema):
 class Ridge(Model):
     name = "ridge"
     title = "Ridge"
+    summary = "Ridge regression from a target's content to its users."
     Config = RidgeConfig
     space = {"l2": Between(0.1, 10_000)}
     deterministic = True

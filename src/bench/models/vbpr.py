@@ -13,6 +13,7 @@ from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -32,12 +33,21 @@ class VBPRConfig(Schema):
 class VBPR(Model):
     name = "vbpr"
     title = "VBPR"
+    summary = "BPR with a further factor that is a linear map of the target's content."
+    citation = cite(
+        "he2016vbpr",
+        "He, Ruining; McAuley, Julian",
+        "VBPR: Visual Bayesian Personalized Ranking from Implicit Feedback",
+        "AAAI",
+        2016,
+    )
     Config = VBPRConfig
     space = {
         "learning_rate": Between(1e-4, 5e-3),
         "factor_l2": Between(1e-3, 1),
         "projection_l2": [0.0, 1.0, 10.0, 100.0],
     }
+    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01}
     config: VBPRConfig
 
     def __init__(self, config: VBPRConfig, data: TrainingData) -> None:

@@ -9,6 +9,7 @@ from torch import Generator, nn
 
 from bench.data.split import TrainingData
 from bench.models.base import Backbone
+from bench.models.citation import cite
 from bench.schema import Schema
 
 
@@ -26,6 +27,14 @@ class WMFConfig(Schema):
 class WMF(Backbone):
     name = "wmf"
     title = "WMF"
+    summary = "Matrix factorisation by weighted least squares."
+    citation = cite(
+        "hu2008wmf",
+        "Hu, Yifan; Koren, Yehuda; Volinsky, Chris",
+        "Collaborative Filtering for Implicit Feedback Datasets",
+        "ICDM",
+        2008,
+    )
     Config = WMFConfig
     uses_gpu = False
     core_hours = 1.0

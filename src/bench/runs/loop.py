@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from tqdm import tqdm
 from bench.blocks.losses import Losses
 from bench.errors import NonFiniteError
 from bench.evaluation.selection import Selector
-from bench.models.base import Factors, Model, Stage
+from bench.models.base import Backbone, Factors, Model, Stage
 from bench.runs.checkpoint import Checkpoint, Progress
 from bench.runs.seeding import seeded
 from bench.tuning.pruner import Pruner, curve
@@ -46,6 +47,8 @@ class Trainer:
         else:
             self._solve(factors)
         stages = self.model.stages()
+        if isinstance(self.model, Backbone):  # it has no score for the cold targets that validation holds
+            stages = [replace(stage, validate_every=None) for stage in stages]
         for number, stage in list(enumerate(stages))[self.progress.stage :]:
             if saved and number == self.progress.stage:
                 for optimizer, state in zip(stage.optimizers, saved.optimizers, strict=True):

@@ -60,6 +60,8 @@ class Source(NamedTuple):
 def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int) -> Model:
     """Built on the CPU, so that a seed gives the same starting weights on every device."""
     config = entry.model.Config.parse(dict(settings), f"settings of {entry.name}")
+    if issubclass(entry.model, Backbone):  # its key names no direction
+        data = replace(data, ranks_targets=True)
     with seeded(torch.device("cpu"), seed, "build"):
         return entry.model(config, data)
 

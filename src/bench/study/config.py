@@ -1,6 +1,6 @@
 """The keys of a study. docs/studies.md is their manual."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +12,8 @@ from bench.evaluation.task import TaskChoices
 from bench.schema import Name, Schema, Some, read_yaml, shared_path
 
 STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "demo": "demo.yaml"}
+#: In an experiment's `models`, it stands for every model but the ablations.
+EVERY_MODEL = "*"
 
 
 class Rule(Schema):
@@ -90,6 +92,7 @@ class Experiment(TaskChoices):
     title: str = ""
     datasets: Some[str] = Field(min_length=1)
     models: Some[str] = []
+    """A `*` stands for every model that serves one of the data sets, plug-ins included, but for the ablations."""
     focus: str | None = None
     """The model that is tested against the others. Default: the first."""
     seeds: Some[int] = Field([0, 1, 2, 3, 4], min_length=1)
@@ -111,13 +114,18 @@ class Experiment(TaskChoices):
         if not self.rows and not self.sweeps:
             raise ValueError("an experiment needs `models`, `variants` or `sweeps`")
         for name in filter(None, [self.focus, *self.stability]):
-            if name not in self.rows:
+            if name not in self.rows and EVERY_MODEL not in self.models:
                 raise ValueError(unknown("focus or stability model", name, self.rows))
         return self
 
     @property
     def rows(self) -> list[str]:
         return list(dict.fromkeys([*self.models, *self.variants]))
+
+    def spelt_out(self, every_model: Sequence[str]) -> Self:
+        """With `every_model` in place of the wildcard."""
+        models = [name for given in self.models for name in (every_model if given == EVERY_MODEL else [given])]
+        return self.parse({**dict(self), "models": models}, f"experiment {self.name}")
 
     def focused_on(self, model: str | None) -> Self:
         if model is None or self.ablation or not self.rows:

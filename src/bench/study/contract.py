@@ -58,7 +58,8 @@ def fit_on_demo(
 ) -> Trainer:
     """Train in memory, with the model's settings for the generated data. `factors` stand in for its backbone's."""
     spec, split = demo_split(kind)
-    model = model_spec(Registry(), entry, spec.dataset, [], resolve(entry, spec.dataset, [], overrides).settings)
+    registry = Registry([entry.plugin] if entry.plugin else [])
+    model = model_spec(registry, entry, spec.dataset, [], resolve(entry, spec.dataset, [], overrides).settings)
     if model.backbone and factors is None:
         backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)

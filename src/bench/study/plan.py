@@ -24,12 +24,12 @@ class Plan:
     def __init__(self, study: Study, root: Path = STORE) -> None:
         self.study, self.registry = study, study_registry(study)
         self.store = Store(root, [Path(folder) for folder in study.reuse])
-        self._experiments = [experiment.focused_on(study.focus) for experiment in study.experiments]
         self.cells: dict[CellKey, Cell] = {}
         self.declined: dict[tuple[str, str], str] = {}
         """For a data set and a model, why there is no run."""
         self._datasets: dict[str, DatasetSpec] = {}
         self._first_split: dict[str, str] = {}
+        self._experiments = [e.spelt_out(self._serving(e)).focused_on(study.focus) for e in study.experiments]
         self._check_names()
         self.rules = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.settings]
         self.tunings = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.tuning]
@@ -97,6 +97,11 @@ class Plan:
         known = [spec.name for spec in self._datasets.values()]
         return [reference if reference in known else self._dataset(reference).name for reference in references]
 
+    def _serving(self, experiment: Experiment) -> list[str]:
+        """The models, without ablations, that serve one of its data sets."""
+        kinds = {self._dataset(name).config.cold for name in experiment.datasets}
+        return [name for name in self.registry.contenders if not all(map(self.registry[name].model.declines, kinds))]
+
     def _check_names(self) -> None:
         study, registry = self.study, self.registry
         datasets = [self._dataset(name).name for experiment in study.experiments for name in experiment.datasets]
@@ -126,7 +131,7 @@ class Plan:
                         raise BenchError(f"settings of {name}: {unknown('key', key, fields)}")
         for tuning in study.tuning:
             for name in [*tuning.models, *tuning.spaces]:
-                if not registry.ranked(name).model.space:
+                if not registry.ranked(name).space:
                     raise BenchError(f"tuning: {name} has no search space")
         for name in study.data:
             self._dataset(name)

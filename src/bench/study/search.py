@@ -24,8 +24,8 @@ def tuning_for(
         for tuning in tunings:
             if searched.name in tuning.models:
                 return tuning, searched
-    base = entry.lineage[0]
-    if entry.model.space and not resolve(base, dataset, rules).official:
+    base = next(layer for layer in reversed(entry.lineage) if not layer.ablation)
+    if entry.space and not resolve(base, dataset, rules).official:
         return next(((tuning, base) for tuning in tunings if not tuning.models), None)
     return None
 
@@ -37,7 +37,7 @@ def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: l
         name: {"low": values.low, "high": values.high, "log": values.log}
         if isinstance(values, Between | Range)
         else list(values)
-        for name, values in {**entry.model.space, **stated}.items()
+        for name, values in {**entry.space, **stated}.items()
         if name not in resolved.pinned
     }
     for name, values in space.items():

@@ -5,17 +5,19 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from bench.data.spec import DatasetSpec
-from bench.errors import BenchError
+from bench.models.base import Preset
 from bench.models.registry import Entry, Registry
 from bench.runs.job import ModelSpec
 from bench.schema import read_yaml, shared_path
 from bench.study.config import Rule, Study
 
+_DEMO_DATA = ["demo-bundles", "demo-items"]
+
 
 class Resolved(NamedTuple):
     settings: dict[str, Any]
     pinned: set[str]
-    """What the entry or the overrides set on top of its base model. Tuning the base does not move it."""
+    """What an ablation or the overrides set on top of the base model. Tuning the base does not move it."""
     notes: list[str]
     official: bool
 
@@ -32,12 +34,19 @@ def resolve(
     values: dict[str, Any] = {}
     pinned: set[str] = set(overrides or ())
     applied: list[Rule] = []
-    for depth, layer in enumerate(entry.lineage):
-        own = [rule for rule in [*builtin_rules(), *rules] if layer.name in rule.models and _applies(rule, dataset)]
+    demo = Rule(
+        models=[layer.name for layer in entry.lineage if not layer.ablation],
+        datasets=_DEMO_DATA,
+        set=dict(entry.model.demo_settings),
+    )
+    for layer in entry.lineage:
+        own = [
+            rule for rule in [*builtin_rules(), demo, *rules] if layer.name in rule.models and _applies(rule, dataset)
+        ]
         applied += own
         for change in [layer.preset, *(rule.set for rule in own)]:
             values.update(change)
-            pinned.update(change if depth else ())
+            pinned.update(change if layer.ablation else ())
     config = entry.model.Config.parse({**values, **(overrides or {})}, f"settings of {entry.name} on {dataset.name}")
     notes = list(dict.fromkeys(filter(None, (_note(rule, rule in rules) for rule in applied))))
     return Resolved(config.model_dump(mode="json"), pinned, notes, any(rule.official for rule in applied))
@@ -60,9 +69,7 @@ def model_spec(
     """The entry with `settings`, and the backbone that they call for."""
     if not entry.model.backbone:
         return ModelSpec.of(entry, settings)
-    if "embedding_size" not in settings:
-        raise BenchError(f"{entry.name} names a backbone, so its config needs an `embedding_size`")
-    backbone = registry[entry.model.backbone]
+    backbone = registry.backbone_of(entry)
     resolved = resolve(backbone, dataset, rules, {"embedding_size": settings["embedding_size"]})
     return ModelSpec.of(entry, settings, ModelSpec.of(backbone, resolved.settings))
 
@@ -72,5 +79,5 @@ def study_registry(study: Study) -> Registry:
     registry = Registry(study.plugins)
     for experiment in study.experiments:
         for name, variant in experiment.variants.items():
-            registry.add(registry.ranked(variant.model).derive(name, variant.title, variant.set))
+            registry.add(registry.ranked(variant.model).derive(name, Preset(variant.title, variant.set)))
     return registry
