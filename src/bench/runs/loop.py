@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import torch
@@ -20,22 +20,26 @@ from bench.tuning.pruner import Pruner, curve
 
 
 class Trainer:
-    """Fits a model that is already on `device`. After `fit`, the model holds the kept epoch's weights."""
+    """Fits a model that is already on `device`. After `fit`, the model holds the kept epoch's weights.
+
+    With `epochs`, each stage runs for just so many and nothing is validated, so there need be no `selector`.
+    """
 
     def __init__(
         self,
         model: Model,
-        selector: Selector,
+        selector: Selector | None,
         seed: int,
         device: torch.device,
         checkpoint: Checkpoint | None = None,
         *,
         pruner: Pruner | None = None,
         quiet: bool = False,
+        epochs: Sequence[int] | None = None,
     ) -> None:
         self.model, self.selector, self.seed, self.device = model, selector, seed, device
         self.checkpoint, self.pruner, self.pruned = checkpoint, pruner, False
-        self.progress, self.quiet = Progress(), quiet
+        self.progress, self.quiet, self.epochs = Progress(), quiet, epochs
         self._best: dict[str, Tensor] = {}
 
     def fit(self, factors: Factors | None = None) -> Progress:
@@ -49,6 +53,8 @@ class Trainer:
         stages = self.model.stages()
         if isinstance(self.model, Backbone):  # it has no score for the cold targets that validation holds
             stages = [replace(stage, validate_every=None) for stage in stages]
+        if self.epochs is not None:
+            stages = [replace(s, epochs=n, validate_every=None) for s, n in zip(stages, self.epochs, strict=True)]
         for number, stage in list(enumerate(stages))[self.progress.stage :]:
             if saved and number == self.progress.stage:
                 for optimizer, state in zip(stage.optimizers, saved.optimizers, strict=True):
@@ -108,6 +114,7 @@ class Trainer:
         return entry
 
     def _validate(self, stage: Stage) -> float:
+        assert self.selector is not None
         progress = self.progress
         self.model.eval()
         with torch.no_grad(), seeded(self.device, self.seed, "score"):
