@@ -194,6 +194,77 @@ $defs:
     - lists
     title: Outside
     type: object
+  PaperTable:
+    additionalProperties: false
+    description: The table that the report writes for a paper on your own model.
+    properties:
+      caption:
+        default: ''
+        title: Caption
+        type: string
+      label:
+        default: ''
+        description: 'Default: `tab:` and the model''s name.'
+        pattern: ^[A-Za-z0-9:._-]*$
+        title: Label
+        type: string
+      candidates:
+        anyOf:
+        - items:
+            enum:
+            - all
+            - cold
+            - warm
+            type: string
+          type: array
+        - enum:
+          - all
+          - cold
+          - warm
+          type: string
+        default: []
+        description: 'Default, and on data that has none of these: the view that decides.'
+        title: Candidates
+      metrics:
+        anyOf:
+        - items:
+            enum:
+            - recall
+            - ndcg
+            - precision
+            - hit
+            - mrr
+            - map
+            - ndcg_hits
+            type: string
+          type: array
+        - enum:
+          - recall
+          - ndcg
+          - precision
+          - hit
+          - mrr
+          - map
+          - ndcg_hits
+          type: string
+        default: []
+        description: 'Default: those that the experiments name, or else the selecting metric and one more.'
+        title: Metrics
+      ks:
+        anyOf:
+        - items:
+            maximum: 1000
+            minimum: 1
+            type: integer
+          type: array
+        - maximum: 1000
+          minimum: 1
+          type: integer
+        default: []
+        description: 'Default: those that the experiments name, or else the selecting K.'
+        title: Ks
+    title: PaperTable
+    type: object
   Range:
     additionalProperties: false
     properties:
@@ -480,6 +551,11 @@ properties:
     default: []
     description: What the results cannot show. The report lists them under its findings.
     title: Limits
+  paper_table:
+    anyOf:
+    - $ref: '#/$defs/PaperTable'
+    - type: 'null'
+    default: null
   settings:
     default: []
     items:

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bench.data.spec import Holdout, Kind, SplitMethod
+from bench.data.spec import Cutoff, Holdout, Kind, SplitMethod
 from bench.errors import BenchError, unknown
-from bench.evaluation.task import TaskChoices
+from bench.evaluation.task import Metric, TaskChoices, View
 from bench.schema import Name, Schema, Some, read_yaml, shared_path
 
 STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "demo": "demo.yaml"}
@@ -85,6 +85,20 @@ class Outside(Schema):
     """The method has no randomness, so there is one set of lists, under the first seed."""
 
 
+class PaperTable(Schema):
+    """The table that the report writes for a paper on your own model."""
+
+    caption: str = ""
+    label: str = Field("", pattern=r"^[A-Za-z0-9:._-]*$")
+    """Default: `tab:` and the model's name."""
+    candidates: Some[View] = []
+    """Default, and on data that has none of these: the view that decides."""
+    metrics: Some[Metric] = []
+    """Default: those that the experiments name, or else the selecting metric and one more."""
+    ks: Some[Cutoff] = []
+    """Default: those that the experiments name, or else the selecting K."""
+
+
 class Experiment(TaskChoices):
     """Some models on some data sets."""
 
@@ -147,6 +161,7 @@ class Study(Schema):
     """Joins every experiment that compares models, as its focus. Ablations and sweeps stay as they are."""
     limits: Some[str] = []
     """What the results cannot show. The report lists them under its findings."""
+    paper_table: PaperTable | None = None
     settings: list[Rule] = []
     tuning: list[Tuning] = []
     data: dict[Name, dict[str, Any]] = {}
