@@ -112,7 +112,8 @@ def aggregate(study: str, stamp: Path) -> None:
 
 @jobs.command()
 def report(study: str, with_results: bool = False, processes: int = 1) -> None:
+    from bench.analysis.leaderboard import Leaderboard
     from bench.analysis.results import Results
     from bench.report.build import build_all, build_report
 
-    print(build_all(_plan(study)) if with_results else build_report(Results(_plan(study)), processes))
+    print(build_all(_plan(study)) if with_results else build_report(Leaderboard(Results(_plan(study))), processes))

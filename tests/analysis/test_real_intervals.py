@@ -8,7 +8,7 @@ import torch
 from helpers import CPU, ROOT
 
 from bench.analysis.results import Results
-from bench.analysis.statistics import Clusters, Sample, compare
+from bench.analysis.statistics import Clusters, Estimate, Sample
 from bench.data.catalog import find_dataset, find_split
 from bench.data.prepare import prepare
 from bench.data.splitters import make_split
@@ -26,7 +26,8 @@ def test_disco_against_a_count_has_its_independently_computed_error():
     disco, counts = Results(Plan(load_study("cpu", narrowed))).rows.values()
     measure = Measure("all", "recall", 20)
     terms = disco.sample(measure).terms - counts.sample(measure).terms
-    assert (terms.sum(), disco.clusters(measure).variance(terms) ** 0.5) == pytest.approx((-0.0150, 0.0080), abs=5e-5)
+    variance = disco.clusters(measure).residuals(terms).variance
+    assert (terms.sum(), variance**0.5) == pytest.approx((-0.0150, 0.0080), abs=5e-5)
 
 
 @torch.no_grad()
@@ -39,9 +40,8 @@ def test_intervals_hold_the_mean_gap_of_40_random_splits(mirror):
             model = build_model(Registry()[name], {}, split.training(ranks_targets=True), 0)
             ranks = rank(model.scorer(), model.data, split.held_out("test"), ["all"], CPU)["all"]
             samples.append(Sample(ranks.values("recall", 20)[None], ranks.terms("recall", 20), deterministic=True))
-        gaps.append(
-            compare(*samples, Clusters([(ranks.owners, Labels.of(split).candidates["bundles", "test", "all"])]))
-        )
+        clusters = Clusters([(ranks.owners, Labels.of(split).candidates["bundles", "test", "all"])])
+        gaps.append(Estimate(samples[:1], clusters).lead_over(Estimate(samples[1:], clusters)))
     mean = np.mean([gap.gap for gap in gaps])
     held = np.mean([gap.low <= mean <= gap.high for gap in gaps])
     assert held >= 0.85

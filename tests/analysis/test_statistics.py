@@ -5,16 +5,19 @@ from statsmodels.api import WLS
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 from bench.analysis.published import verdict
-from bench.analysis.statistics import (
-    Clusters,
-    Sample,
-    compare,
-    compare_over_splits,
-    friedman,
-    holm,
-    nothing_like,
-    seed_interval,
-)
+from bench.analysis.statistics import Clusters, Estimate, Sample, friedman, holm, outliers, seed_interval
+
+
+def compare(first, second, clusters):
+    return compare_over_splits([first], [second], clusters)
+
+
+def compare_over_splits(first, second, clusters):
+    return Estimate(first, clusters).lead_over(Estimate(second, clusters))
+
+
+def nothing_like(sample):
+    return Sample(0 * sample.values[:1], 0 * sample.terms, deterministic=True)
 
 
 def clusters_of(queries, candidates):
@@ -82,7 +85,7 @@ def test_the_variance_is_statsmodels_two_way_clustered_one():
     weights = 1 / np.bincount(users)[users] / 40
     fit = WLS(values, np.ones(len(users)), weights).fit()
     expected = cov_cluster_2groups(fit, users, targets, use_correction=False)[0].item()
-    assert clusters_of(users, targets).variance(values * weights) == pytest.approx(expected)
+    assert clusters_of(users, targets).residuals(values * weights).variance == pytest.approx(expected)
 
 
 def test_the_variance_and_its_freedom_by_hand():
@@ -90,7 +93,7 @@ def test_the_variance_and_its_freedom_by_hand():
     clusters = clusters_of(np.array([0, 0, 1]), np.array([0, 1, 0]))
     assert clusters.freedom == pytest.approx(0.6)
     # The residuals are 3/16, -1/16 and -2/16. Users give 8/256 and targets 2/256; both ways would give less than 0.
-    assert clusters.variance(np.array([0.25, 0, 0])) == pytest.approx(8 / 256)
+    assert clusters.residuals(np.array([0.25, 0, 0])).variance == pytest.approx(8 / 256)
 
 
 def test_without_shared_targets_the_two_parts_are_welchs_test_and_the_paired_test():
@@ -101,8 +104,23 @@ def test_without_shared_targets_the_two_parts_are_welchs_test_and_the_paired_tes
     fixed = compare(own, other, clusters)
     assert fixed.p_value == pytest.approx(stats.ttest_rel(first[0], second[0]).pvalue, rel=1e-3)
     assert fixed.p_seeds is None
-    alone = compare(own, nothing_like(own), clusters)
-    assert (alone.low, alone.high) == pytest.approx(stats.ttest_1samp(first[0], 0).confidence_interval(), abs=1e-4)
+
+
+def test_a_pairs_residuals_are_those_of_the_difference_of_its_terms():
+    first, second, clusters = cold_split(np.random.default_rng(0))
+    fast = Estimate([first], clusters).residuals.less(Estimate([second], clusters).residuals)
+    assert fast.variance == pytest.approx(clusters.residuals(first.terms - second.terms).variance, rel=1e-12)
+
+
+def test_a_models_own_interval_is_the_t_interval_within_0_and_1():
+    def interval(values):
+        own, _, clusters = one_each(values[None], values[None], deterministic=True)
+        return Estimate([own], clusters).interval()
+
+    values, one_hit = np.random.default_rng(0).random(3000), np.eye(1, 9)[0]
+    assert interval(values) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval(), abs=1e-5)
+    assert interval(one_hit)[0] == 0 < 1 / 9 < interval(one_hit)[1]
+    assert interval(1 - one_hit)[0] < 8 / 9 < interval(1 - one_hit)[1] == 1
 
 
 @pytest.mark.parametrize(
@@ -176,9 +194,25 @@ def test_where_the_splits_disagree_the_test_is_the_paired_one_over_splits():
 
 
 def test_the_interval_over_seeds():
-    assert seed_interval(np.array([1.0, 2, 3])) == pytest.approx((2 - 2.4841, 2 + 2.4841), abs=1e-4)
+    assert seed_interval(np.array([0.4, 0.5, 0.6])) == pytest.approx((0.5 - 0.2484, 0.5 + 0.2484), abs=1e-4)
+    assert seed_interval(np.array([0.1, 0.9])) == (0, 1)
     assert seed_interval(np.ones(5)) == (1, 1)
     assert seed_interval(np.ones(1)) is None
+
+
+@pytest.mark.parametrize(
+    ("means", "far"),
+    [
+        ([0.30, 0.29, 0.31, 0.11, 0.30], [3]),
+        ([0.30, 0.01, 0.31, 0.02, 0.29], [1, 3]),  # two collapses do not hide each other
+        ([0.300, 0.300, 0.300, 0.300, 0.305], []),  # too near to matter
+        ([0.0, 0.0, 0.0, 0.0, 0.001], []),
+        ([0.1, 0.2, 0.3, 0.4, 0.5], []),
+        ([0.30, 0.30, 0.01], []),
+    ],
+)
+def test_outliers(means, far):
+    assert outliers(np.array(means)) == far
 
 
 def test_friedman_ranks_models_over_splits():

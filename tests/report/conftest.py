@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import TROUBLED, carry_out, write_study
 
+from bench.analysis.labelling import label_splits
 from bench.report.build import build_all
 from bench.study.config import load_study
 from bench.study.plan import Plan
@@ -14,7 +15,7 @@ HOSTILE = "=<script>alert(1)</script> $a_b$ 50% & #1 {x} \\y | [z] ~^*"
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A study with a hostile title, a seed that diverged and a run that failed. Returns its folder and its file."""
+    """A study with a hostile title, a seed that diverged and a run that failed. Returns its folder."""
     folder = tmp_path_factory.mktemp("report")
     torch.set_num_threads(1)
     with contextlib.chdir(folder):
@@ -31,8 +32,10 @@ def built(tmp_path_factory):
             seeds=[0, 1, 2],
             experiment=experiment,
             limits=HOSTILE,
+            paper_table={"caption": HOSTILE},
+            tuning=[{"models": ["vbpr", "knn"], "trials": 2}],
             plugins=[str(TROUBLED)],
-            data={"shop": {"base": "demo-bundles", "about": {"title": HOSTILE, "note": HOSTILE}}},
+            data={"shop": {"base": "demo-bundles", "about": {"title": HOSTILE, "note": HOSTILE, "credit": HOSTILE}}},
             settings=[
                 {"models": "troubled", "set": {"nan_seed_below": 0.5}, "note": HOSTILE},
                 {"models": "vbpr", "set": {"epochs": 2}},
@@ -44,7 +47,8 @@ def built(tmp_path_factory):
         plan.store.record(failed).unlink()
         plan.store.log(failed).parent.mkdir(parents=True)
         plan.store.log(failed).write_text("Starting\nMemoryError\n")
-        # A report needs records only.
+        label_splits(plan)
+        # A report needs records and labels only.
         for name in ("datasets", "splits", "runs"):
             shutil.rmtree(plan.store.root / name)
         build_all(plan)

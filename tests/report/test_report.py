@@ -1,75 +1,31 @@
 import csv
 import re
 import shutil
-import subprocess
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from helpers import carry_out, write_study
+from invented import invented
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
-from bench.analysis.published import check_published
+from bench.analysis.leaderboard import Leaderboard
+from bench.analysis.published import check_published, published_claims
 from bench.analysis.results import Results
-from bench.analysis.significance import compare_all, compare_pairs
-from bench.data.audit import Audit
 from bench.errors import BenchError
-from bench.evaluation.labels import Labels
-from bench.evaluation.metrics import Ranks
 from bench.report.build import build_all, build_report
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
 from bench.report.experiment_figures import critical_difference, sweeps
 from bench.report.findings import findings
+from bench.report.table_files import markdown
 from bench.runs.record import Record
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
 
-def invented(study, rates, **counts):
-    """Results from generated records, in which each model hits a given share of 2,000 queries.
-
-    The data has the paper's counts, except for those given.
-    """
-    plan = Plan(load_study(study))
-    for split in plan.splits:
-        parts = dict.fromkeys(["train", "validation", "test"], 1)
-        size = split.dataset.config.about.paper or split.dataset.config.about.size
-        one_each = dict.fromkeys(
-            product(["bundles", "users"], ["validation", "test"], ["all", "cold"]), np.arange(2000)
-        )
-        candidates = {listed: {"all": 2000, "cold": 2000} for listed in ("bundles", "users")}
-        Labels("", one_each, candidates).save(plan.store.labels(split))
-        Audit("", size.model_dump() | parts | counts, [], [], []).save(plan.store.audit(split))
-    provenance = {
-        "commit": "",
-        "versions": {},
-        "device": "CPU",
-        "threads": 1,
-        "peak_memory_mb": 1,
-        "peak_gpu_memory_mb": None,
-    }
-    for key, cell in plan.cells.items():
-        rate = rates.get((key.model, key.split), rates.get(key.model))
-        for seed, job in cell.jobs.items():
-            hit = np.random.default_rng([seed, len(key.model)]).permutation(2000) < 2000 * rate + 4 * seed
-            ones = np.ones(2000, int)
-            views = dict.fromkeys(["all", "cold"], Ranks(np.arange(2000), ones, np.where(hit, 0, 100), ones))
-            if (key.model, "cold") in rates:
-                views["cold"] = replace(
-                    views["cold"], above=np.where(np.arange(2000) < 2000 * rates[key.model, "cold"], 0, 100)
-                )
-            whose = key.dataset, job.task.kind, key.split, key.model, 1, seed
-            record = Record(*whose, job.model.settings, "", provenance, job.task.rank, job.task.select, rate)
-            replace(record, ranks={"validation": views, "test": views}).save(plan.store.record(job))
-    return Results(plan)
-
-
 def details(results):
-    found = findings(results, results.main_tracks[0], compare_all(results), check_published(results))
+    found = findings(Leaderboard(results), results.main_tracks[0], check_published(results))
     return {finding.headline: finding.detail for finding in found}
 
 
@@ -84,7 +40,7 @@ def youshu(**keys):
 def test_a_table_says_where_the_settings_come_from():
     study = write_study(datasets=["youshu"], models=["disco", "coheat", "ridge", "overlap"], tuning=[{"trials": 4}])
     results = invented(study, dict.fromkeys(["disco", "coheat", "ridge", "overlap"], 0.1))
-    _, table = next(comparison_tables(results, results.plan.grids[0], {}))
+    _, table = next(comparison_tables(Leaderboard(results), results.plan.grids[0]))
     assert table.notes[-1] == (
         "Settings on Youshu. Based on the authors' settings: DisCo; CoHeat. Tuned on validation in 4 trials: Ridge."
     )
@@ -94,7 +50,7 @@ def test_a_table_does_not_call_a_model_tuned_that_has_no_runs():
     study = write_study(datasets=["youshu"], models=["disco", "ridge"], tuning=[{"trials": 4}])
     plan = invented(study, {"disco": 0.1, "ridge": 0.1}).plan
     shutil.rmtree("results/_store/records/youshu/ridge")
-    _, table = next(comparison_tables(Results(plan), plan.grids[0], {}))
+    _, table = next(comparison_tables(Leaderboard(Results(plan)), plan.grids[0]))
     assert table.notes[-1] == "Settings on Youshu. Based on the authors' settings: DisCo."
 
 
@@ -113,7 +69,7 @@ def test_a_change_to_a_tuned_model_is_not_called_tuned_itself():
         ("jtcn", "factors=32"): taken,
         ("jtcn-no-mimic", "main"): taken,
     }
-    _, table = next(comparison_tables(results, results.plan.grids[0], {}))
+    _, table = next(comparison_tables(Leaderboard(results), results.plan.grids[0]))
     assert table.notes[-1].endswith(f"{own}: JTCN. {taken}: JTCN w/o mimic loss.")
     assert {f"{own}." in check.differences for check in check_published(results) if check.row} == {True}
     assert details(results)["JTCN is significantly worse after 1 of 1 change."] == "Worse: JTCN w/o mimic loss."
@@ -142,14 +98,14 @@ def test_a_sweep_names_the_models_that_were_tuned_at_one_point(tuning, notes):
 def test_findings_follow_the_results():
     assert headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})) == [
         "DisCo is reproduced on Youshu.",
-        "Of 2 other published Recall@20 values, 2 reproduced.",
+        "Of 1 other published Recall@20 value, 1 reproduced.",
         "Overlap has the highest mean among cold bundles.",
         "DisCo is significantly ahead of 1 of 1 baseline among cold bundles.",
         "A model with no training is ahead of DisCo among cold bundles.",
     ]
     assert headlines(invented(youshu(), {"disco": 0.2, "coheat": 0.3, "overlap": 0.1})) == [
         "DisCo is not reproduced on Youshu.",
-        "Of 2 other published Recall@20 values, 0 reproduced.",
+        "Of 1 other published Recall@20 value, 0 reproduced.",
         "CoHeat has the highest mean among cold bundles.",
         "DisCo is significantly ahead of 0 of 1 baseline among cold bundles.",
         "No reference model is ahead of DisCo among cold bundles.",
@@ -167,7 +123,10 @@ def test_the_papers_view_is_labelled_and_names_no_winner():
     ]
     assert "were selected in the paper's view" in found["DisCo has the highest mean among cold bundles."]
     assert found["DisCo is reproduced on Youshu."].startswith("Recall@20 in the paper's view")
-    assert dict(comparison_tables(results, results.plan.grids[0], {}))["all"].title == "trial, in the paper's view"
+    assert (
+        dict(comparison_tables(Leaderboard(results), results.plan.grids[0]))["all"].title
+        == "trial, in the paper's view"
+    )
 
 
 def test_the_leaderboard_places_each_model_by_the_one_test_of_each_pair():
@@ -249,8 +208,8 @@ def test_a_missed_value_is_named_with_its_source():
 
 def test_a_table_has_means_deviations_marks_and_the_improvement():
     results = invented(youshu(), {"disco": 0.098, "coheat": 0.048, "overlap": 0.2})
-    (_, table), (_, cold) = comparison_tables(results, results.plan.grids[0], compare_all(results))
-    assert [line.split(" | ")[:2] for line in table.markdown().splitlines()[4:9]] == [
+    (_, table), (_, cold) = comparison_tables(Leaderboard(results), results.plan.grids[0])
+    assert [line.split(" | ")[:2] for line in markdown(table).splitlines()[4:9]] == [
         ["| DisCo", "<u>0.1000</u> ± 0.0020"],
         ["| CoHeat", "0.0500 ± 0.0020 †"],
         ["| Overlap", "**0.2000** ‡"],
@@ -258,6 +217,22 @@ def test_a_table_has_means_deviations_marks_and_the_improvement():
         ["| Gain on best reference, %", "-50.0"],
     ]
     assert cold.name == "trial-cold"
+    assert table.all_notes[1].startswith("Gain is the percentage by which the mean of DisCo")
+    assert table.all_notes[-1] == (
+        "† Significantly below DisCo (Holm's p < 0.05). ‡ Significantly above DisCo (Holm's p < 0.05)."
+    )
+
+
+def test_a_value_that_two_papers_print_counts_once():
+    checks = check_published(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1}))
+    claims = [(c.claim.dataset, c.claim.model, c.claim.measure, c.claim.value) for c in checks]
+    assert len(set(claims)) == len(claims)
+    assert len(claims) + sum(len(check.claim.repeated_in) for check in checks) == len(published_claims())
+    assert not any(
+        c.claim.about.second_hand and not c.claim.repeated_in[0].about.second_hand
+        for c in checks
+        if c.claim.repeated_in
+    )
 
 
 def test_the_page_sets_a_published_value_beside_ours_with_the_differences():
@@ -274,7 +249,9 @@ def test_the_page_sets_a_published_value_beside_ours_with_the_differences():
         "ours lower",
     ]
     assert rows.loc["ifashion", "disco", "Recall@20", "DisCo Table 1"].Verdict == "no comparable run"
-    assert rows.loc["youshu", "CoHeat", "Recall@20", "CoHeat paper (second-hand)"].Verdict == "reproduced"
+    assert (
+        rows.loc["youshu", "CoHeat", "Recall@20", "DisCo Table 1; CoHeat paper (second-hand)"].Verdict == "reproduced"
+    )
     for text in (
         "The study sets epochs=3.",
         "breaks ties in one fixed order",
@@ -311,16 +288,15 @@ def test_a_pair_has_one_answer_in_either_order_and_under_either_focus():
     rates = dict(zip([*models, "gar"], [0.1, 0.12, 0.11, 0.01, 0.13, 0.15], strict=True))
     results = invented(write_study(datasets=[], models=[], experiments=experiments), rates)
     track = results.plan.tracks[0]
-    rows, measure, comparisons = results.on(track), results.headline(track), compare_all(results)
-    disco, coheat = rows[:2]
-    forward, backward = comparisons[disco, coheat, measure], comparisons[coheat, disco, measure]
-    assert (forward.p_holm, forward.gap.low) == (backward.p_holm, -backward.gap.high)
-    pairs, turned = (compare_pairs(order, measure, comparisons) for order in (rows, rows[::-1]))
-    assert len(pairs) == 15
-    assert all(test == comparisons.get(key, test) for key, test in pairs.items())
-    assert [turned[b, a, measure].p_holm for a, b, _ in pairs] == [pytest.approx(t.p_holm) for t in pairs.values()]
+    leaderboard = Leaderboard(results)
+    standing = leaderboard.standing(track, results.headline(track))
+    assert len(standing.pairs) == 15
+    for test in standing.pairs:
+        turned = standing.tests[test.other, test.focus]
+        assert (test.p_holm, test.gap.low) == (turned.p_holm, -turned.gap.high)
     # The seven pairs that no focus is tested in are corrected together.
-    others = [test for (a, b, _), test in pairs.items() if not {(a, b, measure), (b, a, measure)} & comparisons.keys()]
+    stated = [{focus, row} for focus, rows in leaderboard.families.items() for row in rows]
+    others = [test for test in standing.pairs if {test.focus, test.other} not in stated]
     strongest = min(others, key=lambda test: test.gap.p_value)
     assert (len(others), strongest.p_holm) == (7, pytest.approx(7 * strongest.gap.p_value, abs=0))
 
@@ -346,13 +322,21 @@ def test_records_without_labels_are_not_tested_until_their_split_gives_them():
     assert pd.read_csv("results/s/significance.csv").significant.all()
 
 
-def test_whether_the_order_holds_over_splits():
-    study = youshu(experiment={"split": "random", "split_seeds": [0, 1]})
-    for late, outcome, tau in ((0.2, "holds", 1), (0.4, "changes", 1 / 3)):
-        results = invented(study, {"disco": 0.3, "coheat": 0.2, "overlap": 0.1, ("coheat", "random-1"): late})
-        [table] = order_tables(results, results.plan.grids[0])
-        assert outcome in table.title
-        assert table.footer[0][2].number == pytest.approx(tau)
+@pytest.mark.parametrize(
+    ("coheat", "outcome", "significant", "tau"),
+    [
+        ((0.2, 0.2), "holds", 2, 1),
+        ((0.2, 0.4), "changes", 0, 1 / 3),
+        ((0.295, 0.295), "is the same, but not certain,", 1, 1),
+    ],
+)
+def test_an_order_holds_over_splits_only_if_its_gaps_are_significant(coheat, outcome, significant, tau):
+    rates = {"disco": 0.3, "coheat": coheat[0], "overlap": 0.1, ("coheat", "random-1"): coheat[1]}
+    results = invented(youshu(experiment={"split": "random", "split_seeds": [0, 1]}), rates)
+    [table] = order_tables(Leaderboard(results), results.plan.grids[0])
+    assert table.title.endswith(f"{outcome} over 2 splits")
+    assert table.notes[0].endswith(f"finds {significant} significant.")
+    assert table.footer[0][2].number == pytest.approx(tau)
 
 
 def test_records_of_different_data_are_not_mixed():
@@ -368,7 +352,7 @@ def test_one_seed_or_one_model_is_reported_as_not_tested(models):
     plan = Plan(load_study(write_study(datasets=["demo-items"], models=models)))
     assert "No run has finished" in build_all(plan).read_text()
     carry_out(plan)
-    page = re.sub(r'"data:[^"]*"', "", build_all(plan).read_text())
+    page = re.sub(r'"data:[^"]*"|gzip">[^<]*', "", build_all(plan).read_text())
     assert "not tested" in page
     assert not re.search(r"\bnan\b", page + Path("results/s/significance.csv").read_text(), re.IGNORECASE)
     assert set(pd.read_csv("results/s/significance.csv").note) <= {"not tested: one seed"}
@@ -393,12 +377,29 @@ def test_missing_cells_and_fewer_seeds_are_marked(built):
     assert re.search(r"troubled diverged with seed \d at epoch 2", page)
     assert "results/_store/logs/shop/knn/seed0-" in page
     assert page.count("No finished run.") == 1
-    assert page.index("Generated data.") < page.index("Findings")
+    assert page.index("Generated data.") < page.index('class="leaderboard"')
+
+
+def test_no_csv_hides_a_number_in_text_or_leaves_a_mark_unexplained(built):
+    tables = {path.stem: pd.read_csv(path, dtype=str).fillna("") for path in (built / "reports/s/tables").glob("*.csv")}
+    marks = set()
+    for name, table in tables.items():
+        assert not table.filter(like="interval").map(lambda text: " to " in text).any(axis=None), name
+        for _, row in table.iterrows():
+            own = set(re.findall(r"[†‡]|\[.*?\]|\(.*?\)", "".join(row.filter(regex=" mark$"))))
+            assert all(f"{mark} " in row.Legend for mark in own), name
+            marks |= {mark[0] for mark in own}
+    assert marks >= {"[", "‡"}
+    gaps = tables["gaps-shop-vbpr"].set_index("Model").loc["Random"].filter(like="interval").astype(float)
+    test = pd.read_csv(built / "results/s/significance.csv").query(
+        "split == 'pooled' and against == 'random' and candidates == 'cold' and metric == 'recall' and k == 20"
+    )
+    assert gaps.tolist() == pytest.approx([test.gap_low.item(), test.gap_high.item()], rel=1e-12)
 
 
 def test_a_report_that_several_processes_draw_is_the_same():
     results = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})
-    assert build_all(results.plan).read_bytes() == build_report(results, processes=2).read_bytes()
+    assert build_all(results.plan).read_bytes() == build_report(Leaderboard(results), processes=2).read_bytes()
 
 
 def test_waiting_runs_share_a_line():
@@ -417,6 +418,7 @@ def test_each_table_and_figure_has_all_of_its_forms(built):
         assert {(path.stem, path.suffix) for path in paths} == {(path.stem, end) for path in paths for end in endings}
     figures = {path.stem.removesuffix("-shop") for path in paths}
     assert figures >= {
+        "leaderboard",
         "trial-bars",
         "trial-factors",
         "seeds",
@@ -435,45 +437,3 @@ def test_users_text_stays_text(built, hostile):
     html = MarkdownIt().enable("table").render((built / "reports/s/tables/trial.md").read_text())
     assert f">{hostile.replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}</td>" in html
     assert "<script>alert" not in (built / "reports/s/index.html").read_text()
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_every_latex_table_compiles(built):
-    inputs = "".join(f"{path.read_text()}\\clearpage\n" for path in (built / "reports/s/tables").glob("*.tex"))
-    Path("all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{inputs}\end{{document}}"
-    )
-    done = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout[-2000:]
-    assert "Float too large" not in done.stdout
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_page_sorts_in_a_browser_with_no_error_and_no_outside_request(built, hostile):
-    address, faults = (built / "reports/s/index.html").as_uri(), []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context(offline=True).new_page()
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on(
-            "request",
-            lambda request: request.url == address or request.url.startswith("data:") or faults.append(request.url),
-        )
-        page.goto(address)
-        table = page.locator("#table-trial-cold")
-        for descending in (True, False):
-            table.get_by_role("button", name="Recall@20").first.click()
-            *values, last = table.locator("tbody tr > :nth-child(2)").all_inner_texts()
-            numbers = [float(text[:6]) for text in values]
-            assert (numbers, last) == (sorted(numbers, reverse=descending), "failed")
-        assert hostile in table.locator("tbody th").all_inner_texts()
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        with page.expect_download() as download:
-            table.get_by_role("link", name="CSV").click()
-        assert Path(download.value.path()).read_bytes() == (built / "reports/s/tables/trial-cold.csv").read_bytes()
-        page.set_viewport_size({"width": 375, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert faults == []

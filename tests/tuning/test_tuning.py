@@ -13,6 +13,7 @@ from bench.errors import BenchError
 from bench.models.fm import FM
 from bench.models.knn import KNN
 from bench.report.detail_tables import tuning_tables
+from bench.report.table_files import markdown
 from bench.runs import worker
 from bench.runs.loop import Trainer
 from bench.runs.record import Record
@@ -158,7 +159,7 @@ def test_the_table_marks_a_choice_at_an_edge(monkeypatch):
     monkeypatch.setattr(KNN, "space", {"exponent": [0.01, 0.02, 2.0]})
     results, *_ = outcome(tuned(3))
     [table] = tuning_tables(results, results.plan.tracks[0])
-    assert "| exponent | 0.01, 0.02, 2 | 2 | 2 (edge) |" in table.markdown()
+    assert "| exponent | 0.01, 0.02, 2 | 2 | 2 (edge) |" in markdown(table)
 
 
 def test_a_diverged_trial_never_wins():

@@ -7,15 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from bench.analysis.labelling import label_splits
-from bench.analysis.leaderboard import LEADERBOARD_COLUMNS, PAIR_COLUMNS, Leaderboard
+from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.results import Results
-from bench.analysis.significance import Comparisons, compare_all
 from bench.errors import BenchError
+from bench.evaluation.task import Measure
 from bench.runs.metrics_file import ListedRun, write_metrics
 from bench.storage import write_text
 from bench.study.freshness import fingerprint, remove_stamps, results_folder
 from bench.study.plan import Plan
 
+_WHERE = ("dataset", "split", "rank")
+LEADERBOARD_COLUMNS = (*_WHERE, "model", *Measure._fields, "value", "low", "high", "place")
+PAIR_COLUMNS = (
+    *(*_WHERE, *Measure._fields, "model", "against"),
+    *("gap", "gap_low", "gap_high", "p_value", "p_holm", "significant"),
+)
 SIGNIFICANCE_COLUMNS = (
     *("dataset", "split", "part", "candidates", "metric", "k", "model", "against"),
     *("gap", "gap_low", "gap_high", "effect_size", "p_value", "p_holm", "p_seeds", "significant"),
@@ -29,11 +35,12 @@ def write_complete_results(plan: Plan, stamp: Path) -> None:
     made_from = fingerprint(plan)
     if missing := [path for path in plan.needed if not path.exists()]:
         raise BenchError(f"{missing[0]} was deleted while the study ran. Start it again.")
-    write_results(Results(plan))
+    write_results(Leaderboard(Results(plan)))
     write_text(stamp, made_from)
 
 
-def write_results(results: Results) -> None:
+def write_results(leaderboard: Leaderboard) -> None:
+    results = leaderboard.results
     remove_stamps(results.study)
     folder = results_folder(results.study)
     runs = [
@@ -44,19 +51,38 @@ def write_results(results: Results) -> None:
     write_metrics(folder / "validation.csv", runs, "validation")
     # A record that another study made may hold test results, which a validation-only study must not show.
     write_metrics(folder / "metrics.csv", runs if results.part == "test" else [], "test")
-    comparisons = compare_all(results)
-    _write_table(folder / "significance.csv", SIGNIFICANCE_COLUMNS, _significance_rows(results, comparisons))
-    leaderboard = Leaderboard(results, comparisons)
-    _write_table(folder / "leaderboard.csv", LEADERBOARD_COLUMNS, leaderboard.places)
-    _write_table(folder / "pairs.csv", PAIR_COLUMNS, leaderboard.pairs)
+    _write_table(folder / "significance.csv", SIGNIFICANCE_COLUMNS, _significance_rows(leaderboard))
+    _write_table(folder / "leaderboard.csv", LEADERBOARD_COLUMNS, _place_rows(leaderboard))
+    _write_table(folder / "pairs.csv", PAIR_COLUMNS, _pair_rows(leaderboard))
 
 
-def _significance_rows(results: Results, comparisons: Comparisons) -> Iterator[list[Any]]:
-    for test in comparisons.values():
-        gap, track = test.gap, test.focus.track
-        names = track.dataset.name, track.label, results.part, *test.measure, test.focus.name, test.other.name
-        figures = gap.gap, gap.low, gap.high, gap.effect_size, gap.p_value, test.p_holm, gap.p_seeds, test.significant
-        yield [*names, *figures, len(test.focus.records), len(test.other.records), gap.note, track.task.rank]
+def _significance_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
+    results = leaderboard.results
+    for focus in leaderboard.families:
+        track = focus.track
+        for test in (t for measure in results.measures(track) for t in leaderboard.against_family(focus, measure)):
+            gap, names = test.gap, (track.dataset.name, track.label, results.part, *test.measure)
+            figures = gap.gap, gap.low, gap.high, gap.effect_size, gap.p_value, test.p_holm, gap.p_seeds
+            runs = len(focus.records), len(test.other.records)
+            yield [*names, focus.name, test.other.name, *figures, test.significant, *runs, gap.note, track.task.rank]
+
+
+def _place_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
+    for track in leaderboard.tracks:
+        where = track.dataset.name, track.label, track.task.rank
+        for standing in leaderboard.standings(track):
+            for row, value in standing.values.items():
+                interval = standing.intervals[row] or (None, None)
+                yield [*where, row.name, *standing.measure, value, *interval, standing.places[row]]
+
+
+def _pair_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
+    for track in leaderboard.tracks:
+        where = track.dataset.name, track.label, track.task.rank
+        for measure in leaderboard.at_selection(track):
+            for test in leaderboard.standing(track, measure).pairs:
+                figures = test.gap.gap, test.gap.low, test.gap.high, test.gap.p_value, test.p_holm, test.significant
+                yield [*where, *measure, test.focus.name, test.other.name, *figures]
 
 
 def _write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -1,42 +1,97 @@
-"""Each model's value, interval and place on each track, and the test of each pair, as the rows of two files."""
+"""Each model's value, interval and place on each track, and the test of each pair. All that shows one reads it here."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
 
 from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
-from bench.analysis.significance import Comparisons, compare_pairs
+from bench.analysis.significance import Comparison, compare_pairs, families
 from bench.evaluation.task import Measure
+from bench.study.tracks import Track
 
-_WHERE = ("dataset", "split", "rank")
-LEADERBOARD_COLUMNS = (*_WHERE, "model", *Measure._fields, "value", "low", "high", "place")
-PAIR_COLUMNS = (
-    *(*_WHERE, *Measure._fields, "model", "against"),
-    *("gap", "gap_low", "gap_high", "p_value", "p_holm", "significant"),
-)
+
+class Standing:
+    """The named models of one track in one measure."""
+
+    def __init__(
+        self, track: Track, measure: Measure, rows: Sequence[Row], focuses: Mapping[Row, Sequence[Row]]
+    ) -> None:
+        self.track, self.measure = track, measure
+        valued = [row for row in rows if row.has(measure)]
+        clusters = next(filter(None, (row.clusters(measure) for row in valued)), None)
+        unsorted = {row: row.estimate(measure, clusters) for row in valued}
+        #: Those that have a value, best first.
+        self.rows = by_score(valued, measure)
+        self.values = {row: float(row.run_means(measure).mean()) for row in self.rows}
+        estimates = {row: unsorted[row] for row in self.rows}
+        self.intervals = {row: estimate.interval() if estimate else None for row, estimate in estimates.items()}
+        #: Of every pair, in both orders.
+        self.tests = compare_pairs(estimates, measure, focuses)
+        self.places = {row: self._place(row) for row in self.rows}
+        sums = {
+            row: np.concatenate([estimate.residuals.by_query, estimate.residuals.by_candidate])
+            for row, estimate in estimates.items()
+            if estimate and estimate.residuals
+        }
+        self._covered = {row: index for index, row in enumerate(sums)}
+        stacked = np.array(list(sums.values()))
+        self._covariance = stacked @ stacked.T
+
+    def above(self, first: Row, second: Row) -> bool:
+        """Whether the first is significantly above the second."""
+        test = self.tests.get((first, second))
+        return bool(test and test.significant and test.gap.gap > 0)
+
+    def _place(self, row: Row) -> int | None:
+        """None for a row that no test can judge: with one seed, any model would be first."""
+        higher = self.rows[: self.rows.index(row)]
+        judged = self.intervals[row] or any(self.tests[other, row].p_holm is not None for other in higher)
+        return 1 + sum(self.above(other, row) for other in higher) if judged else None
+
+    @property
+    def pairs(self) -> list[Comparison]:
+        """Each pair once, with the higher mean first."""
+        return [self.tests[pair] for pair in combinations(self.rows, 2)]
+
+    def covariance(self, rows: Sequence[Row]) -> np.ndarray | None:
+        """Of these rows' means, from the users and the targets that the split drew. None if that is not known."""
+        if not all(row in self._covered for row in rows):
+            return None
+        indices = [self._covered[row] for row in rows]
+        return self._covariance[np.ix_(indices, indices)]
 
 
 class Leaderboard:
-    def __init__(self, results: Results, comparisons: Comparisons) -> None:
-        """A pair that `comparisons` has keeps that answer."""
-        self.places: list[tuple[Any, ...]] = []
-        self.pairs: list[tuple[Any, ...]] = []
-        for track in dict.fromkeys(track for grid in results.plan.grids for track in grid.shown_tracks):
-            where, selecting = (track.dataset.name, track.label, track.task.rank), results.headline(track)
-            at_selection = [selecting._replace(candidates=view) for view in track.task.views]
-            for measure in dict.fromkeys([*results.measures(track), *at_selection]):
-                rows = by_score(results.on(track), measure)
-                tests = compare_pairs(rows, measure, comparisons)
-                self.places += ((*where, *place) for place in _places(rows, measure, tests))
-                for test in tests.values() if measure in at_selection else ():
-                    figures = test.gap.gap, test.gap.low, test.gap.high, test.gap.p_value, test.p_holm, test.significant
-                    self.pairs.append((*where, *measure, test.focus.name, test.other.name, *figures))
+    """A study's standings, each computed when it is first asked for."""
 
+    def __init__(self, results: Results) -> None:
+        self.results, self.families = results, families(results)
+        self._standings: dict[tuple[Track, Measure], Standing] = {}
 
-def _places(rows: list[Row], measure: Measure, tests: Comparisons) -> Iterator[tuple[Any, ...]]:
-    """`rows` are best first. One that no test can judge has no place: with one seed, any model would be first."""
-    for position, row in enumerate(rows):
-        above, interval = [tests[other, row, measure] for other in rows[:position]], row.interval(measure)
-        judged = interval or any(test.p_holm is not None for test in above)
-        place = 1 + sum(test.significant for test in above) if judged else None
-        yield row.name, *measure, row.mean(measure), *(interval or (None, None)), place
+    def standing(self, track: Track, measure: Measure) -> Standing:
+        if (track, measure) not in self._standings:
+            self._standings[track, measure] = Standing(track, measure, self.results.on(track), self.focuses(track))
+        return self._standings[track, measure]
+
+    def focuses(self, track: Track) -> dict[Row, list[Row]]:
+        """The track's focus models, each with the rows of its family."""
+        return {focus: others for focus, others in self.families.items() if focus.track is track}
+
+    @property
+    def tracks(self) -> list[Track]:
+        return list(dict.fromkeys(track for grid in self.results.plan.grids for track in grid.shown_tracks))
+
+    def at_selection(self, track: Track) -> list[Measure]:
+        """The selecting metric and K, in each view."""
+        return [self.results.headline(track)._replace(candidates=view) for view in track.task.views]
+
+    def standings(self, track: Track) -> list[Standing]:
+        """In each of the track's measures in which a model has a value."""
+        measures = dict.fromkeys([*self.results.measures(track), *self.at_selection(track)])
+        return [standing for measure in measures if (standing := self.standing(track, measure)).rows]
+
+    def against_family(self, focus: Row, measure: Measure) -> Iterator[Comparison]:
+        tests = self.standing(focus.track, measure).tests
+        return (tests[focus, other] for other in self.families[focus] if (focus, other) in tests)

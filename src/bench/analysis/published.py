@@ -1,7 +1,7 @@
 """Published values beside ours, with a verdict by one rule."""
 
 import csv
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import cast
 
@@ -40,6 +40,8 @@ class Claim:
     model: str
     measure: Measure
     value: float
+    repeated_in: tuple["Claim", ...] = ()
+    """Other sources that give the same value."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,15 @@ def published_claims() -> list[Claim]:
         ]
 
 
+def distinct_claims() -> list[Claim]:
+    """A value that one paper quotes from another counts once, under a first-hand source if it has one."""
+    same: dict[tuple[str, str, Measure, float], list[Claim]] = {}
+    for claim in published_claims():
+        same.setdefault((claim.dataset, claim.model, claim.measure, claim.value), []).append(claim)
+    ordered = (sorted(claims, key=lambda claim: claim.about.second_hand) for claims in same.values())
+    return [replace(first, repeated_in=tuple(others)) for first, *others in ordered]
+
+
 def verdict(published: float, ours: float, interval: tuple[float, float] | None) -> str:
     if abs(ours - published) <= max(RELATIVE_TOLERANCE * published, ABSOLUTE_TOLERANCE):
         return "reproduced"
@@ -87,7 +98,7 @@ def check_published(results: Results) -> list[Check]:
         for name in {c.dataset for c in published_claims()} & set(builtin_datasets())
     }
     checks = []
-    for claim in published_claims():
+    for claim in distinct_claims():
         default = defaults.get(claim.dataset)
         rows = (row for row in results.rows.values() if row.name == claim.model)
         row = next((row for row in rows if default and _as_in_the_paper(row, default)), None)
@@ -95,7 +106,7 @@ def check_published(results: Results) -> list[Check]:
         if default is None or row is None or ours is None or not _same_files(row, default.dataset.config.files):
             checks.append(Check(claim, "no comparable run"))
             continue
-        differences = [*claim.about.differences, *row.cell.notes]
+        differences = [text for own in (claim, *claim.repeated_in) for text in own.about.differences] + row.cell.notes
         if row.cell.trials:
             differences.append(f"{row.cell.origin}.")
         if row.track.task.select != Task.of_papers(row.track.task.kind).select:

@@ -1,12 +1,11 @@
-"""A row is one model's outcome on one track: its finished records, and the values and tests that follow from them."""
+"""A row is one model's outcome on one track: its finished records, and the values that follow from them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
-from bench.analysis.statistics import Clusters, Gap, Sample, compare, compare_over_splits, nothing_like
+from bench.analysis.statistics import Clusters, Estimate, Sample
 from bench.evaluation.labels import Labels
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import Measure
@@ -28,7 +27,6 @@ class Row:
     labels: Labels | None
     """Those of its split, if they are stored."""
     _means: dict[Measure, np.ndarray] = field(default_factory=dict, init=False)
-    _last_sample: tuple[Measure, Sample] | None = field(default=None, init=False)
 
     @property
     def name(self) -> str:
@@ -42,6 +40,22 @@ class Row:
     @property
     def title(self) -> str:
         return self.cell.title if self.variant == "main" else f"{self.cell.title} ({self.variant})"
+
+    @property
+    def singles(self) -> Sequence["Row"]:
+        """The rows of one split that it is made of."""
+        return [self]
+
+    @property
+    def selects(self) -> bool:
+        """Whether validation picks its epoch or its settings."""
+        return next(iter(self.cell.jobs.values())).selects
+
+    @property
+    def seconds(self) -> float | None:
+        """The mean training time of its runs."""
+        times = [record.seconds for record in self.records.values() if record.seconds is not None]
+        return float(np.mean(times)) if times else None
 
     @property
     def seed_mark(self) -> str:
@@ -62,14 +76,10 @@ class Row:
 
     def sample(self, measure: Measure) -> Sample:
         """For a row of one split that has the measure."""
-        if self._last_sample is None or self._last_sample[0] != measure:
-            seeds, (_, metric, k) = self._ranks(measure), measure
-            values, terms = (
-                np.stack([r.values(metric, k) for r in seeds]),
-                np.mean([r.terms(metric, k) for r in seeds], 0),
-            )
-            self._last_sample = measure, Sample(values, terms, self.cell.deterministic)
-        return self._last_sample[1]
+        seeds, (_, metric, k) = self._ranks(measure), measure
+        values = np.stack([ranks.values(metric, k) for ranks in seeds])
+        self._means[measure] = values.mean(1)
+        return Sample(values, np.mean([ranks.terms(metric, k) for ranks in seeds], 0), self.cell.deterministic)
 
     def positives(self, measure: Measure) -> tuple[np.ndarray, np.ndarray] | None:
         """For a row of one split that has the measure: each positive's query, and the label of its candidate."""
@@ -79,19 +89,20 @@ class Row:
         return ranks.queries[ranks.owners], self.labels.candidates[self.track.task.rank, self.part, measure.candidates]
 
     def clusters(self, measure: Measure) -> Clusters | None:
-        """For a row that has the measure. They are the same for all such rows of its track."""
-        positives = self.positives(measure)
-        return Clusters([positives]) if positives else None
+        """For a row that has the measure. All such rows of a track have the same, or None if they lack a split."""
+        splits = [found for row in self.singles if row.records and (found := row.positives(measure))]
+        return Clusters(splits) if len(splits) == len(self.singles) else None
 
-    def gap(self, other: Self | None, measure: Measure, clusters: Clusters | None) -> Gap:
-        """Its lead over another row of its track, or over a model that scores nothing. Both have the measure."""
-        own = self.sample(measure)
-        return compare(own, other.sample(measure) if other else nothing_like(own), clusters)
+    def estimate(self, measure: Measure, clusters: Clusters | None) -> Estimate | None:
+        """For a row that has the measure. None if one of its splits has no finished run."""
+        if not all(row.records for row in self.singles):
+            return None
+        return Estimate([row.sample(measure) for row in self.singles], clusters)
 
     def interval(self, measure: Measure) -> tuple[float, float] | None:
-        """The 95% interval of the mean, over runs, users and targets."""
-        gap = self.gap(None, measure, self.clusters(measure)) if self.has(measure) else Gap(0)
-        return None if gap.low is None or gap.high is None else (gap.low, gap.high)
+        """The 95% interval of the mean, over runs, users and targets. A `Standing` has those of a whole track."""
+        estimate = self.estimate(measure, self.clusters(measure)) if self.has(measure) else None
+        return estimate.interval() if estimate else None
 
     def run_means(self, measure: Measure) -> np.ndarray:
         """The values of which `mean` is the mean: one for each seed, or for each split of a pooled row."""
@@ -112,23 +123,14 @@ class PooledRow(Row):
         problems = [status for row in members for status in row.problems.values()]
         first = members[0]
         super().__init__(first.cell, track, first.part, dict(enumerate(records)), dict(enumerate(problems)), None)
-        self.members = members
+        self._members = members
+
+    @property
+    def singles(self) -> Sequence[Row]:
+        return self._members
 
     def run_means(self, measure: Measure) -> np.ndarray:
-        return np.array([row.mean(measure) for row in self.members if row.records and self.has(measure)])
-
-    def clusters(self, measure: Measure) -> Clusters | None:
-        """None also if the row lacks a split."""
-        splits = [found for row in self.members if row.records and (found := row.positives(measure))]
-        return Clusters(splits) if len(splits) == len(self.members) else None
-
-    def gap(self, other: Self | None, measure: Measure, clusters: Clusters | None) -> Gap:
-        if not all(row.records for row in [*self.members, *(other.members if other else ())]):
-            lead = self.run_means(measure).mean() - (other.run_means(measure).mean() if other else 0)
-            return Gap(float(lead), note="not tested: a split has no finished run")
-        own = [row.sample(measure) for row in self.members]
-        theirs = [row.sample(measure) for row in other.members] if other else list(map(nothing_like, own))
-        return compare_over_splits(own, theirs, clusters)
+        return np.array([row.mean(measure) for row in self._members if row.records and self.has(measure)])
 
 
 def by_score(rows: Iterable[Row], measure: Measure) -> list[Row]:

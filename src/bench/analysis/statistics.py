@@ -13,6 +13,8 @@ ALPHA = 0.05
 NO_LABELS = "not tested: the records lack their split's labels; add `--fetch` to `bench report` on this study"
 _ONE_CLUSTER = "not tested: one user or one target"
 _NO_VARIANCE, _NO_FREEDOM = 1e-24, 1e-9
+#: An outlier is this many robust deviations from the median (Iglewicz and Hoaglin), and far enough to matter.
+_OUTLIER_SCORE, _OUTLIER_SHARE, _OUTLIER_DISTANCE = 3.5, 0.10, 0.002
 
 
 class Sample(NamedTuple):
@@ -21,6 +23,23 @@ class Sample(NamedTuple):
     terms: np.ndarray
     """(positives,) what each adds to the mean over queries, averaged over seeds."""
     deterministic: bool = False
+
+
+class Residuals(NamedTuple):
+    """A model's terms less their share of its mean. They are linear in the terms, so a pair's are a difference."""
+
+    by_query: np.ndarray
+    by_candidate: np.ndarray
+    each: np.ndarray
+
+    def less(self, other: "Residuals") -> "Residuals":
+        return Residuals(*map(np.subtract, self, other))
+
+    @property
+    def variance(self) -> float:
+        """Of the mean, over the users and targets that a split might have drawn."""
+        by_query, by_candidate, each = (float(sums @ sums) for sums in self)
+        return max(by_query, by_candidate, by_query + by_candidate - each)
 
 
 class Clusters:
@@ -36,16 +55,15 @@ class Clusters:
         counts = [(np.bincount(queries), queries) for queries, _ in splits]
         self._weights = np.concatenate([1 / (own[ids] * np.count_nonzero(own) * len(splits)) for own, ids in counts])
         #: How many equal clusters would weigh as much as those of the more uneven side, less one.
-        self.freedom = 1 / max(self._squared_sums(self._weights)) - 1
+        self.freedom = 1 / max(float(sums @ sums) for sums in self._sums(self._weights)) - 1
 
-    def _squared_sums(self, values: np.ndarray) -> list[float]:
-        return [float(np.square(np.bincount(side, values)).sum()) for side in self._sides]
+    def _sums(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        queries, candidates = self._sides
+        return np.bincount(queries, values), np.bincount(candidates, values)
 
-    def variance(self, terms: np.ndarray) -> float:
-        """Of the sum of `terms`, over the users and targets that a split might have drawn."""
-        residuals = terms - self._weights * terms.sum()
-        one_way = self._squared_sums(residuals)
-        return max(*one_way, sum(one_way) - float(np.square(residuals).sum()))
+    def residuals(self, terms: np.ndarray) -> Residuals:
+        each = terms - self._weights * terms.sum()
+        return Residuals(*self._sums(each), each)
 
 
 @dataclass(frozen=True)
@@ -81,45 +99,50 @@ def _t_test(mean: float, variances: Sequence[tuple[float, float]]) -> tuple[floa
     return float(2 * special.stdtr(freedom, -abs(mean) / error)), float(special.stdtrit(freedom, 1 - ALPHA / 2) * error)
 
 
-def nothing_like(sample: Sample) -> Sample:
-    """A model that scores nothing on the same queries. A model's own interval is that of its gap to this one."""
-    return Sample(0 * sample.values[:1], 0 * sample.terms, deterministic=True)
+class Estimate:
+    """One model's mean on a track, with all that a test needs of that model alone.
 
-
-def compare(first: Sample, second: Sample, clusters: Clusters | None) -> Gap:
-    """One t-test whose variance is that of the seeds plus the clustered one of the paired positives."""
-    gaps = first.values.mean(0) - second.values.mean(0)
-    gap, trained = float(gaps.mean()), [sample.values for sample in (first, second) if not sample.deterministic]
-    if any(len(values) < 2 for values in trained):
-        return Gap(gap, note="not tested: one seed")
-    if clusters is None or clusters.freedom < _NO_FREEDOM:
-        return Gap(gap, note=_ONE_CLUSTER if clusters else NO_LABELS)
-    seeds = [_variance_of_mean(values.mean(1)) for values in trained]
-    drawn, seeds_alone = (clusters.variance(first.terms - second.terms), clusters.freedom), _t_test(gap, seeds)
-    return _tested(gap, gaps, [*seeds, drawn], seeds_alone[0] if seeds_alone else None)
-
-
-def compare_over_splits(first: Sequence[Sample], second: Sequence[Sample], clusters: Clusters | None) -> Gap:
-    """A t-test of the mean gap over several splits.
-
-    Its variance is the clustered one of all their positives, or that of the mean over splits if that is larger. The
-    latter also holds the noise of training, so one seed for each split is enough.
+    On one split, a test's variance is that of the seeds plus the clustered one of the paired positives. Over several,
+    it is the clustered one of all their positives, or that of the mean over splits if that is larger. The latter also
+    holds the noise of training, so one seed for each split is enough.
     """
-    pairs = list(zip(first, second, strict=True))
-    gaps = [one.values.mean(0) - other.values.mean(0) for one, other in pairs]
-    means = np.array([own.mean() for own in gaps])
-    if clusters is None or clusters.freedom < _NO_FREEDOM:
-        return Gap(float(means.mean()), note=_ONE_CLUSTER if clusters else NO_LABELS)
-    terms = np.concatenate([one.terms - other.terms for one, other in pairs]) / len(pairs)
-    variance = max((clusters.variance(terms), clusters.freedom), _variance_of_mean(means))
-    return _tested(float(means.mean()), np.concatenate(gaps), [variance], None)
 
+    def __init__(self, splits: Sequence[Sample], clusters: Clusters | None) -> None:
+        self._pooled, self._trained = len(splits) > 1, not splits[0].deterministic
+        self._per_query = np.concatenate([split.values.mean(0) for split in splits])
+        seeds = [split.values.mean(1) for split in splits]
+        #: The mean of each seed, or of each of several splits.
+        self._runs = np.array([means.mean() for means in seeds]) if self._pooled else seeds[0]
+        self._freedom = clusters.freedom if clusters else 0
+        terms = np.concatenate([split.terms for split in splits]) / len(splits)
+        self.residuals = clusters.residuals(terms) if clusters else None
 
-def _tested(gap: float, per_query: np.ndarray, variances: Sequence[tuple[float, float]], p_seeds: float | None) -> Gap:
-    if (test := _t_test(gap, variances)) is None:
-        return Gap(gap, note="not tested: no variance")
-    (p_value, half), spread = test, float(per_query.std(ddof=1))
-    return Gap(gap, gap - half, gap + half, p_value, p_seeds, gap / spread if spread**2 >= _NO_VARIANCE else None)
+    def lead_over(self, other: "Estimate") -> Gap:
+        residuals = self.residuals.less(other.residuals) if self.residuals and other.residuals else None
+        gap = self._test([self, other], residuals)
+        spread = float((self._per_query - other._per_query).std(ddof=1)) if gap.p_value is not None else 0
+        return replace(gap, effect_size=gap.gap / spread) if spread**2 >= _NO_VARIANCE else gap
+
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% interval of the mean, within the range of every metric. None where a gap could not be tested."""
+        gap = self._test([self], self.residuals)
+        return None if gap.low is None or gap.high is None else (max(gap.low, 0.0), min(gap.high, 1.0))
+
+    def _test(self, sides: Sequence["Estimate"], residuals: Residuals | None) -> Gap:
+        """Of the first side's mean, less the second's if there is one."""
+        gap = float(self._runs.mean() - sum(side._runs.mean() for side in sides[1:]))
+        trained = [] if self._pooled else [side._runs for side in sides if side._trained]
+        if any(len(runs) < 2 for runs in trained):
+            return Gap(gap, note="not tested: one seed")
+        if residuals is None or self._freedom < _NO_FREEDOM:
+            return Gap(gap, note=_ONE_CLUSTER if residuals else NO_LABELS)
+        seeds, drawn = list(map(_variance_of_mean, trained)), (residuals.variance, self._freedom)
+        if self._pooled:
+            drawn = max(drawn, _variance_of_mean(self._runs - sum(side._runs for side in sides[1:])))
+        if (test := _t_test(gap, [*seeds, drawn])) is None:
+            return Gap(gap, note="not tested: no variance")
+        (p_value, half), seeds_alone = test, _t_test(gap, seeds)
+        return Gap(gap, gap - half, gap + half, p_value, seeds_alone[0] if seeds_alone else None)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -137,7 +160,17 @@ def seed_interval(means: np.ndarray) -> tuple[float, float] | None:
         return None
     mean = float(means.mean())
     _, half = _t_test(mean, [_variance_of_mean(means)]) or (1.0, 0.0)
-    return mean - half, mean + half
+    return max(mean - half, 0.0), min(mean + half, 1.0)
+
+
+def outliers(means: np.ndarray) -> list[int]:
+    """The places of those among four or more runs that lie far from the others."""
+    if len(means) < 4:
+        return []
+    median = float(np.median(means))
+    deviation = float(np.median(abs(means - median)) / special.ndtri(0.75))
+    far = max(_OUTLIER_SCORE * deviation, _OUTLIER_SHARE * median, _OUTLIER_DISTANCE)
+    return np.flatnonzero(abs(means - median) > far).tolist()
 
 
 @dataclass(frozen=True)

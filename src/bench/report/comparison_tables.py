@@ -1,40 +1,31 @@
 """The papers' kind of table: models by data sets and metrics."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import get_args
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, get_args
 
 from scipy.stats import kendalltau
 
+from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
-from bench.analysis.significance import Comparisons
 from bench.evaluation.task import Measure, View
 from bench.report.table import Column, Table, Value, interval, number, p_value
 from bench.report.titles import is_papers_view, measure_title, run_unit, track_slug, track_title, view_words
+from bench.report.values import model, score, score_column, setting
 from bench.study.grid import Cell, Grid
 from bench.study.tracks import Track
 
-
-def score(row: Row | None, measure: Measure) -> Value:
-    """Mean and standard deviation over seeds. A missing cell, or a mean over fewer seeds, is marked."""
-    if row is None or (row.records and not row.has(measure)):
-        return Value("n/a")
-    means = row.run_means(measure)
-    if not len(means):
-        states = {status.state for status in row.problems.values()}
-        return Value("diverged" if states == {"diverged"} else "failed" if "failed" in states else "missing")
-    return Value(
-        f"{means.mean():.4f}",
-        float(means.mean()),
-        float(means.std(ddof=1)) if len(means) > 1 else None,
-        mark=row.seed_mark,
-    )
+_GAIN = (
+    "Gain is the percentage by which the mean of {focus} lies above the highest mean of a reference model, or of a "
+    "baseline, which is any other model. It is no test."
+)
 
 
-def part_note(results: Results, tracks: Iterable[Track]) -> str:
+def part_note(results: Results, tracks: Iterable[Track], *, deviations: bool = True) -> str:
     units = " or ".join(dict.fromkeys(f"{run_unit(track)}s" for track in tracks))
-    return f"{results.part.capitalize()} values: mean ± standard deviation over {units}."
+    return f"{results.part.capitalize()} values: mean{' ± standard deviation' * deviations} over {units}."
 
 
 def two_measures(results: Results, track: Track, view: View | None = None) -> list[Measure]:
@@ -53,21 +44,6 @@ class _Series:
     measure: Measure
     rows: dict[str, Row]
     focus: Row | None
-
-    def values(self, names: Sequence[str], comparisons: Comparisons) -> list[Value]:
-        values = [score(self.rows.get(name), self.measure) for name in names]
-        # By what is printed, so that two cells that read the same are set the same.
-        podium = sorted({float(value.text) for value in values if value.number}, reverse=True)[:2]
-        for index, (name, value) in enumerate(zip(names, values, strict=True)):
-            if value.number is None:
-                continue
-            place = podium.index(float(value.text)) if float(value.text) in podium else None
-            test = comparisons.get((self.focus, self.rows[name], self.measure)) if self.focus else None
-            sign = ("†" if test.gap.gap > 0 else "‡") if test and test.significant else ""
-            values[index] = replace(
-                value, rank="best" if place == 0 else "second" if place == 1 else "", mark=sign + value.mark
-            )
-        return values
 
     def improvement(self, *, reference: bool) -> Value:
         rivals = by_score(
@@ -98,8 +74,9 @@ def experiment_title(grid: Grid) -> str:
     return grid.experiment.title or grid.experiment.name
 
 
-def comparison_tables(results: Results, grid: Grid, comparisons: Comparisons) -> Iterator[tuple[View, Table]]:
+def comparison_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[tuple[View, Table]]:
     """One for each view that a track has."""
+    results = leaderboard.results
     for view in get_args(View):
         series = []
         for track in grid.shown_tracks:
@@ -110,18 +87,23 @@ def comparison_tables(results: Results, grid: Grid, comparisons: Comparisons) ->
             continue
         known = {name: row for one in series for name, row in one.rows.items()}
         names = sorted(known, key=lambda name: known[name].cell.reference and name != grid.focus)
-        columns = [one.values(names, comparisons) for one in series]
+        columns = [
+            score_column(leaderboard.standing(one.track, one.measure), list(map(one.rows.get, names)), one.focus)
+            for one in series
+        ]
         table = Table(
             grid.experiment.name + f"-{view}" * (view != "all"),
             experiment_title(grid) + _view_title(view, [one.track for one in series]),
             [Column("Model"), *(Column(str(one.measure), track_title(one.track)) for one in series)],
-            [[Value(known[name].title), *values] for name, *values in zip(names, *columns, strict=True)],
-            notes=_notes(results, series, known.get(grid.focus or "")),
+            [[model(known[name]), *values] for name, *values in zip(names, *columns, strict=True)],
+            notes=table_notes(results, [(one.measure, list(one.rows.values())) for one in series]),
         )
         for reference, rival in ((False, "baseline"), (True, "reference")) if not grid.experiment.ablation else ():
             gains = [one.improvement(reference=reference) for one in series]
             if any(gain.number is not None for gain in gains):
                 table.footer.append([Value(f"Gain on best {rival}, %"), *gains])
+        if table.footer:
+            table.notes.insert(1, _GAIN.format(focus=known[str(grid.focus)].title))
         yield view, table
 
 
@@ -133,15 +115,15 @@ def _view_title(view: View, tracks: Sequence[Track]) -> str:
     return ", over all candidates" * any(track.task.ranks_targets for track in tracks)
 
 
-def _notes(results: Results, series: Sequence[_Series], focus: Row | None) -> list[str]:
-    rows = list(dict.fromkeys(row for one in series for row in one.rows.values()))
-    tracks = list(dict.fromkeys(one.track for one in series))
-    notes = [f"{part_note(results, tracks)} The best is bold and the second underlined."]
-    if focus:
-        notes[0] += (
-            f" † significantly below {focus.title}, ‡ significantly above it (Holm's p < 0.05, within a column)."
-        )
-    if gameable := [one.track for one in series if one.measure.candidates == "all" and one.track.only_cold_positives]:
+def table_notes(
+    results: Results, columns: Sequence[tuple[Measure, Sequence[Row]]], *, deviations: bool = True
+) -> list[str]:
+    """For a table whose columns each hold a measure of some rows. The first note says what the values are."""
+    rows = list(dict.fromkeys(row for _, own in columns for row in own))
+    tracks = list(dict.fromkeys(row.track for row in rows))
+    notes = [f"{part_note(results, tracks, deviations=deviations)} The best is bold and the second underlined."]
+    over_all = (row.track for measure, own in columns for row in own if measure.candidates == "all")
+    if gameable := [track for track in over_all if track.only_cold_positives]:
         kinds = " or ".join(dict.fromkeys(track.task.kind for track in gameable))
         notes.append(
             f"All {kinds} are ranked, and on a cold split every positive is cold. So a model gains just by pushing "
@@ -149,9 +131,7 @@ def _notes(results: Results, series: Sequence[_Series], focus: Row | None) -> li
         )
     if any(not row.cell.deterministic and len(row.records) == 1 for row in rows):
         notes.append("A trained model with one seed has no deviation and is not tested.")
-    if any(row.problems for row in rows):
-        notes.append("[n/m]: only n of m runs have finished.")
-    if any(one.measure.metric == "ndcg_hits" for one in series):
+    if any(measure.metric == "ndcg_hits" for measure, _ in columns):
         notes.append("NDCG-hits is what JTCN's table calls NDCG. Its ideal list holds only the hits, so it flatters.")
     for track in tracks:
         origins: dict[str, list[str]] = {}
@@ -166,8 +146,12 @@ def _notes(results: Results, series: Sequence[_Series], focus: Row | None) -> li
     return notes
 
 
-def order_tables(results: Results, grid: Grid) -> Iterator[Table]:
-    """For each data set with several splits: whether the order of the models holds."""
+def order_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[Table]:
+    """For each data set with several splits: whether the order of the models holds.
+
+    It does only if it is the same on each split, and the pooled test tells each model from the next.
+    """
+    results = leaderboard.results
     for pool in (track for track in grid.shown_tracks if track.members):
         splits, measure = pool.members, results.headline(pool)
         ranked = [by_score(results.of(grid, track), measure) for track in splits]
@@ -180,17 +164,21 @@ def order_tables(results: Results, grid: Grid) -> Iterator[Table]:
             kendalltau(places[0], other).statistic if len(set(other)) > 1 < len(set(places[0])) else None
             for other in places
         ]
-        outcome = "holds" if all(other == places[0] for other in places) else "changes"
+        pooled, named = leaderboard.standing(pool, measure), {row.name: row for row in results.on(pool)}
+        steps = [pooled.above(named[first.name], named[second.name]) for first, second in pairwise(common)]
+        same = all(other == places[0] for other in places)
+        outcome = "changes" if not same else "holds" if all(steps) else "is the same, but not certain,"
         yield Table(
             f"{grid.experiment.name}-order-{pool.dataset.name}",
             f"{pool.dataset.title}: the order by {measure_title(pool, measure)} {outcome} "
             f"over {len(splits)} {run_unit(pool)}s",
-            [Column("Model"), *(Column(split.label, "Place") for split in splits)],
+            [Column("Model"), *(Column(split.label, "Rank of the mean") for split in splits)],
             [
-                [Value(row.label), *(number(place, "d") for place in own)]
+                [model(row, marked=True), *(number(place, "d") for place in own)]
                 for row, *own in zip(common, *places, strict=True)
             ],
             [[Value("Kendall's tau with the first"), *(number(tau, ".2f") for tau in taus)]],
+            [f"Of the {len(steps)} gaps between a model and the next, the pooled test finds {sum(steps)} significant."],
         )
 
 
@@ -200,11 +188,11 @@ def sweep_notes(cells: Iterable[Cell]) -> list[str]:
     return [f"Tuned once, and not again at each point, so some points may be too low: {titles}."] if titles else []
 
 
-def sweep_points(results: Results, grid: Grid, name: str) -> list[tuple[str, Row]]:
+def sweep_points(results: Results, grid: Grid, name: str) -> list[tuple[Any, Row]]:
     """Each value of a sweep with its row, on each track that the experiment shows."""
     tracks = [shown for track in grid.tasks for shown in grid.shown(track)]
     found = (
-        (str(value), results.find(track, cell.key.model, cell.key.variant))
+        (value, results.find(track, cell.key.model, cell.key.variant))
         for track in tracks
         for value, cell in grid.sweeps[name]
         if cell.track is track.first
@@ -217,9 +205,10 @@ def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
         points = sweep_points(results, grid, name)
         tracks = dict.fromkeys(row.track for _, row in points)
         series = [(track, measure) for track in tracks for measure in two_measures(results, track)]
-        lines: dict[tuple[str, str], dict[Track, Row]] = {}
+        lines: dict[tuple[Value, Value], dict[Track, Row]] = {}
         for value, row in points:
-            lines.setdefault((row.cell.title, value), {})[row.track] = row
+            point = Value(str(value), setting(value).number)
+            lines.setdefault((Value(row.cell.title, model=row.name), point), {})[row.track] = row
         yield Table(
             f"{grid.experiment.name}-{name}",
             f"{experiment_title(grid)}: by {name}",
@@ -228,25 +217,24 @@ def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
                 Column(name),
                 *(Column(measure_title(track, measure), track_title(track)) for track, measure in series),
             ],
-            [
-                [*map(Value, line), *(score(rows.get(track), measure) for track, measure in series)]
-                for line, rows in lines.items()
-            ],
+            [[*line, *(score(rows.get(track), measure) for track, measure in series)] for line, rows in lines.items()],
             notes=[part_note(results, tracks), *sweep_notes(row.cell for _, row in points)],
+            keys=2,
         )
 
 
-def gap_table(results: Results, track: Track, focus: Row, others: Sequence[Row], comparisons: Comparisons) -> Table:
+def gap_table(leaderboard: Leaderboard, focus: Row) -> Table:
     """All models of a data set by their headline value, each with its gap to the focus."""
+    results, track, others = leaderboard.results, focus.track, leaderboard.families[focus]
     measure, rows = results.headline(track), []
     ranked = by_score([focus, *others], measure)
     for row in ranked + [row for row in [focus, *others] if row not in ranked]:
         figures = [Value("")] * 5
-        if test := comparisons.get((focus, row, measure)):
+        if test := leaderboard.standing(track, measure).tests.get((focus, row)):
             gap = test.gap
-            figures = [number(gap.gap, "+.4f"), interval(gap.low, gap.high, "+.4f"), number(gap.effect_size, "+.2f")]
+            figures = [number(gap.gap, "+.4f"), interval((gap.low, gap.high), "+.4f"), number(gap.effect_size, "+.2f")]
             figures += [p_value(test.p_holm), Value("") if track.members else p_value(gap.p_seeds)]
-        rows.append([Value(row.title), score(row, measure), *figures])
+        rows.append([model(row), score(row, measure), *figures])
     labels = ["Mean", "95% interval", "Effect size", "Holm's p", "p, seeds alone"]
     return Table(
         f"gaps-{track_slug(results, track)}-{focus.name}",

@@ -11,9 +11,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
 from bench.evaluation.task import Measure
-from bench.report.detail_tables import seed_mean
 from bench.report.experiment_figures import draw_curve, other_selection
-from bench.report.figure import BLUE, GREY, Figure, finish, line_styles, panels
+from bench.report.figure import BLUE, GREY, SMALL, Figure, finish, line_styles, panels
 from bench.report.titles import axis_title, measure_title, run_unit, track_slug, track_title, view_words
 from bench.study.tracks import Track
 
@@ -40,7 +39,8 @@ def seed_spread(results: Results, track: Track) -> Iterator[Figure]:
     yield finish(
         canvas,
         f"seeds-{track_slug(results, track)}",
-        f"The spread over {run_unit(track)}s: a circle for each, and a bar at their mean.",
+        f"{track_title(track)}: the spread over {run_unit(track)}s",
+        f"{measure_title(track, measure)}, with a circle for each {run_unit(track)} and a bar at their mean.",
     )
 
 
@@ -61,8 +61,8 @@ def validation_curves(results: Results, track: Track) -> Iterator[Figure]:
     canvas.suptitle(track_title(track), fontsize=9)
     canvas.supxlabel("Epoch", fontsize=8.5)
     canvas.supylabel(f"Validation {axis_title(track, results.selection(track))}", fontsize=8.5)
-    caption = "Validation curves: the runs' mean, in a band from lowest to highest, until the first run stopped."
-    yield finish(canvas, f"curves-{track_slug(results, track)}", caption)
+    caption = "The runs' mean, in a band from lowest to highest, until the first run stopped."
+    yield finish(canvas, f"curves-{track_slug(results, track)}", f"{track_title(track)}: validation curves", caption)
 
 
 def recall_by_k(results: Results, track: Track, focuses: Sequence[Row]) -> Iterator[Figure]:
@@ -90,8 +90,10 @@ def recall_by_k(results: Results, track: Track, focuses: Sequence[Row]) -> Itera
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     panel.grid()
     canvas.legend(handles=list(panel.lines), loc="outside right center", handlelength=3)
-    caption = "Recall by K" + (", for the best models, the focus and chance." if len(ranked) > len(chosen) else ".")
-    yield finish(canvas, f"recall-by-k-{track_slug(results, track)}", caption)
+    caption = "The means of " + (
+        "the best models, the focus and chance." if len(ranked) > len(chosen) else "all models."
+    )
+    yield finish(canvas, f"recall-by-k-{track_slug(results, track)}", f"{track_title(track)}: recall by K", caption)
 
 
 def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:
@@ -106,13 +108,13 @@ def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:
         offset = offsets[np.minimum(room, 8.9).argmax()]
         taken = np.vstack([taken, centre + offset])
         line = {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2} if np.hypot(*offset) > 10 else None
-        look: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7, "bbox": {"pad": 0, "alpha": 0}}
+        look: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": SMALL, "bbox": {"pad": 0, "alpha": 0}}
         panel.annotate(str(label), spot, tuple(offset), textcoords="offset points", arrowprops=line, **look)
 
 
 def accuracy_against_time(results: Results, track: Track) -> Iterator[Figure]:
     measure = results.headline(track)
-    timed = [(row, seed_mean(row, lambda record: record.seconds)) for row in by_score(results.on(track), measure)]
+    timed = [(row, row.seconds) for row in by_score(results.on(track), measure)]
     points = [(row, max(seconds, 0.01)) for row, seconds in timed if seconds is not None]
     if not points:
         return
@@ -142,5 +144,6 @@ def accuracy_against_time(results: Results, track: Track) -> Iterator[Figure]:
         fontsize=8,
         linespacing=1.35,
     )
-    caption = "Accuracy against training time. Squares are reference models; times under 0.01 s stand at 0.01 s."
-    yield finish(canvas, f"time-{track_slug(results, track)}", caption)
+    caption = "Squares are reference models; times under 0.01 s stand at 0.01 s."
+    title = f"{track_title(track)}: accuracy against training time"
+    yield finish(canvas, f"time-{track_slug(results, track)}", title, caption)

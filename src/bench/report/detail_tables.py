@@ -1,21 +1,24 @@
-"""The tables behind the comparison: data, published values, cost, groups and tuning."""
+"""The tables behind the comparison: data, cost, groups and tuning."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bench.analysis.published import RULE, Check
 from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
 from bench.evaluation.task import other_side
-from bench.report.comparison_tables import score
-from bench.report.table import Column, Table, Value, interval, number
+from bench.report.table import Column, Mark, Table, Value, number
 from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
+from bench.report.values import model, score, setting
 from bench.runs.record import Record
 from bench.study.tracks import Track
 from bench.tuning.sampler import best_trial
 from bench.tuning.space import at_edge
+
+_EDGE = Mark("(edge)", "At or near an end of its space, so a better value may lie outside.")
+TUNING_COLUMNS = ("Setting", "Space", "Default", "Chosen")
 
 
 def dataset_table(results: Results) -> Table:
@@ -67,42 +70,7 @@ def audit_tables(results: Results, track: Track) -> Iterator[Table]:
         )
 
 
-def published_table(name: str, title: str, checks: Sequence[Check]) -> Table:
-    differences = list(dict.fromkeys(text for check in checks for text in check.differences))
-    rows = []
-    for check in checks:
-        claim, row = check.claim, check.row
-        source = claim.source + " (second-hand)" * claim.about.second_hand
-        names = map(Value, (claim.dataset, row.title if row else claim.model, str(claim.measure)))
-        ours = [Value("")] * 3
-        if row and check.ours is not None:
-            ours = [
-                score(row, claim.measure),
-                interval(*check.interval or (None, None)),
-                number(check.ours - claim.value, "+.4f"),
-            ]
-        marks = " ".join(f"({differences.index(text) + 1})" for text in check.differences)
-        rows.append([*names, number(claim.value), *ours, Value(check.verdict), Value(source), Value(marks)])
-    labels = [
-        "Data set",
-        "Model",
-        "Metric",
-        "Published",
-        "Ours",
-        "95% interval",
-        "Gap",
-        "Verdict",
-        "Source",
-        "Differences",
-    ]
-    citations = "; ".join(
-        f"{source}: {text}" for source, text in {c.claim.source: c.claim.about.citation for c in checks}.items()
-    )
-    notes = [RULE, *(f"({place}) {text}" for place, text in enumerate(differences, 1)), f"Sources. {citations}."]
-    return Table(name, title, [Column(label) for label in labels], rows, notes=notes)
-
-
-def seed_mean(row: Row, read: Callable[[Record], Any]) -> float | None:
+def _seed_mean(row: Row, read: Callable[[Record], Any]) -> float | None:
     values = [value for record in row.records.values() if (value := read(record)) is not None]
     return float(np.mean(values)) if values else None
 
@@ -123,7 +91,9 @@ def cost_table(results: Results, track: Track) -> Table:
         "Gini among cold": (lambda record: record.beyond.get(part, {}).get("cold_gini"), ".3f"),
     }
     ranked = by_score(results.on(track), measure)
-    columns = {label: [number(seed_mean(row, read), form) for row in ranked] for label, (read, form) in readers.items()}
+    columns = {
+        label: [number(_seed_mean(row, read), form) for row in ranked] for label, (read, form) in readers.items()
+    }
     columns = {label: values for label, values in columns.items() if any(value.number is not None for value in values)}
     note = (
         "Training time includes the backbone's, and neither validation nor tuning; times from different devices do "
@@ -139,10 +109,7 @@ def cost_table(results: Results, track: Track) -> Table:
         f"beyond-accuracy-{track_slug(results, track)}",
         f"{track_title(track)}: beyond accuracy",
         [Column("Model"), Column(measure_title(track, measure)), *map(Column, columns)],
-        [
-            [Value(row.title), score(row, measure), *values]
-            for row, *values in zip(ranked, *columns.values(), strict=True)
-        ],
+        [[model(row), score(row, measure), *values] for row, *values in zip(ranked, *columns.values(), strict=True)],
         notes=[note],
     )
 
@@ -172,51 +139,63 @@ def group_tables(results: Results, track: Track) -> Iterator[Table]:
             Column("Model"),
             *(Column(" to ".join(map(str, dict.fromkeys([g["low"], g["high"]]))), titles[key]) for key, _, g in groups),
         ],
-        [[Value(row.label), *(rate(row, key, place) for key, place, _ in groups)] for row in rows],
+        [[model(row, marked=True), *(rate(row, key, place) for key, place, _ in groups)] for row in rows],
         [[Value("Positives"), *(number(group["positives"], ",d") for *_, group in groups)]],
         [f"The share of each group's {part} positives that are in the top {first['k']}, over all candidates."],
     )
 
 
-def _shown(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+def _space(space: Any) -> Value:
+    """It sorts by its least value."""
+    ends = list(map(setting, [space["low"], space["high"]] if isinstance(space, dict) else space))
+    texts = [end.text for end in ends]
+    text = " to ".join(texts) + " (log)" * space["log"] if isinstance(space, dict) else ", ".join(texts)
+    return Value(text, order=min((end.number for end in ends if end.number is not None), default=None))
+
+
+def own_trials(results: Results, row: Row) -> list[Record]:
+    """The trials of a finished search on the row's own model; else none."""
+    search, trials = next(iter(row.cell.jobs.values())).search, results.trials(row)
+    return trials if search and search.model.name == row.name and len(trials) == search.trials else []
+
+
+def tuned_settings(row: Row, trials: list[Record]) -> list[list[Value]]:
+    """A line of `TUNING_COLUMNS` for each setting that was searched."""
+    job, chosen = next(iter(row.cell.jobs.values())), trials[best_trial(trials)].settings
+    return [
+        [
+            Value(name),
+            _space(space),
+            setting(trials[0].settings[name]),
+            replace(setting(chosen[name]), marks=(_EDGE,) * at_edge(space, chosen[name])),
+        ]
+        for name, space in (job.search.space if job.search else {}).items()
+    ]
 
 
 def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
     """Of a pooled track's first split, which is the only one for folds."""
-    measure, rows = results.headline(track), []
+    measure = results.headline(track)
+    rows: list[list[Value]] = []
     for row in results.on(track):
-        search, trials = next(iter(row.cell.jobs.values())).search, results.trials(row)
-        if search is None or search.model.name != row.name or len(trials) < search.trials:
-            continue
-        best, twin = trials[best_trial(trials)], results.find(track, row.name, "untuned")
-        values = [
-            number(search.trials, "d"),
-            number(sum(trial.pruned for trial in trials), "d"),
-            number(trials[0].selection_value),
-            number(best.selection_value),
-        ]
-        values += [score(twin, measure), score(row, measure)]
-        for name, space in search.space.items():
-            chosen = _shown(best.settings[name]) + " (edge)" * at_edge(space, best.settings[name])
-            span = (
-                f"{_shown(space['low'])} to {_shown(space['high'])}"
-                if isinstance(space, dict)
-                else ", ".join(map(_shown, space))
-            )
-            span += " (log)" * (isinstance(space, dict) and space["log"])
-            rows.append([*map(Value, (row.title, name, span, _shown(trials[0].settings[name]), chosen)), *values])
+        if trials := own_trials(results, row):
+            values = [
+                number(len(trials), "d"),
+                number(sum(trial.pruned for trial in trials), "d"),
+                number(trials[0].selection_value),
+                number(trials[best_trial(trials)].selection_value),
+                score(results.find(track, row.name, "untuned"), measure),
+                score(row, measure),
+            ]
+            rows += [[model(row), *line, *values] for line in tuned_settings(row, trials)]
     if rows:
-        columns = [*map(Column, ("Model", "Setting", "Space", "Default", "Chosen", "Trials", "Pruned"))]
+        columns = [*map(Column, ("Model", *TUNING_COLUMNS, "Trials", "Pruned"))]
         groups = (
             f"Validation {results.selection(track)}, one seed",
             f"{results.part.capitalize()} {measure}, all {run_unit(track)}s",
         )
         columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
-        note = (
-            "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`. "
-            "A value marked (edge) is at or near an end of its space, so a better one may lie outside."
-        )
+        note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
         if track.split.method == "folds" and track.task.ranks_targets:
             note += " In validation values, the weight of the largest targets is capped."
         yield Table(
@@ -225,4 +204,5 @@ def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
             columns,
             rows,
             notes=[note],
+            keys=2,
         )

@@ -5,26 +5,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scikit_posthocs
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bench.analysis.leaderboard import Leaderboard, Standing
 from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
 from bench.analysis.statistics import friedman
-from bench.evaluation.task import Measure
 from bench.report.comparison_tables import experiment_title, sweep_notes, sweep_points, two_measures
-from bench.report.figure import BLUE, GREY, RED, Figure, finish, line_styles, panels
+from bench.report.figure import BLUE, GREY, RED, SMALL, Figure, finish, line_styles, panels
 from bench.report.titles import axis_title, measure_title, track_title
 from bench.study.grid import Grid
 
 
-def _half_width(row: Row, measure: Measure) -> float:
-    low, high = row.interval(measure) or (0, 0)
-    return (high - low) / 2
+def _errors(mean: float, interval: tuple[float, float] | None) -> tuple[float, float]:
+    """How far an error bar reaches down and up."""
+    low, high = interval or (mean, mean)
+    return max(mean - low, 0), max(high - mean, 0)
 
 
-def bars(results: Results, grid: Grid) -> Iterator[Figure]:
+def bars(leaderboard: Leaderboard, grid: Grid) -> Iterator[Figure]:
+    results = leaderboard.results
     tracks = [track for track in grid.shown_tracks if any(row.records for row in results.of(grid, track))]
     if not tracks:
         return
@@ -38,31 +39,34 @@ def bars(results: Results, grid: Grid) -> Iterator[Figure]:
     canvas, axes = panels(len(tracks), 2, 7, sum(heights), sharey="row", height_ratios=heights)
     for pair, track, rows in zip(axes, tracks, shown, strict=True):
         for panel, measure in zip(pair, two_measures(results, track), strict=True):
-            _draw_bars(panel, rows, measure, grid.focus)
+            _draw_bars(panel, rows, leaderboard.standing(track, measure), grid.focus)
         pair[0].set_title(track_title(track), loc="left")
         pair[0].set_yticks(range(len(rows)), [row.label for row in rows])
         pair[0].set_ylim(len(rows) - 0.4, -0.6)
     caption = (
-        f"{experiment_title(grid)}. {results.part.capitalize()} means, "
+        f"{results.part.capitalize()} means on {'; '.join(map(track_title, tracks))}, "
         "with 95% intervals over runs, users and targets. The focus model is dark"
         + ("." if grid.experiment.ablation else ", and reference models are hatched.")
     )
-    yield finish(canvas, f"{grid.experiment.name}-bars", caption)
+    yield finish(canvas, f"{grid.experiment.name}-bars", f"{experiment_title(grid)}: means and intervals", caption)
 
 
-def _draw_bars(panel: Axes, rows: Sequence[Row], measure: Measure, focus: str | None) -> None:
+def _draw_bars(panel: Axes, rows: Sequence[Row], standing: Standing, focus: str | None) -> None:
+    measure, ends = standing.measure, []
     for place, row in enumerate(rows):
-        mean, half = row.mean(measure), _half_width(row, measure)
+        mean = standing.values.get(row)
+        down, up = _errors(mean or 0, standing.intervals.get(row))
         look: dict[str, Any] = {"color": BLUE if row.name == focus else "white" if row.cell.reference else "#C4C4C4"}
         if mean is not None:
             panel.barh(
                 place, mean, 0.72, edgecolor=GREY, linewidth=0.5, hatch="////" if row.cell.reference else None, **look
             )
-        if mean is not None and half:
-            panel.errorbar(mean, place, xerr=half, color="black", linewidth=0.9, capsize=2)
-        text = "no result" if mean is None else f"{mean:.4f}"
-        panel.annotate(text, ((mean or 0) + half, place), (3, 0), textcoords="offset points", va="center", fontsize=7)
-    panel.set_xlim(0, 1.2 * max((row.mean(measure) or 0) + _half_width(row, measure) for row in rows) or 1)
+        if mean is not None and down + up:
+            panel.errorbar(mean, place, xerr=[[down], [up]], color="black", linewidth=0.9, capsize=2)
+        text, end = "no result" if mean is None else f"{mean:.4f}", (mean or 0) + up
+        panel.annotate(text, (end, place), (3, 0), textcoords="offset points", va="center", fontsize=SMALL)
+        ends.append(end)
+    panel.set_xlim(0, 1.22 * max(ends) or 1)
     panel.set_xlabel(measure_title(rows[0].track, measure))
     panel.xaxis.set_major_locator(MaxNLocator(5))
     panel.tick_params(axis="y", length=0)
@@ -86,6 +90,8 @@ def critical_difference(results: Results, grid: Grid) -> Iterator[Figure]:
     titles = [row.label for row in rows]
     labels = [f"{row.label} ({row.name})" if titles.count(row.label) > 1 else row.label for row in rows]
     canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
+    import scikit_posthocs  # slow to import, and most studies do without it
+
     scikit_posthocs.critical_difference_diagram(
         dict(zip(labels, ranking.mean_ranks, strict=True)),
         pd.DataFrame(ranking.pairwise, labels, labels),
@@ -100,12 +106,14 @@ def critical_difference(results: Results, grid: Grid) -> Iterator[Figure]:
     panel.set_title(f"Mean rank over {len(means)} splits", pad=22)
     p = "p < 0.001" if ranking.p_value < 0.001 else f"p = {ranking.p_value:.3f}"
     caption = (
-        f"{experiment_title(grid)}: the order by {' or '.join(measures)} over "
+        f"The order by {' or '.join(measures)} over "
         f"{'; '.join(map(track_title, grid.tasks))} "
-        f"(Friedman's {p}). Rank 1 is best. A thick line joins models that Nemenyi's test does not tell apart over "
-        "these data sets, though they may differ significantly on one of them."
+        f"(Friedman's {p}). Rank 1 is best. Nemenyi's test asks whether an order would hold on other data sets, and "
+        "a thick line joins models for which these are too few to say. Whether two models differ on these data sets "
+        "is for their own test, which the leaderboard and the comparison show."
     )
-    yield finish(canvas, f"{grid.experiment.name}-critical-difference", caption)
+    title = f"{experiment_title(grid)}: would the order hold on other data?"
+    yield finish(canvas, f"{grid.experiment.name}-critical-difference", title, caption)
 
 
 def other_selection(results: Results, row: Row) -> str:
@@ -155,13 +163,18 @@ def stability(results: Results, grid: Grid) -> Iterator[Figure]:
             right.set_ylabel(f"Validation {axis_title(track, results.selection(track))}")
         canvas.legend(handles=[*panel.lines, *right.lines], loc="outside lower center", ncols=2)
         canvas.suptitle(track_title(track), fontsize=9)
-        caption = "Training stability: the seeds' mean, in a band from their lowest to their highest."
-        yield finish(canvas, f"{grid.experiment.name}-stability-{track.dataset.name}-{track.label}", caption)
+        caption = (
+            f"Training loss and validation {measure_title(track, results.selection(track))} of "
+            f"{' and '.join(row.label for row in rows)} on {track_title(track)}: the runs' mean, in a band from their "
+            "lowest to their highest."
+        )
+        title = f"{track_title(track)}: training stability"
+        yield finish(canvas, f"{grid.experiment.name}-stability-{track.dataset.name}-{track.label}", title, caption)
 
 
 def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
     for name in grid.sweeps:
-        all_points = sweep_points(results, grid, name)
+        all_points = [(str(value), row) for value, row in sweep_points(results, grid, name)]
         points = [(value, row) for value, row in all_points if row.has(results.headline(row.track))]
         tracks = list(dict.fromkeys(row.track for _, row in points))
         if not tracks:
@@ -178,11 +191,14 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
                         [ticks.index(value) for value, _ in own],
                         [row.run_means(measure).mean() for _, row in own],
                     )
-                    errors = [_half_width(row, measure) for _, row in own]
+                    reach = [_errors(mean, row.interval(measure)) for mean, (_, row) in zip(means, own, strict=True)]
+                    errors = np.reshape(reach, (-1, 2)).T
                     handles[title] = panel.errorbar(places, means, errors, capsize=2, elinewidth=0.8, **look)
                     for place, mean, (_, row) in zip(places, means, own, strict=True):
                         if row.problems:
-                            panel.annotate(row.seed_mark, (place, mean), (4, 4), textcoords="offset points", fontsize=7)
+                            panel.annotate(
+                                row.seed_mark, (place, mean), (4, 4), textcoords="offset points", fontsize=SMALL
+                            )
                 panel.set_xticks(range(len(ticks)), ticks)
                 panel.set(
                     title=track_title(track),
@@ -193,8 +209,13 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
                 panel.grid(axis="y")
         canvas.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=min(len(handles), 5))
         caption = (
-            f"{experiment_title(grid)}. {results.part.capitalize()} means, with 95% intervals over runs, users and "
-            "targets."
+            f"{results.part.capitalize()} means on {'; '.join(map(track_title, tracks))}, with 95% intervals over "
+            "runs, users and targets."
         )
         notes = sweep_notes(row.cell for _, row in points)
-        yield finish(canvas, f"{grid.experiment.name}-{name}", " ".join([caption, *notes]))
+        yield finish(
+            canvas,
+            f"{grid.experiment.name}-{name}",
+            f"{experiment_title(grid)}: by {name}",
+            " ".join([caption, *notes]),
+        )

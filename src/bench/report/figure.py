@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib as mpl
 import matplotlib.figure
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 #: Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
@@ -22,8 +23,14 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
     "#666666",
 )
 
+#: The size of the smallest text, in points.
+SMALL = 7.5
+
 _STYLE: Any = {
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 8.5,
+    "font.sans-serif": ["DejaVu Sans"],
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -33,6 +40,7 @@ _STYLE: Any = {
     "lines.linewidth": 1.4,
     "lines.markersize": 4,
     "pdf.fonttype": 42,
+    "svg.fonttype": "none",  # text stays text, at a fraction of the size of its outlines
     "svg.hashsalt": "bench",  # the same figure gives the same bytes
     "text.parse_math": False,  # a user's title may hold dollar signs
 }
@@ -42,7 +50,10 @@ _STYLE: Any = {
 class Figure:
     name: str
     """Of its files."""
+    title: str
     caption: str
+    width: int
+    """In CSS pixels, at which its smallest text has 10 of them."""
     files: dict[str, bytes]
     """By file ending."""
 
@@ -61,12 +72,15 @@ def panels(
     return canvas, canvas.subplots(rows, columns, squeeze=False, **options).tolist()
 
 
-def finish(canvas: mpl.figure.Figure, name: str, caption: str) -> Figure:
+def finish(canvas: mpl.figure.Figure, name: str, title: str, caption: str) -> Figure:
     svg, pdf = io.BytesIO(), io.BytesIO()
+    # Laid out once. While a figure has a layout engine, each `savefig` draws it twice.
+    ConstrainedLayoutEngine().execute(canvas)
+    canvas.set_layout_engine(None)
     canvas.savefig(svg, format="svg", metadata={"Date": None})
-    canvas.set_layout_engine("none")  # laid out by now, which is most of the cost
     canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Figure(name, caption, {"svg": svg.getvalue(), "pdf": pdf.getvalue()})
+    files = {"svg": svg.getvalue(), "pdf": pdf.getvalue()}
+    return Figure(name, title, caption, round(96 * canvas.get_figwidth()), files)
 
 
 def line_styles() -> Iterator[dict[str, Any]]:

@@ -1,44 +1,53 @@
-"""The sentences that open the report. Each is computed from the results."""
+"""The sentences that sum up each data set. Each is computed from the results."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from bench.analysis.leaderboard import Leaderboard, Standing
 from bench.analysis.published import Check
 from bench.analysis.results import Results
-from bench.analysis.rows import Row, by_score
-from bench.analysis.significance import Comparison, Comparisons, compare_pairs, families
+from bench.analysis.rows import Row
+from bench.analysis.significance import Comparison
 from bench.analysis.statistics import NO_LABELS
-from bench.evaluation.task import Measure, Task
-from bench.report.titles import measure_title, view_words
+from bench.evaluation.task import Task
+from bench.report.table import Tone
+from bench.report.titles import listed, measure_title, selection_note, view_words
 from bench.study.tracks import Track
-
-_MOST_NAMES = 5
 
 
 class Finding(NamedTuple):
-    tone: Literal["good", "warn", "plain"]
+    tone: Tone
     headline: str
     detail: str
+    on_models: bool = True
+    """Whether a model's title in the detail means that model."""
 
 
-def findings(results: Results, track: Track, comparisons: Comparisons, checks: Sequence[Check]) -> list[Finding]:
+def findings(leaderboard: Leaderboard, track: Track, checks: Sequence[Check]) -> list[Finding]:
     """The focus model's claims are judged on the headline measure, and who is best on the deciding one."""
+    results = leaderboard.results
     headline, deciding, rows = results.headline(track), results.deciding(track), results.on(track)
-    focuses = [focus for focus in families(results) if focus in rows and focus.has(headline)]
+    focuses = [focus for focus in leaderboard.focuses(track) if focus.has(headline)]
     found = list(_published(track, [check for check in checks if check.row in rows], focuses))
-    found += _caveats(results, track)
-    found += _best(rows, deciding, comparisons)
+    found += _best(leaderboard.standing(track, deciding))
     for focus in focuses:
-        tests = [test for (own, _, _), test in comparisons.items() if own is focus]
         ablations = _ablations(results, track, focus)
-        claims = [test for test in tests if test.measure == headline and not test.other.cell.reference]
+        claims = [test for test in leaderboard.against_family(focus, headline) if not test.other.cell.reference]
         found += _baselines(focus, [test for test in claims if test.other not in ablations])
-        found += _references(focus, [t for t in tests if t.measure == deciding and t.other.cell.reference])
+        found += _references(focus, [t for t in leaderboard.against_family(focus, deciding) if t.other.cell.reference])
         found += _changes(focus, [test for test in claims if test.other in ablations])
+    return found + warnings(results, track)
+
+
+def warnings(results: Results, track: Track) -> list[Finding]:
+    """What a reader must know before trusting any value on the track."""
+    found = list(_caveats(results, track))
     if audit := results.audits.get(track.split.key):
-        found += [Finding("warn", "The data leaks.", _sentence(leak)) for leak in audit.leaks]
+        found += [Finding("warn", "The data leaks.", _sentence(leak), on_models=False) for leak in audit.leaks]
         if audit.warnings:
-            found.append(Finding("warn", "The data has a defect.", " ".join(map(_sentence, audit.warnings))))
+            found.append(
+                Finding("warn", "The data has a defect.", " ".join(map(_sentence, audit.warnings)), on_models=False)
+            )
     return found
 
 
@@ -52,10 +61,8 @@ def _caveats(results: Results, track: Track) -> Iterator[Finding]:
         causes += [f"A list of {asked.k} would hold every candidate of validation."] * (used.k != asked.k)
         headline = f"{measure_title(track, used)} selects, and not {measure_title(track, asked)}."
         yield Finding("warn", headline, " ".join(causes))
-        if older := [
-            row for row in rows if _selects(row) and any(r.selected_on == asked for r in row.records.values())
-        ]:
-            detail = f"{_listed(older)}. Delete their records, so that the study trains them again."
+        if older := [row for row in rows if row.selects and any(r.selected_on == asked for r in row.records.values())]:
+            detail = f"{listed(older)}. Delete their records, so that the study trains them again."
             yield Finding("warn", f"Some stored runs were still selected on {asked}.", detail)
     if not track.task.ranks_targets and track.split.holdout != "targets":
         kind = track.task.kind
@@ -67,12 +74,8 @@ def _caveats(results: Results, track: Track) -> Iterator[Finding]:
         depth = min(record.depth for row in short for record in row.records.values())
         lacks = [f"no K above {depth}"] * any(measure.k > depth for measure in lacking)
         lacks += [f"no {view} view" for view in dict.fromkeys(m.candidates for m in lacking if m.k <= depth)]
-        detail = f"{_listed(short)}. A study evaluates them again where its store has their weights."
+        detail = f"{listed(short)}. A study evaluates them again where its store has their weights."
         yield Finding("warn", f"Some records give {' and '.join(lacks)}.", detail)
-
-
-def _selects(row: Row) -> bool:
-    return next(iter(row.cell.jobs.values())).selects
 
 
 def _where(test: Comparison) -> str:
@@ -81,12 +84,6 @@ def _where(test: Comparison) -> str:
 
 def _sentence(text: str) -> str:
     return text[0].upper() + text[1:].rstrip(".") + "."
-
-
-def _listed(rows: Sequence[Row]) -> str:
-    """With semicolons, since titles may hold commas."""
-    shown = rows if len(rows) <= _MOST_NAMES + 1 else rows[:_MOST_NAMES]
-    return "; ".join(row.label for row in shown) + f"; and {len(rows) - len(shown)} more" * (len(shown) < len(rows))
 
 
 def _evidence(test: Comparison) -> str:
@@ -124,7 +121,7 @@ def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) ->
                 source = check.claim.source + ", second-hand" * check.claim.about.second_hand
                 missed.setdefault(f"{check.verdict.capitalize()} ({source})", []).append(check.row)
         hits = sum(check.verdict == "reproduced" for check in others)
-        detail = " ".join(f"{outcome}: {_listed(rows)}." for outcome, rows in missed.items())
+        detail = " ".join(f"{outcome}: {listed(rows)}." for outcome, rows in missed.items())
         yield Finding(
             "warn" if missed else "good",
             f"Of {len(others)} other published {measure} value{'s' * (len(others) > 1)}, {hits} reproduced.",
@@ -132,8 +129,8 @@ def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) ->
         )
 
 
-def _best(rows: Sequence[Row], measure: Measure, comparisons: Comparisons) -> Iterator[Finding]:
-    ranked = by_score(rows, measure)
+def _best(standing: Standing) -> Iterator[Finding]:
+    ranked, measure = standing.rows, standing.measure
     if not ranked:
         return
     first, *others = ranked
@@ -141,13 +138,11 @@ def _best(rows: Sequence[Row], measure: Measure, comparisons: Comparisons) -> It
     if not others:
         yield Finding("plain", f"{first.label} scores {value}{where}.", "There is no other result to compare.")
         return
-    pairs = compare_pairs(ranked, measure, comparisons)
-    _, _, unclear, untested = _outcomes([pairs[first, other, measure] for other in others])
+    _, _, unclear, untested = _outcomes([standing.tests[first, other] for other in others])
     doubts = _parts(not_told_apart_from=unclear, not_tested_against=untested)
     sure = doubts or "It is significantly ahead of every other model."
     detail = f"{value}; next is {others[0].label} with {others[0].mean(measure):.4f}. {sure}"
-    if first.track.task.select.candidates != measure.candidates and any(map(_selects, ranked)):
-        detail += f" Epochs and settings were selected{view_words(first.track, first.track.task.select.candidates)}."
+    detail = f"{detail} {selection_note(ranked, measure)}".rstrip()
     shared = first.mean(measure) == others[0].mean(measure)
     yield Finding("plain", f"{first.label} {'shares' if shared else 'has'} the highest mean{where}.", detail)
 
@@ -161,7 +156,7 @@ def _outcomes(tests: Sequence[Comparison]) -> tuple[list[Row], list[Row], list[R
 
 
 def _parts(**groups: Sequence[Row]) -> str:
-    return " ".join(f"{name.replace('_', ' ').capitalize()}: {_listed(rows)}." for name, rows in groups.items() if rows)
+    return " ".join(f"{name.replace('_', ' ').capitalize()}: {listed(rows)}." for name, rows in groups.items() if rows)
 
 
 def _baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
@@ -176,7 +171,7 @@ def _baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
         )
         return
     detail = _parts(significantly_ahead_of_it=above, not_told_apart=unclear, not_tested=untested)
-    tone: Literal["good", "warn", "plain"] = "good" if len(below) == len(tests) else "warn" if above else "plain"
+    tone: Tone = "good" if len(below) == len(tests) else "warn" if above else "plain"
     yield Finding(tone, f"{focus.label} is significantly ahead of {len(below)} of {baselines}.", detail)
 
 
@@ -201,9 +196,7 @@ def _references(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
             if strongest.gap.gap < 0
             else f"No reference model is ahead of {focus.label}{_where(strongest)}."
         )
-        tone: Literal["good", "warn", "plain"] = (
-            "warn" if strongest.gap.gap < 0 else "good" if strongest.significant else "plain"
-        )
+        tone: Tone = "warn" if strongest.gap.gap < 0 else "good" if strongest.significant else "plain"
         yield Finding(tone, lead, f"{strongest.other.label}: {_evidence(strongest)}")
 
 

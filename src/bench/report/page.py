@@ -1,73 +1,92 @@
-"""The HTML page: one file that loads nothing."""
+"""The HTML page: one file that loads nothing. It can hold several studies, one after the other."""
 
 import base64
+import gzip
+import io
 import json
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+import zipfile
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
+from markupsafe import Markup, escape
 
+from bench.analysis.published import RULE
 from bench.analysis.results import Results
-from bench.analysis.rows import Row
-from bench.report.table import Table
+from bench.report import board_layout, board_text, study_facts
+from bench.report.board_files import OVERALL_PLACE, PLACE
+from bench.report.cards import Card
+from bench.report.contents import Contents
+from bench.report.findings import warnings
+from bench.report.pairs import pair_data
+from bench.report.published_tables import verdict_grid
+from bench.report.table import Column, Table, Value, legend
 from bench.report.titles import track_title
 from bench.study.freshness import results_folder
 
-_DOWNLOADS = ("leaderboard", "pairs", "metrics", "validation", "significance")
+_RESULTS = ("leaderboard", "pairs", "metrics", "validation", "significance")
 _MEDIA = {
-    "csv": "text/csv",
-    "md": "text/markdown",
-    "tex": "text/x-tex",
-    "svg": "image/svg+xml",
-    "pdf": "application/pdf",
+    ".csv": "text/csv",
+    ".md": "text/markdown",
+    ".tex": "text/x-tex",
+    ".bib": "text/x-bibtex",
+    ".svg": "image/svg+xml",
+    ".pdf": "application/pdf",
+    ".zip": "application/zip",
 }
+#: How many digits of a printed table fit the width of A4.
+_PRINTED_DIGITS = 98
 
 
-def _data_uri(data: bytes, ending: str) -> str:
-    return f"data:{_MEDIA[ending]};base64,{base64.b64encode(data).decode()}"
+def _data_uri(data: bytes, name: str) -> str:
+    return f"data:{_MEDIA[PurePath(name).suffix]};base64,{base64.b64encode(data).decode()}"
 
 
-def _problems(results: Results) -> Iterator[tuple[str, str, str, str]]:
-    """What began and has no result. Seeds of one cell with the same fate share a line."""
-    for row in results.rows.values():
-        seeds = defaultdict(list)
-        for seed, status in row.problems.items():
-            if status.state != "waiting":
-                seeds[status].append(str(seed))
-        for status, own in seeds.items():
-            yield f"{row.title} on {track_title(row.track)}", ", ".join(own), status.state, status.detail
+def _image_uri(svg: bytes) -> Markup:
+    """For an attribute in single quotes. It is half as long as base64 would be."""
+    text = re.sub(r"\s*\n\s*", " ", svg.decode())
+    text = re.sub(r' d="[^"<>]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), text)
+    return Markup("data:image/svg+xml," + quote(text, safe=' <>"=:/;,()'))
 
 
-def _waiting(results: Results) -> dict[str, list[str]]:
-    """What has not begun, by split: that is most of a young study, and would bury the failures."""
-    found = defaultdict(list)
-    for row in results.rows.values():
-        if seeds := [str(seed) for seed, status in row.problems.items() if status.state == "waiting"]:
-            some = f", seed {', '.join(seeds)}" if len(seeds) < len(row.cell.jobs) else ""
-            found[track_title(row.track)].append(row.title + some)
-    return found
+def _packed(value: Any) -> str:
+    """For what only the script shows: JSON, compressed, in letters that mean nothing to HTML."""
+    return base64.b64encode(gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 6, mtime=0)).decode()
 
 
-def _settings(row: Row) -> str:
-    job = next(iter(row.cell.jobs.values()))
-    settings = next(iter(row.records.values())).settings if row.records else job.model.settings
-    if backbone := job.model.backbone:
-        settings = {**settings, **{f"{backbone.name}.{key}": value for key, value in backbone.settings.items()}}
-    return ", ".join(f"{key}={json.dumps(value)}" for key, value in settings.items()) or "It has no settings."
+def _results_archive(results: Results) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for path in (results_folder(results.study) / f"{name}.csv" for name in _RESULTS):
+            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
 
 
-def _provenance(results: Results) -> dict[str, list[str]]:
-    found: defaultdict[str, set[str]] = defaultdict(set)
-    for record in (record for row in results.rows.values() for record in row.records.values()):
-        about = record.provenance
-        found["Commits"].add(about["commit"] or "none (an installed package)")
-        found["Devices"].add(about["device"] + (f", {about['threads']} thread(s)" if about["threads"] else ""))
-        found["Versions"].add(", ".join(f"{name} {version}" for name, version in about["versions"].items()))
-    return {name: sorted(values) for name, values in found.items()}
+def _printed_width(column: Column, values: Sequence[Value]) -> float:
+    """In digits. On paper, text wraps and numbers do not."""
+    words = [word for text in (column.label, *(value.text for value in values)) for word in text.split()]
+    numbers = (len(value.text + value.mark + value.spread) for value in values if value.sort_key is not None)
+    return max([*map(len, words), *numbers, 4]) + 2
 
 
-def render_page(results: Results, **sections: Any) -> str:
+def _model_linker(cards: Sequence[Card], prefix: str) -> Callable[[str], Markup]:
+    """Returns a function that escapes a sentence, and links each model that it names to its card."""
+    names = {card.title: card.name for card in cards}
+    titles = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w-])({titles})(?![\w-]| Table| paper)")
+
+    def link(title: str) -> Markup:
+        return Markup('<a class="model" href="#{}model-{}">{}</a>').format(prefix, names[title], title)
+
+    return lambda text: Markup().join(
+        link(part) if n % 2 else escape(part) for n, part in enumerate(pattern.split(text))
+    )
+
+
+def render_page(studies: Sequence[Contents]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bench.report"),
         autoescape=True,
@@ -75,17 +94,34 @@ def render_page(results: Results, **sections: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_uri": _data_uri, "settings": _settings, "track_title": track_title}
+    environment.filters |= {
+        "data_uri": _data_uri,
+        "image_uri": _image_uri,
+        "packed": _packed,
+        "track_title": track_title,
+        "duration": board_layout.duration,
+        "legend": legend,
+        "printed": lambda table: table.pieces(_PRINTED_DIGITS, _printed_width),
+    }
     environment.tests["table"] = lambda item: isinstance(item, Table)
-    paths = [results_folder(results.study) / f"{name}.csv" for name in _DOWNLOADS]
+    environment.globals |= {"text": board_text, "layout": board_layout, "facts": study_facts, "warnings": warnings}
+    environment.globals |= {"PLACE": PLACE, "OVERALL_PLACE": OVERALL_PLACE, "VERDICT_RULE": RULE}
+    articles = []
+    for contents in studies:
+        results = contents.results
+        prefix = f"{results.study.study}-" * (len(studies) > 1)
+        article = environment.get_template("study.html").render(
+            contents=contents,
+            results=results,
+            prefix=prefix,
+            linked=_model_linker(contents.cards, prefix),
+            verdicts=list(verdict_grid(contents.checks)),
+            pairs=list(pair_data(contents.leaderboard)),
+            archive=_results_archive(results),
+        )
+        articles.append(Markup(re.sub(r"(?m)^ +(?=<)", "", article)))
     return environment.get_template("page.html").render(
-        results=results,
-        generated=list(dict.fromkeys(split.dataset.name for split in results.plan.splits if split.dataset.generated)),
-        metrics={metric for track in results.main_tracks for _, metric, _ in results.measures(track)},
-        methods={split.method for split in results.plan.splits},
-        problems=list(_problems(results)),
-        waiting=_waiting(results),
-        provenance=_provenance(results),
-        downloads={path.name: path.read_bytes() for path in paths},
-        **sections,
+        names=[contents.results.study.study for contents in studies],
+        generated=any(study_facts.generated(contents.results) for contents in studies),
+        articles=articles,
     )

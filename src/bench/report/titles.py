@@ -1,9 +1,14 @@
-"""What the report calls a track and a view."""
+"""What the report calls a track, a view and a list of models."""
+
+from collections.abc import Sequence
 
 from bench.analysis.results import Results
+from bench.analysis.rows import Row
 from bench.data.catalog import find_split
 from bench.evaluation.task import Measure, Task
 from bench.study.tracks import Track
+
+_MOST_NAMES = 5
 
 
 def track_title(track: Track) -> str:
@@ -50,3 +55,21 @@ def axis_title(track: Track, measure: Measure) -> str:
 def run_unit(track: Track) -> str:
     """What the track's means and deviations are taken over."""
     return "seed" if not track.members else "fold" if track.split.method == "folds" else "split"
+
+
+def listed(rows: Sequence[Row]) -> str:
+    """With semicolons, since titles may hold commas."""
+    shown = rows if len(rows) <= _MOST_NAMES + 1 else rows[:_MOST_NAMES]
+    return "; ".join(row.label for row in shown) + f"; and {len(rows) - len(shown)} more" * (len(shown) < len(rows))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def selection_note(rows: Sequence[Row], measure: Measure) -> str:
+    """For rows of one track: a sentence if they were selected in another view than the measure's, else nothing."""
+    track = rows[0].track
+    if track.task.select.candidates == measure.candidates or not any(row.selects for row in rows):
+        return ""
+    return f"Epochs and settings were selected{view_words(track, track.task.select.candidates)}."

@@ -1,33 +1,42 @@
-// Numbers sort with the largest first, text from A. Cells with no number stay at the end either way.
-for (const button of document.querySelectorAll("thead button")) {
-  button.addEventListener("click", () => {
-    const head = button.parentElement;
-    const body = head.closest("table").tBodies[0];
-    const numeric = head.classList.contains("number");
-    const before = head.getAttribute("aria-sort");
-    const descending = before ? before === "ascending" : numeric;
-    for (const other of head.parentElement.cells) other.removeAttribute("aria-sort");
-    head.setAttribute("aria-sort", descending ? "descending" : "ascending");
-    const sign = descending ? -1 : 1;
-    const rows = [...body.rows].sort((first, second) => {
-      const [a, b] = [first, second].map((row) => row.cells[head.cellIndex]);
-      if (!numeric) return sign * a.textContent.localeCompare(b.textContent, undefined, { numeric: true });
-      const [x, y] = [a, b].map((cell) => Number(cell.dataset.value));
-      return isNaN(x) - isNaN(y) || sign * (x - y) || 0;
-    });
-    body.append(...rows);
-  });
+async function unpack(text) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-// The page holds each SVG once.
-for (const link of document.querySelectorAll("a[data-image]")) link.href = link.closest("figure").querySelector("img").src;
+/** For browsers that do not unfold a link's target themselves. */
+function unfold(hash) {
+  const target = document.getElementById(hash.slice(1));
+  const folded = target?.closest("details:not([open])");
+  if (folded) {
+    folded.open = true;
+    target.scrollIntoView();
+  }
+}
 
-// Paper has nothing to click, so the folded results are printed too.
-let opened = [];
+makeSortable(document);
+unfold(location.hash);
+addEventListener("click", ({ target }) => unfold(target.closest("a[href^='#']")?.hash ?? ""));
+
+// The page holds each SVG once, and each model's summary.
+for (const link of document.querySelectorAll("a[data-image]")) link.href = link.closest("figure").querySelector("img").src;
+addEventListener("pointerover", ({ target }) => {
+  if (!target.matches("a.model")) return;
+  target.title = document.getElementById(target.hash.slice(1)).closest("details").querySelector("summary span").textContent;
+});
+
+// For browsers in which the style sheet cannot unfold everything for print.
+let unfolded = [];
 addEventListener("beforeprint", () => {
-  opened = [...document.querySelectorAll("section:not(#data, #runs) details:not([open])")];
-  for (const details of opened) details.open = true;
+  unfolded = [...document.querySelectorAll("details:not([open])")];
+  for (const details of unfolded) details.open = true;
 });
 addEventListener("afterprint", () => {
-  for (const details of opened) details.open = false;
+  for (const details of unfolded) details.open = false;
 });
+
+for (const study of document.querySelectorAll(".scripted .study")) {
+  const { prefix, boards, pairs } = await unpack(study.querySelector("script").textContent);
+  for (const section of study.querySelectorAll(".leaderboard")) startLeaderboard(section, boards);
+  for (const section of study.querySelectorAll(".compare")) startComparison(section, pairs, prefix);
+  study.dataset.ready = "";
+}

@@ -1,0 +1,72 @@
+"""The BibTeX entries of models and data sets."""
+
+import re
+from functools import cache
+from typing import Any
+
+from bench.data.spec import DatasetSpec
+from bench.models.citation import cite
+from bench.models.registry import Entry, Registry
+from bench.report.latex import escaped
+from bench.schema import read_yaml, shared_path
+
+_KEY = re.compile(r"\s*@\w+\s*\{\s*([\w:./+-]+)\s*,", re.ASCII)
+_TITLE = re.compile(r"\btitle\s*=(.*?)(?:,\s*\w+\s*=|$)", re.IGNORECASE | re.DOTALL)
+#: For the reference models and the generated data, which are this project's.
+_BENCHMARK = (
+    "@misc{bench,\n  author = {{The bench contributors}},\n"
+    "  title = {{bench: a benchmark suite for cold-start recommendation}},\n}"
+)
+
+
+@cache
+def dataset_papers() -> list[dict[str, Any]]:
+    return list(read_yaml(shared_path("config/dataset-papers.yaml")))
+
+
+class Bibliography:
+    """Gathers entries. A paper that serves several models and data sets has one, and no two have the same key."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, str] = {}
+        self._keys: dict[str, str] = {}
+        """By the paper's title."""
+
+    def _add(self, text: str) -> list[str]:
+        """The entry's key; or nothing, if the text is no entry."""
+        if not (head := _KEY.match(text)):
+            return []
+        title = re.sub(r"\W", "", found[1] if (found := _TITLE.search(text)) else text).casefold()
+        if title not in self._keys:
+            key = head[1]
+            while key.casefold() in map(str.casefold, self._entries):
+                key += "+"
+            self._keys[title] = key
+            self._entries[key] = (text[: head.start(1)] + key + text[head.end(1) :]).strip()
+        return [self._keys[title]]
+
+    def model(self, entry: Entry) -> list[str]:
+        """A plug-in does not inherit the citation of a model that it builds on."""
+        own = vars(entry.model).get("citation", "") if entry.plugin else entry.model.citation or _BENCHMARK
+        return self._add(own if isinstance(own, str) else "")
+
+    def dataset(self, dataset: DatasetSpec) -> list[str]:
+        """Data that has no paper here is cited by its `credit`."""
+        papers = [paper for paper in dataset_papers() if dataset.base in paper["datasets"]]
+        texts = [Registry()[p["model"]].model.citation if "model" in p else cite(**p["paper"]) for p in papers]
+        if dataset.generated:
+            texts = [_BENCHMARK]
+        elif not texts and (credit := dataset.config.about.credit):
+            fields = {"title": f"{{{_field(dataset.title)}}}", "note": _field(credit), "key": _field(dataset.name)}
+            texts = [f"@misc{{{dataset.name},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"]
+        return [key for text in texts for key in self._add(text)]
+
+    def text(self) -> str:
+        return "".join(f"{entry}\n\n" for entry in self._entries.values())
+
+
+def _field(text: str) -> str:
+    """BibTeX counts braces even after a backslash."""
+    return "".join(
+        {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}.get(symbol) or escaped(symbol) for symbol in text
+    )

@@ -1,0 +1,109 @@
+"""Tables as booktabs floats."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bench.report.table import Column, Table, Value
+
+PACKAGES = "% Needs the packages booktabs and graphicx.\n"
+#: What one float holds, in rows and in the widths of a digit. So many digits are a little over a line of `article`.
+_MOST_ROWS, _MOST_DIGITS = 36, 90
+
+_LATEX = {
+    **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+    # A bracket or a star just after a row's end would be read as its argument.
+    **{symbol: f"{{{symbol}}}" for symbol in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+def escaped(text: str) -> str:
+    return "".join(_LATEX.get(symbol, symbol) for symbol in text)
+
+
+def _width(column: Column, values: Sequence[Value]) -> float:
+    """In digits, with the space between columns."""
+    cells = (len(value.text) + 0.75 * len(value.spread + value.mark) for value in values)
+    return max([len(column.label), *cells]) + 1.5
+
+
+def latex(table: Table) -> str:
+    """A long or wide table becomes several floats, each of which fits a page. The last has the notes."""
+    parts = []
+    for piece in table.pieces(_MOST_DIGITS, _width):
+        *full, last = range(0, max(len(piece.rows), 1), _MOST_ROWS)
+        parts += [replace(piece, rows=piece.rows[start : start + _MOST_ROWS], footer=[]) for start in full]
+        parts.append(replace(piece, rows=piece.rows[last:]))
+    return PACKAGES + "".join(
+        one_float(
+            replace(part, title=table.title + " (continued)" * (place > 0)),
+            table.all_notes if part is parts[-1] else [],
+            label="" if place else f"tab:{table.name}",
+        )
+        for place, part in enumerate(parts)
+    )
+
+
+def one_float(
+    table: Table,
+    notes: Sequence[str],
+    *,
+    label: str = "",
+    environment: str = "table",
+    model_keys: Mapping[str, Sequence[str]] | None = None,
+    group_keys: Mapping[str, Sequence[str]] | None = None,
+) -> str:
+    """The table and its notes are one box, so they have one size even where the box must shrink to the line.
+
+    `model_keys` and `group_keys` give the BibTeX keys to cite, by a model's name and by a column group's label.
+    """
+
+    def cited(keys: Mapping[str, Sequence[str]] | None, name: str) -> str:
+        return rf"~\cite{{{','.join(keys[name])}}}" if keys and keys.get(name) else ""
+
+    def cell(value: Value) -> str:
+        form = {"best": r"\textbf{%s}", "second": r"\underline{%s}", "": "%s"}[value.rank]
+        spread = r"{\scriptsize" + escaped(value.spread) + "}" if value.spread else ""
+        mark = rf"\textsuperscript{{{escaped(value.mark)}}}" if value.mark else ""
+        return form % escaped(value.text) + cited(model_keys, value.model) + spread + mark
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    head, rules, start = [], "", 1
+    for group, span in table.groups:
+        head.append(rf"\multicolumn{{{span}}}{{c}}{{{escaped(group)}{cited(group_keys, group)}}}")
+        rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}" if group else ""
+        start += span
+    lines = [
+        rf"\begin{{{environment}}}",
+        rf"\caption{{{escaped(table.title)}}}",
+        *([rf"\label{{{label}}}"] if label else []),
+        r"\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\sbox0{{\begin{{tabular}}{{{''.join('r' if right else 'l' for right in table.flush_right)}}}",
+        r"\toprule",
+        *([line(head), rules] if head else []),
+        line([escaped(column.label) for column in table.columns]),
+        r"\midrule",
+        *(line([cell(value) for value in row]) for row in table.rows),
+        *([r"\midrule"] if table.footer else []),
+        *(line([cell(value) for value in row]) for row in table.footer),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\noindent\resizebox{\linewidth}{!}{\begin{minipage}{\ifdim\wd0>\linewidth\wd0 \else\linewidth\fi}",
+        r"{\centering\usebox0\par}\smallskip\raggedright",
+        *(rf"{escaped(note)}\par" for note in notes),
+        r"\end{minipage}}",
+        rf"\end{{{environment}}}",
+    ]
+    return "\n".join(lines) + "\n"

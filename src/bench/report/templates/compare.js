@@ -1,0 +1,69 @@
+const negated = (text) => (text[0] === "+" ? "-" : "+") + text.slice(1);
+
+/** The stored test of two models in one standing, as the first's lead. It is stored as the higher mean's. */
+function leadOf(standing, first, second) {
+  const [a, b] = [first, second].map((name) => standing.models.indexOf(name));
+  const stored = standing.pairs[Math.min(a, b)][Math.abs(a - b) - 1];
+  const common = { standing, values: [standing.values[a], standing.values[b]], leader: a < b ? first : second };
+  if (stored.length === 2) return { ...common, gap: a < b ? stored[0] : negated(stored[0]), note: stored[1] };
+  const [gap, low, high, p, significant] = stored;
+  const figures = a < b ? { gap, low, high } : { gap: negated(gap), low: negated(high), high: negated(low) };
+  return { ...common, ...figures, p, significant };
+}
+
+function startComparison(section, standings, prefix) {
+  const form = section.querySelector("form");
+  const { first, second, measure } = form.elements;
+  const titleOf = (name) => [...first.options].find((option) => option.value === name).text;
+  const link = (name) => element("a", { className: "model", href: `#${prefix}model-${name}` }, titleOf(name));
+
+  /** Zero is in the middle, and `reach` at either end. */
+  function plot({ gap, low, high, significant }, reach) {
+    const at = (text) => 50 + (50 * text) / reach;
+    const line = low ? [element("i", { style: `left:${at(low)}%;right:${100 - at(high)}%` })] : [];
+    const dot = element("b", { style: `left:${at(gap)}%` });
+    return element("span", { className: significant ? "range first" : "range" }, ...line, dot);
+  }
+
+  function table(leads) {
+    const reach = Math.max(...leads.flatMap(({ gap, low = 0, high = 0 }) => [gap, low, high].map(Math.abs))) || 1;
+    const labels = ["Data set", "Measure", link(first.value), link(second.value), "Gap", "", "95% interval", "Holm's p", "Outcome"];
+    const rows = leads.map((lead) => {
+      const { standing, values, gap, low, high, p, note } = lead;
+      const outcome = lead.significant ? `${titleOf(lead.leader)} is significantly ahead` : (note ?? "not told apart");
+      const cells = [...values, gap, plot(lead, reach), low ? `${low} to ${high}` : "none", p ?? "none", outcome];
+      const cell = (content, index) => {
+        const made = element("td", { className: index === 3 ? "plot" : "" }, content);
+        if (index !== 3 && index !== 6) made.dataset.label = labels[index + 2].textContent ?? labels[index + 2];
+        return made;
+      };
+      return element(
+        "tr",
+        { className: lead.significant ? "first" : "" },
+        element("th", { scope: "row" }, standing.dataset),
+        element("td", {}, `${standing.measure} ${standing.view}`.trim()),
+        ...cells.map(cell),
+      );
+    });
+    const head = element("tr", {}, ...labels.map((label) => element(label ? "th" : "td", { scope: "col" }, label)));
+    const whole = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
+    return element("div", { className: "scroll", tabIndex: 0, role: "region", ariaLabel: "Gaps" }, whole);
+  }
+
+  function show() {
+    const pair = [first.value, second.value];
+    const shared = standings
+      .filter((standing) => (measure.value ? standing.measure === measure.value : standing.selects))
+      .filter((standing) => pair.every((name) => standing.models.includes(name)));
+    let content = element("p", {}, "Choose two different models.");
+    if (pair[0] !== pair[1]) {
+      content = shared.length
+        ? table(shared.map((standing) => leadOf(standing, ...pair)))
+        : element("p", {}, "No data set has a value of both models in this measure.");
+    }
+    section.querySelector(".gaps").replaceChildren(content);
+  }
+
+  form.addEventListener("change", show);
+  show();
+}

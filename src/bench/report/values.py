@@ -1,0 +1,54 @@
+"""What tables show of a row, of a test and of a setting."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bench.analysis.leaderboard import Standing
+from bench.analysis.rows import Row
+from bench.evaluation.task import Measure
+from bench.report.table import Mark, Value
+
+
+def run_marks(row: Row) -> tuple[Mark, ...]:
+    planned = len(row.records) + len(row.problems)
+    return (Mark(row.seed_mark, f"Only {len(row.records)} of {planned} runs have finished."),) if row.problems else ()
+
+
+def model(row: Row, *, marked: bool = False) -> Value:
+    """`marked` is for a line that has no `score` to say that runs are missing."""
+    return Value(row.title, model=row.name, marks=run_marks(row) if marked else ())
+
+
+def score(row: Row | None, measure: Measure) -> Value:
+    """Mean and standard deviation over seeds. A missing cell, or a mean over fewer seeds, is marked."""
+    if row is None or (row.records and not row.has(measure)):
+        return Value("n/a")
+    means = row.run_means(measure)
+    if not len(means):
+        states = {status.state for status in row.problems.values()}
+        return Value("diverged" if states == {"diverged"} else "failed" if "failed" in states else "missing")
+    deviation = float(means.std(ddof=1)) if len(means) > 1 else None
+    return Value(f"{means.mean():.4f}", float(means.mean()), deviation, marks=run_marks(row))
+
+
+def score_column(standing: Standing, rows: Sequence[Row | None], focus: Row | None) -> list[Value]:
+    """The rows' scores, with the best two set off and with the outcome of each one's test against the focus."""
+    values = [score(row, standing.measure) for row in rows]
+    # By what is printed, so that two cells that read the same are set the same.
+    podium = sorted({value.text for value in values if value.number}, reverse=True)
+    for index, (row, value) in enumerate(zip(rows, values, strict=True)):
+        if value.text in podium[:2]:
+            value = replace(value, rank="best" if value.text == podium[0] else "second")
+        if row and focus and (test := standing.tests.get((focus, row))) and test.significant:
+            sign, side = ("†", "below") if test.gap.gap > 0 else ("‡", "above")
+            mark = Mark(sign, f"Significantly {side} {focus.title} (Holm's p < 0.05).")
+            value = replace(value, marks=(mark, *value.marks))
+        values[index] = value
+    return values
+
+
+def setting(value: Any) -> Value:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return Value(str(value))
+    return Value(f"{value:.3g}" if isinstance(value, float) else str(value), value)

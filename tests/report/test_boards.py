@@ -1,0 +1,100 @@
+"""What the leaderboard and the cards say."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import write_study
+from invented import invented
+
+from bench.analysis.leaderboard import Leaderboard
+from bench.analysis.results import Results
+from bench.report.board_layout import time_plot
+from bench.report.board_text import answer, board_notes, change_with_view, lines
+from bench.report.cards import cards
+from bench.report.scopes import scopes
+from bench.report.study_facts import what_was_compared
+from bench.runs.record import Record
+
+
+def results_of(rates, datasets=("youshu",), seeds=(0, 1, 2), **keys):
+    models = list(dict.fromkeys(key if isinstance(key, str) else key[0] for key in rates))
+    return invented(write_study(datasets=datasets, models=models, seeds=seeds, **keys), rates)
+
+
+def first_scope(*arguments, **keys):
+    return scopes(Leaderboard(results_of(*arguments, **keys)))[0]
+
+
+@pytest.mark.parametrize(
+    ("rates", "seeds", "certainty", "ending"),
+    [
+        ({"knn": 0.3, "ridge": 0.1}, [0], "ahead of all others", "It is significantly above every other model."),
+        ({"knn": 0.3, "ridge": 0.299, "random": 0.1}, [0], "2 of 3 share first place", "above any of them."),
+        ({"fm": 0.3, "knn": 0.1}, [0], "not tested", "Its lead is not tested."),
+        ({"knn": 0.3, "fm": 0.2, "ridge": 0.1}, [0], "first, but not clear of all", "not significantly above: FM."),
+        ({"knn": 0.3}, [0], "the only result", "no other result to compare."),
+    ],
+)
+def test_the_answer_claims_no_more_than_the_tests(rates, seeds, certainty, ending):
+    said = answer(first_scope(rates, seeds=seeds).boards[0])
+    assert said.certainty == certainty
+    assert said.sentence.startswith(f"{said.leader} has the highest Recall@20 among cold bundles, 0.3000.")
+    assert said.sentence.endswith(ending)
+
+
+def test_the_best_mean_rank_is_not_called_first_if_another_model_is_above_it():
+    rates = {"knn": 0.3, "ridge": 0.5, "profile": 0.299, "overlap": 0.298}
+    rates |= {("ridge", "meal"): 0.297}
+    said = answer(first_scope(rates, ["youshu", "meal"]).boards[0])
+    assert (said.leader, said.certainty) == ("KNN", "but not in first place")
+    assert said.sentence.endswith("consistently above it: Ridge.")
+
+
+@pytest.mark.parametrize(
+    ("cold", "sentence"),
+    [(0.5, "The leader changes with the view: KNN among cold bundles; Ridge in the paper's view."), (0.15, "")],
+)
+def test_a_leader_that_changes_with_the_view_is_named_in_each_view(cold, sentence):
+    scope = first_scope({"knn": 0.1, "ridge": 0.2, ("knn", "cold"): cold}, experiment={"select": {"candidates": "all"}})
+    assert scope.boards[0].choice == ("cold", "recall", 20)
+    assert {change_with_view(scope, board) for board in scope.boards} == {sentence}
+    assert {answer(board).certainty for board in scope.boards if board.choice.candidates == "all"} == {
+        "this view names no winner"
+    }
+
+
+def test_folds_of_every_kind_are_ranked_together_among_their_cold_targets():
+    rates, folds = {"knn": 0.3, "ridge": 0.2, "profile": 0.1, "overlap": 0.4}, {"split": "folds"}
+    experiments = [{"name": data, "datasets": data, "models": list(rates), **folds} for data in ("youshu", "lastfm")]
+    results = results_of(rates, experiments=experiments)
+    overall, *single = scopes(Leaderboard(results))
+    assert [scope.title for scope in single] == ["Youshu, 5 folds pooled", "Last.fm, 5 folds pooled"]
+    assert {board.choice.candidates for board in overall.boards} == {"cold"}
+    assert [(line.label, line.place) for line in lines(overall.boards[0])] == [("KNN", 1), ("Ridge", 2), ("Profile", 3)]
+    assert "Left out, with no value on some of them: Overlap." in board_notes(results, overall.boards[0])
+    assert what_was_compared(results) == (
+        "4 models on 2 data sets with cold bundles and cold users, compared by test accuracy over 5 folds."
+    )
+
+
+def test_a_model_is_efficient_if_no_faster_one_matches_it():
+    # An invented run takes 2 seconds to the power of the letters in its model's name.
+    plot = time_plot(lines(first_scope({"knn": 0.2, "ridge": 0.1, "profile": 0.3}).boards[0]))
+    assert {dot.line.label: dot.efficient for dot in plot.dots} == {"KNN": True, "Ridge": False, "Profile": True}
+    assert [dot.line.label for dot in sorted(plot.dots, key=lambda dot: dot.x)] == ["KNN", "Ridge", "Profile"]
+
+
+@pytest.mark.parametrize(("experiment", "name"), [({}, "Seed 3"), ({"split": "folds"}, "Fold 3")])
+def test_a_card_names_the_run_that_collapsed(experiment, name):
+    plan = results_of({"disco": 0.3, "coheat": 0.2}, seeds=range(5), experiment=experiment).plan
+    [path] = [plan.store.record(job) for job in plan.runs if (job.model.name, job.seed) == ("disco", 3)]
+    record = Record.load(path)
+    missed = {view: replace(ranks, above=np.full(2000, 100)) for view, ranks in record.ranks["test"].items()}
+    replace(record, ranks={**record.ranks, "test": missed}).save(path)
+    [coheat], [disco] = (card.runs for card in cards(Leaderboard(Results(plan))))
+    assert (coheat.outliers, disco.outliers) == (
+        [],
+        [f"{name} lies far from the others in Recall@20 among cold bundles."],
+    )
+    assert [line[0].text for line in disco.seeds.rows if line[1].mark] == [name]

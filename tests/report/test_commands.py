@@ -1,0 +1,92 @@
+"""The command on a model's card repeats the run."""
+
+import html
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import BIN, EXAMPLE, ROOT, write_study
+from invented import invented
+from typer.testing import CliRunner
+
+from bench.analysis.results import Results
+from bench.cli import app
+from bench.report.commands import needs_study, repeat_command, study_text
+from bench.study import single_run
+from bench.study.config import load_study
+from bench.study.plan import Plan
+
+
+class PlannedError(Exception):
+    """Ends a command once it has planned its job."""
+
+
+def job_of(command, monkeypatch):
+    def stop(*arguments, plan_run=single_run.plan_run, **options):
+        raise PlannedError(plan_run(*arguments, **options))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(single_run, "plan_run", stop)
+        error = CliRunner().invoke(app, shlex.split(command)[1:]).exception
+    assert isinstance(error, PlannedError), (command, error)
+    return error.args[0]
+
+
+def assert_commands_plan_the_same_jobs(results, monkeypatch):
+    """Returns the commands."""
+    plan, commands = results.plan, []
+    Path("reports", plan.study.study).mkdir(parents=True)
+    Path("reports", plan.study.study, "study.yaml").write_text(study_text(plan))
+    for row in (row for row in results.rows.values() if row.records):
+        commands.append(repeat_command(plan, row))
+        (seed, record), again = next(iter(row.records.items())), job_of(commands[-1], monkeypatch)
+        job = row.cell.jobs[seed]
+        assert (again.split.key, again.task, again.seed, again.test) == (job.split.key, job.task, job.seed, job.test)
+        assert (again.model.name, again.model.backbone) == (job.model.name, job.model.backbone)
+        assert again.model.settings == job.model.settings | record.settings
+        assert ("--study" in commands[-1]) == needs_study(plan, row)
+    return commands
+
+
+def test_the_reference_runs_need_no_file(monkeypatch):
+    narrowed = {"reuse": str(ROOT / "results/reference"), "datasets": ["meal", "amazon-scientific"], "seeds": [1]}
+    commands = assert_commands_plan_the_same_jobs(Results(Plan(load_study("cpu", narrowed))), monkeypatch)
+    assert len(commands) > 30
+    assert not any("--study" in command for command in commands)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"experiment": {"split": "folds", "holdout": "both", "rank": "items", "ks": [5], "metrics": ["mrr"]}},
+        {"experiment": {"split": "random", "split_seeds": [3], "select": {"metric": "ndcg", "k": 7}}},
+        {"experiment": {"variants": {"mine": {"model": "ridge", "set": {"l2": 1e-05}}}}},
+        {"experiment": {"sweeps": [{"name": "n", "models": "knn", "setting": "neighbours", "values": [None, 5]}]}},
+        {"settings": [{"models": "wmf", "set": {"l2": 7}}], "validation_only": True},
+        {"data": {"citeulike": {"text": {"words": 99}}}},
+    ],
+    ids=str,
+)
+def test_every_choice_of_a_study_reaches_the_command(keys, monkeypatch):
+    shutil.copy(EXAMPLE, "it's mine.py")
+    models = ["two-tower-no-decay", "dropoutnet"]
+    study = write_study(datasets=["citeulike"], models=models, seeds=[4], plugins="it's mine.py", **keys)
+    results = invented(study, dict.fromkeys([*models, "mine", "knn"], 0.1))
+    assert len(assert_commands_plan_the_same_jobs(results, monkeypatch)) >= 2
+
+
+def test_a_tuned_run_is_repeated_by_the_text_on_the_page(built):
+    shutil.copytree(built / "reports", "reports")
+    blocks = re.findall(r"<pre>(.*?)</pre>", Path("reports/s/index.html").read_text(), re.DOTALL)
+    commands = [html.unescape(re.sub("<.*?>", "", block)) for block in blocks]
+    command = next(command for command in commands if " vbpr " in command and "--split-seed 1" in command)
+    subprocess.run(command, shell=True, check=True, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
+    study = pd.read_csv(built / "results/s/metrics.csv").query(
+        "model == 'vbpr' and variant == 'split=random-1' and seed == 0"
+    )
+    assert pd.read_csv("runs/shop-vbpr/metrics.csv").value.tolist() == study.value.tolist()
