@@ -7,7 +7,7 @@ limits:
   - Of the data sets with cold items, only CiteULike is from JTCN's paper. No other is set beside its numbers.
   - Ablations and the factor sweep take the settings of the full model, and are not tuned again. The sweep may therefore
     understate a model at few factors, where less dropout can be far better.
-  - Some schedules depart from the papers' settings. Each departure is listed under "Runs and their settings".
+  - Some schedules depart from the papers' settings. Each model's card lists its departures.
 
 experiments:
   - name: disco-table-1
