@@ -53,17 +53,26 @@ def paper_of(datasets=("youshu",), **keys):
 
 def test_the_table_has_the_baselines_of_all_experiments_and_the_users_model_last():
     found = paper_of()
-    assert [(row[0].text, row[1].mark) for row in found.table.rows] == [
+    assert [(row[0].text, row[1].mark) for row in found.panels[0].rows] == [
         ("Overlap", "†"),
         ("DisCo", "†"),
         ("GAR", "‡"),
         ("Two towers w/o decay", ""),
         ("Two towers", ""),
     ]
-    assert [column.full for column in found.table.columns] == ["Model", "Youshu Recall@20", "Youshu NDCG@20"]
+    assert [column.full for column in found.panels[0].columns] == ["Model", "Youshu Recall@20", "Youshu NDCG@20"]
     text = found.files["table.tex"].decode()
     assert (text.count(r"\begin{table"), r"\label{tab:two-tower}" in text, found.uncited) == (1, True, [])
     assert r"\caption{Two towers against 4 other models: test accuracy among cold bundles.}" in text
+
+
+@pytest.mark.parametrize(("lines", "shapes"), [(44, [(5, 2), (3, 5)]), (10, [(5, 6)])])
+def test_each_cold_side_has_a_panel_if_they_fit_a_page_and_many_data_sets_have_one_metric(lines, shapes, monkeypatch):
+    monkeypatch.setattr("bench.report.paper._MOST_LINES", lines)
+    found = paper_of(["youshu", "citeulike", "citeulike-t", "citeulike-titles", "amazon-scientific", "amazon"])
+    assert [(len(panel.rows), len(panel.columns) - 1) for panel in found.panels] == shapes
+    assert {panel.rows[-1][0].text for panel in found.panels} == {"Two towers"}
+    assert (found.panels[-1].columns[-1].label, "R is Recall." in found.notes) == ("R@100", True)
 
 
 def test_a_study_chooses_the_caption_the_label_and_the_measures():
@@ -75,7 +84,7 @@ def test_a_study_chooses_the_caption_the_label_and_the_measures():
         "candidates": ["cold", "all"],
     }
     found = paper_of(paper_table=asked)
-    assert [column.full for column in found.table.columns[1:]] == [
+    assert [column.full for column in found.panels[0].columns[1:]] == [
         f"Youshu, {view} MRR@{k}" for view in ("cold", "all") for k in (5, 50)
     ]
     assert "\\caption{50\\% better}\n\\label{tab:main}" in found.files["table.tex"].decode()
@@ -87,11 +96,13 @@ def test_a_study_chooses_the_caption_the_label_and_the_measures():
 def test_without_a_plug_in_there_is_a_table_only_on_request(keys, last):
     study = write_study(datasets=["citeulike"], models=["knn", "ridge"], **keys)
     found = paper(Leaderboard(invented(study, dict.fromkeys(["knn", "ridge", "fm"], 0.1))))
-    assert (found and found.table.rows[-1][0].text) == last
+    assert (found and found.panels[0].rows[-1][0].text) == last
 
 
 @needs_latex
-@pytest.mark.parametrize("datasets", [["youshu"], ["youshu", "meal", "citeulike"]])
+@pytest.mark.parametrize(
+    "datasets", [["youshu"], ["youshu", "meal", "citeulike", "citeulike-t", "citeulike-titles", "amazon-scientific"]]
+)
 def test_the_table_compiles_at_a_legible_size_and_cites_all_that_it_names(datasets):
     files = {name: data.decode() for name, data in paper_of(datasets).files.items()}
     [width], references = compiled(files["table.tex"], files["references.bib"])

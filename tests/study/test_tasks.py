@@ -140,7 +140,7 @@ def test_both_directions_stand_in_one_study():
     chance = metrics.query("model == 'random' and metric == 'recall'").set_index(["rank", "candidates"]).value
     assert (chance["users", "all"], chance["items", "cold"]) == pytest.approx((10 / 500, 10 / 60))
     assert set(pd.read_csv("results/s/significance.csv")["rank"]) == {"users", "items"}
-    assert "KNN has the highest mean among cold items." in page
+    assert "KNN</a> has the highest mean among cold items." in page
 
 
 @pytest.mark.parametrize(("holdout", "said"), [("mixed", True), ("targets", False)])

@@ -248,7 +248,7 @@ $defs:
           - ndcg_hits
           type: string
         default: []
-        description: 'Default: those that the experiments name, or else the selecting metric and one more.'
+        description: 'Default: those that the experiments name, or else the selecting metric and, if there is room, one more.'
         title: Metrics
       ks:
         anyOf:

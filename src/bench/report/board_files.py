@@ -68,6 +68,7 @@ def _draw(panel: Axes, own: Sequence[Line]) -> None:
     panel.set_xticks(list(axis.ticks), list(axis.ticks.values()))
     panel.set(xlim=(axis.start, axis.end), ylim=(len(own) - 0.4, -0.6))
     panel.tick_params(axis="y", length=0)
+    panel.hlines(range(len(own)), axis.start, axis.end, color="#EEEEEE", linewidth=0.5, zorder=0)
     panel.grid(axis="x")
 
 

@@ -5,6 +5,9 @@ from dataclasses import replace
 
 from bench.report.table import Column, Table, Value
 
+#: BibTeX keys.
+Keys = Mapping[str, Sequence[str]]
+
 PACKAGES = "% Needs the packages booktabs and graphicx.\n"
 #: What one float holds, in rows and in the widths of a digit. So many digits are a little over a line of `article`.
 _MOST_ROWS, _MOST_DIGITS = 36, 90
@@ -46,7 +49,8 @@ def latex(table: Table) -> str:
         parts.append(replace(piece, rows=piece.rows[last:]))
     return PACKAGES + "".join(
         one_float(
-            replace(part, title=table.title + " (continued)" * (place > 0)),
+            [tabular(part)],
+            table.title + " (continued)" * (place > 0),
             table.all_notes if part is parts[-1] else [],
             label="" if place else f"tab:{table.name}",
         )
@@ -54,26 +58,15 @@ def latex(table: Table) -> str:
     )
 
 
-def one_float(
-    table: Table,
-    notes: Sequence[str],
-    *,
-    label: str = "",
-    environment: str = "table",
-    model_keys: Mapping[str, Sequence[str]] | None = None,
-    group_keys: Mapping[str, Sequence[str]] | None = None,
-) -> str:
-    """The table and its notes are one box, so they have one size even where the box must shrink to the line.
+def tabular(table: Table, model_keys: Keys | None = None, group_keys: Keys | None = None) -> str:
+    """It cites the keys of each model, by its name, and of each group of columns, by its label."""
 
-    `model_keys` and `group_keys` give the BibTeX keys to cite, by a model's name and by a column group's label.
-    """
-
-    def cited(keys: Mapping[str, Sequence[str]] | None, name: str) -> str:
+    def cited(keys: Keys | None, name: str) -> str:
         return rf"~\cite{{{','.join(keys[name])}}}" if keys and keys.get(name) else ""
 
     def cell(value: Value) -> str:
         form = {"best": r"\textbf{%s}", "second": r"\underline{%s}", "": "%s"}[value.rank]
-        spread = r"{\scriptsize" + escaped(value.spread) + "}" if value.spread else ""
+        spread = r"{\scriptsize" + escaped(value.spread).replace(" ", r"\,") + "}" if value.spread else ""
         mark = rf"\textsuperscript{{{escaped(value.mark)}}}" if value.mark else ""
         return form % escaped(value.text) + cited(model_keys, value.model) + spread + mark
 
@@ -86,11 +79,7 @@ def one_float(
         rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}" if group else ""
         start += span
     lines = [
-        rf"\begin{{{environment}}}",
-        rf"\caption{{{escaped(table.title)}}}",
-        *([rf"\label{{{label}}}"] if label else []),
-        r"\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\sbox0{{\begin{{tabular}}{{{''.join('r' if right else 'l' for right in table.flush_right)}}}",
+        rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in table.flush_right)}}}",
         r"\toprule",
         *([line(head), rules] if head else []),
         line([escaped(column.label) for column in table.columns]),
@@ -99,7 +88,22 @@ def one_float(
         *([r"\midrule"] if table.footer else []),
         *(line([cell(value) for value in row]) for row in table.footer),
         r"\bottomrule",
-        r"\end{tabular}}",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines)
+
+
+def one_float(
+    tabulars: Sequence[str], caption: str, notes: Sequence[str], *, label: str = "", environment: str = "table"
+) -> str:
+    """The tabulars, one below the other, share a box with the notes. So all have one size, even if it shrinks."""
+    body = "\\\\\\noalign{\\medskip}\n".join(tabulars)
+    lines = [
+        rf"\begin{{{environment}}}",
+        rf"\caption{{{escaped(caption)}}}",
+        *([rf"\label{{{label}}}"] if label else []),
+        r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
+        r"\sbox0{" + (r"\begin{tabular}{@{}c@{}}" + body + r"\end{tabular}" if tabulars[1:] else body) + "}",
         r"\noindent\resizebox{\linewidth}{!}{\begin{minipage}{\ifdim\wd0>\linewidth\wd0 \else\linewidth\fi}",
         r"{\centering\usebox0\par}\smallskip\raggedright",
         *(rf"{escaped(note)}\par" for note in notes),

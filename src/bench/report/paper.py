@@ -1,5 +1,6 @@
 """One table for a paper on the user's own model, with the BibTeX of all that it names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bench.analysis.leaderboard import Leaderboard
@@ -8,20 +9,28 @@ from bench.analysis.rows import Row
 from bench.evaluation.task import Measure
 from bench.report.citations import Bibliography
 from bench.report.comparison_tables import table_notes, two_measures
-from bench.report.latex import PACKAGES, one_float
-from bench.report.table import Column, Table, Value
+from bench.report.latex import PACKAGES, one_float, tabular
+from bench.report.table import Column, Table, Value, legend
 from bench.report.titles import counted, track_title, view_words
 from bench.report.values import score_column
 from bench.study.config import PaperTable
 from bench.study.tracks import Track
 
-#: A table with more columns of values leaves out the deviations, and spans both columns of a page.
+#: A table with more columns of values spans both columns of a page, with short headings and no deviations.
 _NARROW = 4
+#: How many lines of several panels fit a page with their notes, and how many of them a panel's head takes.
+_MOST_LINES, _HEAD_LINES = 44, 3
+_SHORT_NAMES = {"Recall": "R", "NDCG": "N", "Precision": "P"}
+
+#: Some tracks, each with its rows by name.
+_Panel = dict[Track, dict[str, Row]]
 
 
 @dataclass(frozen=True)
 class Paper:
-    table: Table
+    caption: str
+    panels: list[Table]
+    notes: str
     files: dict[str, bytes]
     """By name."""
     uncited: list[str]
@@ -40,72 +49,104 @@ def own_model(results: Results) -> str | None:
     return next((name for name in choices if name in named), None)
 
 
-def _measures(results: Results, track: Track, asked: PaperTable) -> list[Measure]:
-    """By default, the metrics and Ks that the track's experiments name; else two metrics at the deciding K."""
-    deciding = results.deciding(track)
-    experiments = [grid.experiment for grid in results.plan.grids if track in grid.tasks]
-    views = [view for view in asked.candidates if results.has_view(track, view)] or [deciding.candidates]
-    metrics = asked.metrics or [metric for experiment in experiments for metric in experiment.metrics]
-    metrics = metrics or [measure.metric for measure in two_measures(results, track)]
-    ks = asked.ks or sorted({k for experiment in experiments for k in experiment.ks}) or [deciding.k]
-    return list(dict.fromkeys(Measure(view, metric, k) for view in views for metric in metrics for k in ks))
-
-
 def _rows(results: Results, track: Track, own: str) -> dict[str, Row]:
     """By name, without the ablations of other models."""
     grids = [g for g in results.plan.grids if track in g.tasks and (not g.experiment.ablation or g.focus == own)]
     return {row.name: row for grid in grids for row in results.of(grid, track)}
 
 
+def _models(panel: _Panel) -> dict[str, Row]:
+    return {name: row for rows in panel.values() for name, row in rows.items()}
+
+
+def _panels(whole: _Panel) -> list[_Panel]:
+    """Each cold side has its own baselines, and so its own panel, unless that would be too long."""
+    by_kind: dict[str, _Panel] = {}
+    for track, rows in whole.items():
+        by_kind.setdefault(track.task.kind, {})[track] = rows
+    panels = list(by_kind.values())
+    return panels if sum(len(_models(panel)) + _HEAD_LINES for panel in panels) <= _MOST_LINES else [whole]
+
+
+def _series(results: Results, panel: _Panel, asked: PaperTable) -> list[tuple[Track, Measure]]:
+    """The panel's columns. docs/report.md gives the defaults."""
+    found = []
+    for track in panel:
+        deciding, usual = results.deciding(track), two_measures(results, track)[: 1 if len(panel) > _NARROW else 2]
+        experiments = [grid.experiment for grid in results.plan.grids if track in grid.tasks]
+        views = [view for view in asked.candidates if results.has_view(track, view)] or [deciding.candidates]
+        metrics = asked.metrics or [m for own in experiments for m in own.metrics] or [m.metric for m in usual]
+        ks = asked.ks or sorted({k for own in experiments for k in own.ks}) or [deciding.k]
+        found += [(track, Measure(view, metric, k)) for view in views for metric in metrics for k in ks]
+    return list(dict.fromkeys(found))
+
+
+def _group(series: Sequence[tuple[Track, Measure]], track: Track, measure: Measure) -> str:
+    """As short as still tells a column's track and view from the others."""
+    alike = {other for other, _ in series if other.dataset.title == track.dataset.title}
+    views = {own.candidates for other, own in series if other is track}
+    return (track_title(track) if len(alike) > 1 else track.dataset.title) + f", {measure.candidates}" * (
+        len(views) > 1
+    )
+
+
+def _short(measure: Measure) -> str:
+    name, _, k = str(measure).partition("@")
+    return f"{_SHORT_NAMES.get(name, name)}@{k}"
+
+
+def _kin(results: Results, own: str) -> set[str]:
+    """The model and its ablations."""
+    entries = results.plan.registry.entries
+    return {own, *(name for name, entry in entries.items() if own in (layer.name for layer in entry.lineage))}
+
+
+def _table(leaderboard: Leaderboard, panel: _Panel, series: list[tuple[Track, Measure]], own: str, wide: bool) -> Table:
+    known, kin = _models(panel), _kin(leaderboard.results, own)
+    names = sorted(known, key=lambda name: (name == own, name in kin, not known[name].cell.reference))
+    values = [
+        score_column(leaderboard.standing(track, measure), list(map(panel[track].get, names)), panel[track][own])
+        for track, measure in series
+    ]
+    columns = [Column(_short(m) if wide else str(m), _group(series, track, m)) for track, m in series]
+    rows = [
+        [Value(known[name].title, model=name), *(replace(value, deviation=None) if wide else value for value in line)]
+        for name, *line in zip(names, *values, strict=True)
+    ]
+    return Table("", f"{known[own].title} against the other models", [Column("Model"), *columns], rows)
+
+
 def paper(leaderboard: Leaderboard) -> Paper | None:
     """None for a study with no model of the user's, unless it has the key `paper_table`."""
     results = leaderboard.results
-    if (own := own_model(results)) is None:
+    own, asked = own_model(results) or "", results.study.paper_table or PaperTable()
+    whole = {track: rows for track in results.main_tracks if own in (rows := _rows(results, track, own))}
+    if not whole:
         return None
-    asked, entries = results.study.paper_table or PaperTable(), results.plan.registry.entries
-    tracks = {track: rows for track in results.main_tracks if own in (rows := _rows(results, track, own))}
-    if not tracks:
-        return None
-    known = {name: row for rows in tracks.values() for name, row in rows.items()}
-    kin = {name for name in known if name in entries and own in (layer.name for layer in entries[name].lineage)}
-    names = sorted(known, key=lambda name: (name == own, name in kin, not known[name].cell.reference))
-    series = [(track, measure) for track in tracks for measure in _measures(results, track, asked)]
-    columns = [
-        score_column(leaderboard.standing(track, measure), list(map(tracks[track].get, names)), tracks[track][own])
-        for track, measure in series
-    ]
-    views = {track: dict.fromkeys(m.candidates for t, m in series if t is track) for track in tracks}
-    groups = [track_title(track) + f", {m.candidates}" * (len(views[track]) > 1) for track, m in series]
-    wide = len(series) > _NARROW
-    notes = table_notes(results, [(measure, list(tracks[t].values())) for t, measure in series], deviations=not wide)
-    where = dict.fromkeys(view_words(track, view).strip() for track in tracks for view in views[track])
-    caption = (
-        f"{known[own].title} against {counted(len(names) - 1, 'other model')}: {results.part} accuracy"
-        f"{' ' * any(where)}{' and '.join(filter(None, where))}."
-    )
-    table = Table(
-        "paper",
-        asked.caption or caption,
-        [Column("Model"), *(Column(str(measure), group) for (_, measure), group in zip(series, groups, strict=True))],
-        [
-            [Value(known[name].title, model=name), *(replace(v, deviation=None) if wide else v for v in values)]
-            for name, *values in zip(names, *columns, strict=True)
-        ],
-        notes=notes,
-    )
-    bibliography = Bibliography()
-    model_keys = {name: bibliography.model(entries[name]) if name in entries else [] for name in names}
-    group_keys = {group: bibliography.dataset(track.dataset) for (track, _), group in zip(series, groups, strict=True)}
-    text = one_float(
-        table,
-        [" ".join(table.all_notes)],
+    panels = [(panel, _series(results, panel, asked)) for panel in _panels(whole)]
+    series, wide = [column for _, some in panels for column in some], any(len(some) > _NARROW for _, some in panels)
+    tables, known = [_table(leaderboard, panel, some, own, wide) for panel, some in panels], _models(whole)
+
+    where = " and ".join(filter(None, dict.fromkeys(view_words(t, m.candidates).strip() for t, m in series)))
+    others = counted(len(known) - 1, "other model")
+    caption = asked.caption or f"{known[own].title} against {others}: {results.part} accuracy {where}".rstrip() + "."
+    first, *more = table_notes(results, [(m, list(whole[track].values())) for track, m in series], deviations=not wide)
+    metrics = {str(measure).partition("@")[0] for _, measure in series}
+    short = [f"{letter} is {name}." for name, letter in _SHORT_NAMES.items() if wide and name in metrics]
+    marks = legend([value for table in tables for row in table.rows for value in row])
+    notes = " ".join(filter(None, [first, *short, marks, *more]))
+
+    bibliography, entries = Bibliography(), results.plan.registry.entries
+    models = {name: bibliography.model(entries[name]) if name in entries else [] for name in known}
+    groups = {_group(some, t, m): bibliography.dataset(t.dataset) for _, some in panels for t, m in some}
+    text = PACKAGES + one_float(
+        [tabular(table, models, groups) for table in tables],
+        caption,
+        [notes],
         label=asked.label or f"tab:{own}",
         environment="table*" if wide else "table",
-        model_keys=model_keys,
-        group_keys=group_keys,
     )
-    uncited = [known[name].title for name, keys in model_keys.items() if not keys and name not in kin | {own}]
-    uncited += [group for group, keys in group_keys.items() if not keys]
-    return Paper(
-        table, {"table.tex": (PACKAGES + text).encode(), "references.bib": bibliography.text().encode()}, uncited
-    )
+    uncited = [known[name].title for name, keys in models.items() if not keys and name not in _kin(results, own)]
+    uncited += [group for group, keys in groups.items() if not keys]
+    files = {"table.tex": text.encode(), "references.bib": bibliography.text().encode()}
+    return Paper(caption, tables, notes, files, uncited)

@@ -94,7 +94,7 @@ class PaperTable(Schema):
     candidates: Some[View] = []
     """Default, and on data that has none of these: the view that decides."""
     metrics: Some[Metric] = []
-    """Default: those that the experiments name, or else the selecting metric and one more."""
+    """Default: those that the experiments name, or else the selecting metric and, if there is room, one more."""
     ks: Some[Cutoff] = []
     """Default: those that the experiments name, or else the selecting K."""
 
