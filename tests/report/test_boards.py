@@ -69,10 +69,13 @@ def test_folds_of_every_kind_are_ranked_together_among_their_cold_targets():
     experiments = [{"name": data, "datasets": data, "models": list(rates), **folds} for data in ("youshu", "lastfm")]
     results = results_of(rates, experiments=experiments)
     overall, *single = scopes(Leaderboard(results))
-    assert [scope.title for scope in single] == ["Youshu, 5 folds pooled", "Last.fm, 5 folds pooled"]
+    assert [scope.title for scope in single] == ["Youshu", "Last.fm"]
     assert {board.choice.candidates for board in overall.boards} == {"cold"}
     assert [(line.label, line.place) for line in lines(overall.boards[0])] == [("KNN", 1), ("Ridge", 2), ("Profile", 3)]
-    assert "Left out, with no value on some of them: Overlap." in board_notes(results, overall.boards[0])
+    assert list(board_notes(results, overall.boards[0])) == [
+        "On Youshu, 5 folds pooled; Last.fm, 5 folds pooled.",
+        "Left out, with no value on some of them: Overlap.",
+    ]
     assert what_was_compared(results) == (
         "4 models on 2 data sets with cold bundles and cold users, compared by test accuracy over 5 folds."
     )

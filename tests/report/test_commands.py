@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import BIN, EXAMPLE, ROOT, write_study
+from helpers import BIN, EXAMPLE, ROOT, carry_out, write_study
 from invented import invented
 from typer.testing import CliRunner
 
@@ -78,6 +78,18 @@ def test_every_choice_of_a_study_reaches_the_command(keys, monkeypatch):
     study = write_study(datasets=["citeulike"], models=models, seeds=[4], plugins="it's mine.py", **keys)
     results = invented(study, dict.fromkeys([*models, "mine", "knn"], 0.1))
     assert len(assert_commands_plan_the_same_jobs(results, monkeypatch)) >= 2
+
+
+def test_a_folder_of_ones_own_with_a_split_by_time(monkeypatch):
+    folder = Path("my shop's $(data)")
+    folder.mkdir()
+    pairs = (f"u{time % 23},i{time * 7 % (11 + time // 10)},{time}\n" for time in range(400))
+    (folder / "interactions.csv").write_text("user,item,time\n" + "".join(pairs))
+    (folder / "items.csv").write_text("item,text\n" + "".join(f"i{n},topic{n % 5} kind{n % 3}\n" for n in range(52)))
+    plan = Plan(load_study(write_study(datasets=[folder], models=["knn"], experiment={"split": "time"})))
+    carry_out(plan)
+    [command] = assert_commands_plan_the_same_jobs(Results(plan), monkeypatch)
+    assert shlex.split(command)[2] == str(folder.resolve())
 
 
 def test_a_tuned_run_is_repeated_by_the_text_on_the_page(built):

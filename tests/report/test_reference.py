@@ -37,6 +37,7 @@ def test_the_committed_results_and_tables_follow_from_the_committed_records():
             pd.testing.assert_frame_equal(pd.read_csv(folder / name), pd.read_csv(ROOT / folder / name), obj=str(name))
         for name in [*files(folder, "*.md"), *files(folder, "*.tex")]:
             assert (folder / name).read_text() == (ROOT / folder / name).read_text()
+    assert Path("reports/reference/index.html").stat().st_size < 6e6
     page = html.unescape((ROOT / "reports/reference/index.html").read_text())
     assert [limit in page for limit in load_study("cpu").limits] == [True] * 4
 

@@ -21,6 +21,7 @@ from bench.report.findings import findings
 from bench.report.table_files import markdown
 from bench.runs.record import Record
 from bench.study.config import load_study
+from bench.study.grid import Grid
 from bench.study.plan import Plan
 
 
@@ -400,6 +401,22 @@ def test_no_csv_hides_a_number_in_text_or_leaves_a_mark_unexplained(built):
 def test_a_report_that_several_processes_draw_is_the_same():
     results = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})
     assert build_all(results.plan).read_bytes() == build_report(Leaderboard(results), processes=2).read_bytes()
+
+
+def test_without_a_focus_all_pairs_are_one_family(monkeypatch):
+    monkeypatch.setattr(Grid, "focus", None)
+    page = build_all(invented(youshu(), {"disco": 0.3, "coheat": 0.2, "overlap": 0.1}).plan).read_text()
+    pairs = pd.read_csv("results/s/pairs.csv").query("candidates == 'cold'")
+    assert pairs.p_holm.min() == pytest.approx(3 * pairs.p_value.min(), abs=0)
+    assert pd.read_csv("results/s/significance.csv").empty
+    assert ("It is significantly above every other model." in page, "Gain on best" in page) == (True, False)
+
+
+def test_a_study_of_one_sweep_has_cards_and_no_leaderboard():
+    sweep = {"name": "l2", "models": "ridge", "setting": "l2", "values": [1, 9]}
+    study = write_study(datasets=["citeulike"], models=[], experiment={"sweeps": [sweep]})
+    page = build_all(invented(study, {"ridge": 0.1}).plan).read_text()
+    assert ("CiteULike (l2=9)" in page, 'class="leaderboard"' in page) == (True, False)
 
 
 def test_waiting_runs_share_a_line():

@@ -11,7 +11,7 @@ from bench.report.board_text import Line, board_notes, lines
 from bench.report.figure import BLUE, GREY, Figure, finish, panels
 from bench.report.scopes import Scope
 from bench.report.table import Column, Table, Value, interval, number
-from bench.report.titles import track_title
+from bench.report.titles import short_title
 from bench.report.values import run_marks
 
 PLACE = "A place is 1 plus the number of models that are significantly above."
@@ -40,7 +40,7 @@ def board_table(results: Results, scope: Scope) -> Table:
 
     board = scope.boards[0]
     groups = [("Overall", "Mean rank")] * bool(board.order) + [
-        (track_title(t), str(board.choice)) for t in scope.tracks
+        (short_title(results, t), str(board.choice)) for t in scope.tracks
     ]
     rows = [
         [
@@ -77,7 +77,7 @@ def board_figure(results: Results, scope: Scope) -> Figure:
     own = lines(board)
     plots = [("Overall", "Mean rank", own)] * bool(board.order)
     for index, track in enumerate(scope.tracks):
-        plots.append((track_title(track), str(board.choice), [(line.parts or [line])[index] for line in own]))
+        plots.append((short_title(results, track), str(board.choice), [(line.parts or [line])[index] for line in own]))
     columns = min(len(plots), _PANELS_PER_LINE)
     rows = -(-len(plots) // columns)
     canvas, axes = panels(rows, columns, 7 if board.order else 5, rows * (0.9 + 0.17 * len(own)) + 0.2)

@@ -8,7 +8,7 @@ from bench.analysis.overall import above
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
 from bench.report.scopes import Board, Scope
-from bench.report.titles import listed, selection_note, track_title
+from bench.report.titles import NDCG_HITS, listed, selection_note, short_title, track_title
 
 
 class Line(NamedTuple):
@@ -108,12 +108,15 @@ def change_with_view(scope: Scope, board: Board) -> str:
 
 
 def board_notes(results: Results, board: Board) -> Iterator[str]:
-    """Which models it lacks, and whether they were selected for what it shows."""
+    """What its titles leave out, which models it lacks, and whether they were selected for what it shows."""
     shown = {line.row.name for line in lines(board)}
     absent = {row.name: row for s in board.standings for row in results.on(s.track) if row.name not in shown}
-    if board.order:
-        yield f"Ranked over {'; '.join(track_title(standing.track) for standing in board.standings)}."
+    tracks = [standing.track for standing in board.standings]
+    if any(short_title(results, track) != track_title(track) for track in tracks):
+        yield f"On {'; '.join(map(track_title, tracks))}."
     if absent:
         where = " on some of them" * bool(board.order)
         yield f"Left out, with no value{where}: {listed(list(absent.values()))}."
+    if board.choice.metric == "ndcg_hits":
+        yield NDCG_HITS
     yield from filter(None, dict.fromkeys(selection_note(s.rows, s.measure) for s in board.standings))

@@ -12,7 +12,7 @@ from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
 from bench.evaluation.task import Measure, View
 from bench.report.table import Column, Table, Value, interval, number, p_value
-from bench.report.titles import is_papers_view, measure_title, run_unit, track_slug, track_title, view_words
+from bench.report.titles import NDCG_HITS, is_papers_view, measure_title, run_unit, track_slug, track_title, view_words
 from bench.report.values import model, score, score_column, setting
 from bench.study.grid import Cell, Grid
 from bench.study.tracks import Track
@@ -132,7 +132,7 @@ def table_notes(
     if any(not row.cell.deterministic and len(row.records) == 1 for row in rows):
         notes.append("A trained model with one seed has no deviation and is not tested.")
     if any(measure.metric == "ndcg_hits" for measure, _ in columns):
-        notes.append("NDCG-hits is what JTCN's table calls NDCG. Its ideal list holds only the hits, so it flatters.")
+        notes.append(NDCG_HITS)
     for track in tracks:
         origins: dict[str, list[str]] = {}
         for row in rows:

@@ -7,6 +7,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
@@ -24,7 +25,7 @@ from bench.report.findings import warnings
 from bench.report.pairs import pair_data
 from bench.report.published_tables import verdict_grid
 from bench.report.table import Column, Table, Value, legend
-from bench.report.titles import track_title
+from bench.report.titles import short_title
 from bench.study.freshness import results_folder
 
 _RESULTS = ("leaderboard", "pairs", "metrics", "validation", "significance")
@@ -46,7 +47,7 @@ def _data_uri(data: bytes, name: str) -> str:
 
 
 def _image_uri(svg: bytes) -> Markup:
-    """For an attribute in single quotes. It is half as long as base64 would be."""
+    """For an attribute in single quotes. It is about a third shorter than base64 would be."""
     text = re.sub(r"\s*\n\s*", " ", svg.decode())
     text = re.sub(r' d="[^"<>]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), text)
     return Markup("data:image/svg+xml," + quote(text, safe=' <>"=:/;,()'))
@@ -76,7 +77,7 @@ def _model_linker(cards: Sequence[Card], prefix: str) -> Callable[[str], Markup]
     """Returns a function that escapes a sentence, and links each model that it names to its card."""
     names = {card.title: card.name for card in cards}
     titles = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![\w-])({titles})(?![\w-]| Table| paper)")
+    pattern = re.compile(rf"(?<![\w-])({titles})(?![\w-]| Table| paper|'s table)")
 
     def link(title: str) -> Markup:
         return Markup('<a class="model" href="#{}model-{}">{}</a>').format(prefix, names[title], title)
@@ -98,7 +99,6 @@ def render_page(studies: Sequence[Contents]) -> str:
         "data_uri": _data_uri,
         "image_uri": _image_uri,
         "packed": _packed,
-        "track_title": track_title,
         "duration": board_layout.duration,
         "legend": legend,
         "printed": lambda table: table.pieces(_PRINTED_DIGITS, _printed_width),
@@ -114,6 +114,7 @@ def render_page(studies: Sequence[Contents]) -> str:
             contents=contents,
             results=results,
             prefix=prefix,
+            short_title=partial(short_title, results),
             linked=_model_linker(contents.cards, prefix),
             verdicts=list(verdict_grid(contents.checks)),
             pairs=list(pair_data(contents.leaderboard)),

@@ -11,7 +11,7 @@ from bench.report.citations import Bibliography
 from bench.report.comparison_tables import table_notes, two_measures
 from bench.report.latex import PACKAGES, one_float, tabular
 from bench.report.table import Column, Table, Value, legend
-from bench.report.titles import counted, track_title, view_words
+from bench.report.titles import counted, short_title, view_words
 from bench.report.values import score_column
 from bench.study.config import PaperTable
 from bench.study.tracks import Track
@@ -81,13 +81,13 @@ def _series(results: Results, panel: _Panel, asked: PaperTable) -> list[tuple[Tr
     return list(dict.fromkeys(found))
 
 
-def _group(series: Sequence[tuple[Track, Measure]], track: Track, measure: Measure) -> str:
-    """As short as still tells a column's track and view from the others."""
-    alike = {other for other, _ in series if other.dataset.title == track.dataset.title}
+def _group(results: Results, series: Sequence[tuple[Track, Measure]], track: Track, measure: Measure) -> str:
     views = {own.candidates for other, own in series if other is track}
-    return (track_title(track) if len(alike) > 1 else track.dataset.title) + f", {measure.candidates}" * (
-        len(views) > 1
-    )
+    return short_title(results, track) + f", {measure.candidates}" * (len(views) > 1)
+
+
+def _where(track: Track, measure: Measure) -> str:
+    return view_words(track, measure.candidates).strip() or f"in lists of {track.task.rank}"
 
 
 def _short(measure: Measure) -> str:
@@ -108,7 +108,9 @@ def _table(leaderboard: Leaderboard, panel: _Panel, series: list[tuple[Track, Me
         score_column(leaderboard.standing(track, measure), list(map(panel[track].get, names)), panel[track][own])
         for track, measure in series
     ]
-    columns = [Column(_short(m) if wide else str(m), _group(series, track, m)) for track, m in series]
+    columns = [
+        Column(_short(m) if wide else str(m), _group(leaderboard.results, series, track, m)) for track, m in series
+    ]
     rows = [
         [Value(known[name].title, model=name), *(replace(value, deviation=None) if wide else value for value in line)]
         for name, *line in zip(names, *values, strict=True)
@@ -127,9 +129,9 @@ def paper(leaderboard: Leaderboard) -> Paper | None:
     series, wide = [column for _, some in panels for column in some], any(len(some) > _NARROW for _, some in panels)
     tables, known = [_table(leaderboard, panel, some, own, wide) for panel, some in panels], _models(whole)
 
-    where = " and ".join(filter(None, dict.fromkeys(view_words(t, m.candidates).strip() for t, m in series)))
+    where = " and ".join(dict.fromkeys(_where(track, measure) for track, measure in series))
     others = counted(len(known) - 1, "other model")
-    caption = asked.caption or f"{known[own].title} against {others}: {results.part} accuracy {where}".rstrip() + "."
+    caption = asked.caption or f"{known[own].title} against {others}: {results.part} accuracy {where}."
     first, *more = table_notes(results, [(m, list(whole[track].values())) for track, m in series], deviations=not wide)
     metrics = {str(measure).partition("@")[0] for _, measure in series}
     short = [f"{letter} is {name}." for name, letter in _SHORT_NAMES.items() if wide and name in metrics]
@@ -138,7 +140,7 @@ def paper(leaderboard: Leaderboard) -> Paper | None:
 
     bibliography, entries = Bibliography(), results.plan.registry.entries
     models = {name: bibliography.model(entries[name]) if name in entries else [] for name in known}
-    groups = {_group(some, t, m): bibliography.dataset(t.dataset) for _, some in panels for t, m in some}
+    groups = {_group(results, some, t, m): bibliography.dataset(t.dataset) for _, some in panels for t, m in some}
     text = PACKAGES + one_float(
         [tabular(table, models, groups) for table in tables],
         caption,

@@ -6,7 +6,7 @@ from functools import cached_property
 from bench.analysis.leaderboard import Leaderboard, Standing
 from bench.analysis.overall import Overall, comparable_tracks, overall_order
 from bench.evaluation.task import Measure
-from bench.report.titles import track_slug, track_title, view_words
+from bench.report.titles import short_title, track_slug, view_words
 from bench.study.tracks import Track
 
 
@@ -86,5 +86,7 @@ def scopes(leaderboard: Leaderboard) -> list[Scope]:
     found = []
     for track in (track for track in ordered if results.on(track)):
         found += [scope for scope in overall if scope.tracks[0] is track]
-        found.append(Scope(track_slug(results, track), track_title(track), [track], _boards(leaderboard, [track])))
+        found.append(
+            Scope(track_slug(results, track), short_title(results, track), [track], _boards(leaderboard, [track]))
+        )
     return found

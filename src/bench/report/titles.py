@@ -8,6 +8,7 @@ from bench.data.catalog import find_split
 from bench.evaluation.task import Measure, Task
 from bench.study.tracks import Track
 
+NDCG_HITS = "NDCG-hits is what JTCN's table calls NDCG. Its ideal list holds only the hits, so it flatters."
 _MOST_NAMES = 5
 
 
@@ -23,6 +24,12 @@ def track_title(track: Track) -> str:
     if track.task.rank != (track.dataset.config.rank or Task.of_papers(track.task.kind).rank):
         parts.append(f"lists of {track.task.rank}")
     return ", ".join(parts)
+
+
+def short_title(results: Results, track: Track) -> str:
+    """The data set alone, unless the study has it under several splits or directions."""
+    alike = [own for own in results.main_tracks if own.dataset.title == track.dataset.title]
+    return track_title(track) if len(alike) > 1 else track.dataset.title
 
 
 def track_slug(results: Results, track: Track) -> str:
