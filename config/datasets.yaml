@@ -1,7 +1,7 @@
-# The built-in data sets. `files` are rows of sources.tsv; docs/data.md explains every key.
+# The built-in data sets. `files` are rows of sources.tsv; docs/own-data.md explains every key.
 youshu:
-  layout: bundles
-  cold: bundles
+  # As the literature reads this layout: a number that no file holds is still an id, and user-item pairs stay as given.
+  <<: &as-published {layout: bundles, cold: bundles, ids: all, user_items: supplied}
   files:
     train: youshu/user_bundle_train.txt
     validation: youshu/user_bundle_tune.txt
@@ -15,8 +15,7 @@ youshu:
     note: The paper's counts are second-hand; the released splits hold fewer pairs.
     paper: {users: 8039, targets: 4771, pairs: 51377, features: 32770}
 youshu-warm:
-  layout: bundles
-  cold: bundles
+  <<: *as-published
   holdout: pairs
   files:
     train: youshu-warm/user_bundle_train.txt
@@ -27,8 +26,7 @@ youshu-warm:
     size: youshu-warm/Youshu_data_size.txt
   about: {<<: *youshu, title: Youshu warm}
 youshu-all:
-  layout: bundles
-  cold: bundles
+  <<: *as-published
   holdout: mixed
   files:
     train: youshu-all/user_bundle_train.txt
@@ -39,8 +37,7 @@ youshu-all:
     size: youshu-all/Youshu_data_size.txt
   about: {<<: *youshu, title: Youshu mixed}
 ifashion:
-  layout: bundles
-  cold: bundles
+  <<: *as-published
   files:
     train: ifashion/user_bundle_train.txt
     validation: ifashion/user_bundle_tune.txt
@@ -53,8 +50,7 @@ ifashion:
     credit: Chen et al., KDD 2019, as prepared by Ma et al., KDD 2022; split by Jeon et al., WWW 2024
     paper: {users: 53897, targets: 27694, pairs: 1679708, features: 42563}
 meal:
-  layout: bundles
-  cold: bundles
+  <<: *as-published
   files:
     train: meal/user_bundle_train.txt
     validation: meal/user_bundle_tune.txt
@@ -68,8 +64,7 @@ meal:
     note: bundle_item.txt numbers each course's recipes from 0, so its item ids are not those of user_item.txt.
     size: {users: 1575, targets: 3817, pairs: 46767, features: 7280}
 mealrec-h:
-  layout: bundles
-  cold: bundles
+  <<: *as-published
   split: random
   user_items: rebuilt
   files:
@@ -119,7 +114,7 @@ citeulike-titles:
     users: citeulike-a/users.dat
     titles: citeulike-a/citeutitles.txt
     test: citeulike-a/test_item_ids.csv
-  text: {words: 8000}
+  text: {words: 8000, tokens: simple}
   about:
     title: CiteULike titles
     credit: citeulike-a, Wang, Chen and Li, IJCAI 2013; titles from TopicModelsVB.jl; test items from JTCN
@@ -147,7 +142,7 @@ amazon:
   core: 10
   repeat_core: true
   text_columns: [title, description, feature]  # as JTCN's loader; its paper names the first two
-  text: &amazon-text {words: 10000, min_texts: 10, max_share: 0.1}
+  text: &amazon-text {words: 10000, min_texts: 10, max_share: 0.1, tokens: simple}
   about:
     title: Amazon Movies and TV
     credit: Ni, Li and McAuley, EMNLP 2019

@@ -28,6 +28,8 @@ def test_yaml_examples_are_studies_that_can_be_planned(block):
     files |= {
         "../ml-latest-small/ratings.csv": "userId,movieId,timestamp",
         "../ml-latest-small/movies.csv": "movieId,title",
+        "../ml-100k/u.data": "1\t1\t5\t881250949",
+        "../ml-100k/u.item": "1|Toy Story (1995)",
     }
     lists = {f"lists/meal-{seed}-{view}.csv": "" for seed in range(5) for view in ("all", "cold")}
     for name, text in ({f"path/to/shop/{name}": text for name, text in files.items()} | lists).items():
@@ -38,7 +40,7 @@ def test_yaml_examples_are_studies_that_can_be_planned(block):
 
 
 def test_the_python_example_runs(capsys):
-    Path("example.py").write_text(*blocks(ROOT / "docs/own-data.md", "python"))
+    Path("example.py").write_text(*blocks(ROOT / "docs/recommending.md", "python"))
     runpy.run_path("example.py")
     assert re.search(r"recall +20 .*user +rank +bundle +score", capsys.readouterr().out, re.DOTALL)
 

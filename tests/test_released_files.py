@@ -7,6 +7,7 @@ from typing import Annotated
 import pandas as pd
 import pytest
 from helpers import ROOT
+from own_data import spec_of
 
 from bench import api
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
@@ -67,6 +68,19 @@ def test_an_added_option_of_the_data_does_so_at_any_depth():
         return keyed_values(schema, schema(layout="tables", cold="items", text=text).model_dump(mode="json"))
 
     assert keyed(Later, stem=False) == keyed(DatasetConfig) != keyed(Later)
+
+
+@pytest.mark.parametrize(
+    ("files", "key"),
+    [
+        ({"interactions.csv": "user,item\na,b\n", "items.csv": "item,title\nb,x\n"}, "4336f11eec43f2d2"),
+        (dict.fromkeys(["user_bundle_train.txt", "bundle_item.txt", "user_item.txt"], "0\t0\n"), "774e4b6453947b23"),
+        ({"T.csv": "A,u,5,1\n", "meta_T.json": "{}\n"}, "ac3691bbd7b4ff1e"),
+    ],
+)
+def test_a_folder_is_read_again_unless_it_asks_for_the_releases_reading(files, key):
+    as_released = {"content": "text", "text": {"tokens": "simple"}, "ids": "all", "user_items": "supplied"}
+    assert spec_of(files, **as_released).key == f"own-random-0-{key}" != spec_of(files).key
 
 
 def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):

@@ -57,29 +57,22 @@ KOption = Annotated[list[int] | None, typer.Option("--k", "-k", help="A list len
 ConfigOption = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="As Snakemake's --config; repeat it.")
 ]
+RunArgument = Annotated[Path, typer.Argument(help="The folder of a trained run.")]
+MovedPluginOption = Annotated[Path | None, typer.Option(help="The model's file, if it has moved.")]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model setting; repeat it.")]
 
 
-def _assignments(items: list[str] | None) -> dict[str, Any]:
-    import yaml
+def _assignments(items: list[str] | None, *, of_study: bool = False) -> dict[str, Any]:
+    from bench.study_yaml import parse_assignment
 
-    values = {}
-    for item in items or ():
-        key, equals, text = item.partition("=")
-        try:
-            values[key.strip()] = yaml.safe_load(text)
-        except yaml.YAMLError:
-            equals = ""
-        if not equals:
-            raise BenchError(f"expected KEY=VALUE with a YAML value, found {item!r}")
-    return values
+    return dict(parse_assignment(item, of_study=of_study) for item in items or ())
 
 
 def _plan(study: str, config: list[str] | None) -> "Plan":
     from bench.study.config import load_study
     from bench.study.plan import Plan
 
-    return Plan(load_study(study, _assignments(config)))
+    return Plan(load_study(study, _assignments(config, of_study=True)))
 
 
 def _split_spec(
@@ -125,8 +118,11 @@ def run(
     device: Device = Device.auto,
 ) -> None:
     """Train and evaluate one model, without Snakemake."""
+    from bench.data.audit import tolerated_leaks
+    from bench.data.inputs import describe_unused
     from bench.data.prepare import load_split
     from bench.runs.devices import keep_freed_memory
+    from bench.runs.store import Store
     from bench.study.options import task_for
     from bench.study.single_run import plan_run, run_in_folder
 
@@ -136,9 +132,9 @@ def run(
     )
     seed = (spec.seed if spec.method == "folds" else 0) if seed is None else seed
     job = plan_run(spec, task, model, seed, _assignments(settings), plugin or [], study, test=not validation_only)
-    data = load_split(spec, out / "raw")
-    for what, count in data.dataset.notes.items():
-        print(f"{count:,} {what}", file=sys.stderr)
+    data = load_split(spec, out / "raw", Store().raw)
+    for line in [*describe_unused(data.dataset.inputs), *(f"{n:,} {what}" for what, n in data.dataset.notes.items())]:
+        print(line, file=sys.stderr)
     keep_freed_memory()
     record = run_in_folder(job, data.prove(), out, device.value)
     if job.model.fits_on_validation:
@@ -146,6 +142,8 @@ def run(
     print(f"{model} on {spec.dataset.title}, lists of {task.rank}, {'validation' if validation_only else 'test'}:")
     for measure, value in record.metrics("validation" if validation_only else "test", task.measures).items():
         print(f"  {f'{measure.metric}@{measure.k}':<14} {measure.candidates:<5} {value:.4f}")
+    for leak in tolerated_leaks(data):
+        print(f"LEAK: {leak}")
     print(out / ("validation.csv" if validation_only else "metrics.csv"))
 
 
@@ -205,7 +203,8 @@ def report(
     plan = _plan(study, config)
     for sentence in shortfalls(plan):
         print(sentence, file=sys.stderr)
-    print(build_all(plan, fetch=fetch))
+    page = build_all(plan, fetch=fetch)
+    print(*plan.store.leaks(plan.splits), page, sep="\n")
 
 
 @app.command()
@@ -224,18 +223,51 @@ def reference(
 
 @app.command()
 def recommend(
-    run: Annotated[Path, typer.Argument(help="The folder of a trained run.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    run: RunArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="The CSV or .parquet file to write. Default: CSV on the console.")
+    ] = None,
     k: Annotated[int, typer.Option("--k", "-k", min=1)] = 10,
+    new: Annotated[
+        list[Path] | None, typer.Option(help="The content of targets that were not in the data; repeat it for vectors.")
+    ] = None,
     query: Annotated[list[str] | None, typer.Option(help="Only for this id; repeat it.")] = None,
-    candidates: Annotated[str, typer.Option(help="all; or cold or warm, where targets are listed.")] = "all",
-    plugin: Annotated[Path | None, typer.Option(help="The model's file, if it has moved.")] = None,
+    candidates: Annotated[
+        str | None,
+        typer.Option(help="Where targets are listed: all, cold, warm or new. Default: all, or the new ones."),
+    ] = None,
+    rank: Annotated[Listed | None, typer.Option(help="With --new: what a list holds. Default: as trained.")] = None,
+    held_out: Annotated[bool, typer.Option("--held-out", help="As evaluated: leave out training pairs alone.")] = False,
+    plugin: MovedPluginOption = None,
 ) -> None:
-    """Write top-K lists with the data's own ids."""
-    from bench.api import load_run
-    from bench.evaluation.lists import write_rows
+    """Write top-K lists with the data's own ids. None holds a pair that the data has."""
+    from bench.serving.recommend import recommend as make_lists
+    from bench.serving.recommend import write_lists
+    from bench.serving.stored import StoredRun
 
-    write_rows(out, *load_run(run, plugin=plugin)._lists(k, query, candidates))
+    stored, listed = StoredRun.open(run, plugin), rank.value if rank else None
+    lists = make_lists(stored, k, queries=query, candidates=candidates, new=new or [], rank=listed, held_out=held_out)
+    for remark in lists.remarks:
+        print(remark, file=sys.stderr)
+    write_lists(out, lists)
+    if out:
+        print(out)
+
+
+@app.command()
+def refit(
+    run: RunArgument,
+    out: Annotated[Path, typer.Option(help="The folder for the model and its data. The same command resumes it.")],
+    plugin: MovedPluginOption = None,
+    device: Device = Device.auto,
+) -> None:
+    """Fit a run's settings on all pairs, for the epochs that validation chose: a model for `bench recommend`."""
+    from bench.runs.devices import keep_freed_memory
+    from bench.serving.refit import refit as refit_run
+    from bench.serving.stored import StoredRun
+
+    keep_freed_memory()
+    refit_run(StoredRun.open(run, plugin), out, device.value)
     print(out)
 
 

@@ -32,6 +32,30 @@ def download(spec: str) -> None:
 
 
 @jobs.command()
+def download_model(spec: str) -> None:
+    from bench.data.spec import DatasetSpec
+    from bench.features.sentences import load_model
+    from bench.runs.store import Store
+    from bench.storage import write_text
+
+    parsed = DatasetSpec.model_validate_json(spec)
+    load_model(parsed.config.embeddings)
+    write_text(Store().model_downloaded(parsed), "")
+
+
+@jobs.command()
+def embed(spec: str) -> None:
+    from bench.data.prepare import embed_texts
+    from bench.data.spec import DatasetSpec
+    from bench.runs.store import Store
+    from bench.storage import write_text
+
+    parsed, store = DatasetSpec.model_validate_json(spec), Store()
+    embed_texts(parsed, store.raw)
+    write_text(store.embedded(parsed), "")
+
+
+@jobs.command()
 def prepare(spec: str) -> None:
     from bench.data.prepare import prepare as prepare_dataset
     from bench.data.spec import DatasetSpec

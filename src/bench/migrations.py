@@ -31,9 +31,16 @@ def _checkpoint_1(meta: Header) -> Header:
     }
 
 
+def _dataset_1(meta: Header) -> Header:
+    """Version 1 kept the encoded content alone, and nothing of how it was read."""
+    return meta | dict.fromkeys(("encoder", "attributes", "origin")) | {"inputs": [], "leaks": [], "late_users": []}
+
+
 #: By format and older version.
 MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
+    ("audit", 1): lambda meta: meta | {"inputs": []},
     ("checkpoint", 1): _checkpoint_1,
+    ("dataset", 1): _dataset_1,
     ("record", 1): _record_1,
     ("split", 1): lambda meta: meta | {"caps_weights": False},
     # None stands for the task of version 1, which follows from the data's kind.

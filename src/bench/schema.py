@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from bench.errors import BenchError, unknown
+from bench.study_yaml import StudyLoader
 
 #: Names become parts of paths, so they are plain. A leading underscore is kept for the project's own folders.
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -49,7 +50,7 @@ def shared_path(relative: str) -> Path:
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.safe_load(path.read_bytes())
+        return yaml.load(path.read_bytes(), StudyLoader)
     except (OSError, yaml.YAMLError) as error:
         raise BenchError(f"cannot read {path}: {error}") from error
 

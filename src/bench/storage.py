@@ -18,9 +18,10 @@ from bench.migrations import MIGRATIONS
 
 #: The version that this release writes, for each stored format.
 FORMATS = {
-    "dataset": 1,
+    "dataset": 2,
     "split": 2,
-    "audit": 1,
+    "audit": 2,
+    "embeddings": 1,
     "labels": 1,
     "record": 2,
     "factors": 1,
@@ -28,6 +29,8 @@ FORMATS = {
     "checkpoint": 2,
     "export": 1,
 }
+#: In bytes. Larger arrays are mostly floats, which take long to compress and hardly shrink.
+_COMPRESSED_BELOW = 1 << 23
 
 
 class DamagedFileError(BenchError):
@@ -48,6 +51,13 @@ def derive_seed(*position: int | str) -> int:
 def file_hash(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def folder_hash(folder: Path) -> str:
+    """Of the names and bytes of all files below it that are not hidden."""
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    hashes = {name: file_hash(path) for name, path in paths.items() if "/." not in f"/{name}"}
+    return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()
 
 
 def publish(scratch: Path, path: Path) -> None:
@@ -97,8 +107,12 @@ def unstamp(kind: str, text: str | bytes, path: Path) -> dict[str, Any]:
 def write_archive(path: Path, kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """Write a NumPy `.npz` whose entry `header` is UTF-8 JSON."""
     entries: dict[str, Any] = {"header": np.frombuffer(stamp(kind, meta).encode(), np.uint8), **arrays}
-    with atomic(path) as scratch, scratch.open("wb") as stream:
-        np.savez_compressed(stream, **entries)
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, values in entries.items():
+            array, entry = np.asarray(values), zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED if array.nbytes < _COMPRESSED_BELOW else zipfile.ZIP_STORED
+            with archive.open(entry, "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, array, allow_pickle=False)
 
 
 def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -55,8 +55,9 @@ def served(server, name, bodies, **config):
 
 
 def test_bundle_layout():
+    assert read_folder(BUNDLES, ids="all").pairs.shape == (3, 4)
     data = read_folder(BUNDLES)
-    assert (data.pairs.shape, data.content.values.shape) == ((3, 4), (4, 2))
+    assert (data.pairs.shape, data.content.values.shape) == ((2, 3), (3, 2))
     assert data.parts["test"].toarray()[1, 2] == data.user_items.toarray()[0, 1] == 1
     assert data.notes == {"repeated pairs merged in user_bundle_train.txt": 1}
     saved = {name: "\ufeff" + text.replace("\n", "\r\n\r\n").replace("\t", " ") for name, text in BUNDLES.items()}
@@ -95,13 +96,13 @@ def test_the_core_filter_once_or_repeated(repeat, users):
 @pytest.mark.parametrize(
     ("files", "name", "text", "cause"),
     [
-        (BUNDLES, "user_item.txt", "0\t1\n0\n", "line 2: expected 2 numbers"),
+        (BUNDLES, "user_item.txt", "0\t1\n0\n", "line 2: expected a whole number from 0, but 'item' is ''"),
+        (BUNDLES, "user_item.txt", "0\t1\t5\n", "line 1: expected 2 numbers"),
         (BUNDLES, "user_item.txt", "0\t1\n\n0\tx\n", "line 3: expected a whole number"),
         (BUNDLES, "user_item.txt", "0\t-1\n", "line 1: expected a whole number"),
-        (BUNDLES, "bundle_item.txt", "0\t1\n4\t0\n", "line 2: bundle 4 is out of range"),
-        (BUNDLES, "x_data_size.txt", "3\t4\t99999999999", "line 1: past the limit"),
-        (AMAZON, "Toys.csv", "A,u,5,1\nA,u\n", "line 2: expected item,user,rating,time"),
-        (AMAZON, "Toys.csv", "item,user,rating,time\n", "line 1: the rating 'rating' is not a number"),
+        (BUNDLES, "bundle_item.txt", "0\t1\n5\t0\n", "line 2: bundle 5 is out of range"),
+        (AMAZON, "Toys.csv", "A,u,5,1\nA,u\n", "line 2: 'rating' is '', not a number"),
+        (AMAZON, "Toys.csv", "A\n", "line 1: expected item, user, rating, time"),
         (AMAZON, "meta_Toys.json", '{"asin": "A"}\n{"asin": ', "line 2: not JSON"),
         (AMAZON, "meta_Toys.json", "[1]", "line 1: expected an object"),
         (CITEULIKE, "users.dat", "1 0\n2 0", "line 2: announces 2 entries but holds 1"),
@@ -115,6 +116,12 @@ def test_the_core_filter_once_or_repeated(repeat, users):
 def test_a_malformed_line_is_named(server, files, name, text, cause):
     with pytest.raises(BenchError, match=f"{name}, {cause}"):
         served(server, "citeulike", files | {name: text}) if files is CITEULIKE else read_folder(files | {name: text})
+
+
+@pytest.mark.parametrize(("size", "cause"), [("3 4 99999999999", "past the limit"), ("3 2 2", "ids run from 0 to 2")])
+def test_stated_sizes_are_checked(size, cause):
+    with pytest.raises(BenchError, match=f"x_data_size.txt .*{cause}"):
+        read_folder(BUNDLES | {"x_data_size.txt": size})
 
 
 def test_a_cut_off_archive_is_named():
@@ -138,14 +145,7 @@ def test_a_missing_file_is_named_before_anything_is_read(files, missing):
 
 def test_the_vocabulary_is_chosen_by_tf_idf_without_stop_words():
     texts = ["the common rare rare rare", "the common rare", "the common", "the common weak", "weak common", "once"]
-    assert Vocabulary.fit(texts, **TextOptions(words=1).model_dump()).transform(texts).toarray().ravel().tolist() == [
-        3,
-        1,
-        0,
-        0,
-        0,
-        0,
-    ]
+    assert Vocabulary.fit(texts, **TextOptions(words=1).model_dump()).names == ["rare"]
 
 
 def test_html_is_stripped_but_not_prose():

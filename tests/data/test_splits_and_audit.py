@@ -57,7 +57,9 @@ def test_default_splits_and_their_refusals():
 
 
 def test_a_model_is_given_no_held_out_pair():
-    assert [field.name for field in fields(TrainingData)] == ["kind", "pairs", "content", "user_items", "ranks_targets"]
+    assert [field.name for field in fields(TrainingData)] == [
+        *("kind", "pairs", "content", "user_items", "ranks_targets", "users", "targets")
+    ]
     rebuilt = replace(SPLIT, rebuild_user_items=True).training(ranks_targets=True)
     assert rebuilt.pairs is SPLIT.train
     assert (rebuilt.user_items != binary(SPLIT.train @ SPLIT.dataset.content.values)).nnz == 0

@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from helpers import bench, same_data
+from own_data import split_of
 
 import bench as api
 from bench.data import lines
-from bench.data.catalog import find_dataset, find_split
-from bench.data.prepare import load_split
+from bench.data.catalog import find_dataset
 from bench.data.readers import pairs
 from bench.errors import BenchError
 
@@ -17,13 +17,6 @@ CLEAN = {
     "interactions.csv": "user,item,split\n007,7,train\n7,007,train\nNA,7,validation\nNA,NA,test\n7,é b,test\n",
     "items.csv": 'item,title\n7,red fox\n007,"red hen"\nNA,old hen\né b,old fox\nnew,red\n',
 }
-
-
-def split_of(files, folder="own", /, **config):
-    Path(folder).mkdir(exist_ok=True)
-    for name, text in files.items():
-        Path(folder, name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load_split(find_split(find_dataset("own", {"own": {"path": folder, **config}})), Path("raw"))
 
 
 def each_line(change):
@@ -39,7 +32,7 @@ SAVED = {
     "CR": lambda text: text.replace("\n", "\r"),
     "capitals and spaces": each_line(lambda n, line: line if n else line.replace("item", " Item ID ").upper()),
     "spaces after commas": lambda text: text.replace(",", ", "),
-    "extra column": each_line(lambda n, line: line + (f",{n}.5" if n else ",price")),
+    "extra column": each_line(lambda n, line: line + (f",note{n}" if n else ",remark")),
     "index column": each_line(lambda n, line: f"{n or ''},{line}"),
     "trailing separator": each_line(lambda n, line: line + ","),
     "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n"),
@@ -85,10 +78,8 @@ def test_ids_are_text_and_a_row_with_no_pair_is_a_target():
         ("interactions.csv", "a,b\nc,d\n", "that has 'user'. Its first line is 'a,b'"),
         ("interactions.csv", "", "The file is empty"),
         ("items.csv", 'item,title\n7,"two\nlines"\n8,"open\n9,x\n', "line 4: a quote is not closed"),
-        ("items.csv", "item,title\n7,café\n".encode("cp1252"), "is not UTF-8 text"),
-        ("items.csv", "item,title\n7,x\n".encode("utf-16"), "is not UTF-8 text"),
         ("vectors.csv", "item,a,b\n7,1,x\n", "line 2: 'b' is 'x', not a number"),
-        ("vectors.csv", "item,a\n7,1\n7,2\n", "line 3: item '7' has two different vectors"),
+        ("vectors.csv", "item,a\n7,1\n7,2\n", "line 3: '7' has two different vectors"),
     ],
 )
 def test_what_is_broken_gets_its_file_line_and_cause(name, text, cause):

@@ -22,7 +22,9 @@ def run():
 def lists_for(run, view, k=20):
     split = run._split
     counts = split.test[:, ~split.warm] if view == "cold" else split.test
-    return run.recommend(k, queries=[split.dataset.users[u] for u in sorted(set(counts.nonzero()[0]))], candidates=view)
+    return run.recommend(
+        k, queries=[split.dataset.users[u] for u in sorted(set(counts.nonzero()[0]))], candidates=view, held_out=True
+    )
 
 
 def test_lists_made_from_an_export_join_a_study_with_the_values_of_our_own_run():

@@ -194,6 +194,11 @@ def test_the_conda_environment_has_the_packages_requirements():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = yaml.safe_load((ROOT / "workflow/envs/bench.yaml").read_text())["dependencies"][-1]["pip"]
     assert listed == [name for name in needed if not name.startswith("snakemake")]
+    extra = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["embeddings"]
+    assert (
+        yaml.safe_load((ROOT / "workflow/envs/embeddings.yaml").read_text())["dependencies"][-1]["pip"]
+        == listed + extra
+    )
 
 
 @pytest.mark.parametrize("name", ["config", "cpu", "demo"])

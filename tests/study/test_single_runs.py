@@ -102,9 +102,15 @@ def test_recommendations_keep_the_users_ids_and_reach_a_new_bundle():
     bench("run", "shop", "overlap", "--out", "run")
     bench("recommend", "run", "-k", "2", "--out", "top.csv")
     lists = pd.read_csv("top.csv", dtype=str, keep_default_na=False)
-    assert lists[["user", "bundle"]].to_numpy().tolist() == [["007", "new"], ["007", "t"], ["7", "v"], ["7", "=a,1"]]
+    assert lists[["user", "bundle"]].to_numpy().tolist() == [
+        ["007", "new"],
+        ["007", "NA"],
+        ["7", "'=a,1"],
+        ["7", "new"],
+    ]
     run = api.load_run("run")
-    assert run.recommend(9, queries=["7"], candidates="cold").bundle.tolist() == ["v", "new", "t"]
+    assert run.recommend(9, queries=["7"], candidates="cold").bundle.tolist() == ["new", "t"]
+    assert run.recommend(9, queries=["7"], candidates="cold", held_out=True).bundle.tolist() == ["v", "new", "t"]
     with pytest.raises(BenchError, match="has no user '07'"):
         run.recommend(queries=["07"])
 

@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - beautifulsoup4>=4.12
       - filelock>=3.30
       - implicit>=0.7.2
       - jinja2>=3.1
@@ -14,9 +15,12 @@ dependencies:
       - optuna>=4.0
       - pandas>=2.2
       - pooch>=1.8
+      - pyarrow>=16.1
       - pydantic>=2.10
+      - python-calamine>=0.3
       - python-dateutil>=2.9
       - pyyaml>=6.0
+      - regex>=2023.12.25
       - requests>=2.31
       - safetensors>=0.4
       - scikit-learn>=1.5

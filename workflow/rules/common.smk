@@ -18,11 +18,13 @@ except ModuleNotFoundError:
 
 from bench.study.freshness import results_folder, stamp_path
 from bench.study.reuse import near_misses, shortfalls
-from bench.study.workflow import plan_workflow
+from bench.study.workflow import config_as_written, plan_workflow
 
 try:
     # A study given with --configfile stands alone. Without one, --config changes the study `papers`.
-    FLOW = plan_workflow(config, has_file=bool(workflow.overwrite_configfiles))
+    GIVEN = workflow.config_settings
+    CONFIG = config_as_written(GIVEN.configfiles, GIVEN.config, GIVEN.config_args)
+    FLOW = plan_workflow(CONFIG, has_file=bool(GIVEN.configfiles))
 except bench.BenchError as error:
     raise WorkflowError(str(error)) from None
 
@@ -86,6 +88,11 @@ def announce_declined():
 def announce_what_records_lack():
     for sentence in () if workflow.remote_exec else [*near_misses(PLAN), *shortfalls(PLAN)]:
         logger.warning(sentence)
+
+
+def announce_leaks():
+    for line in STORE.leaks(PLAN.splits):
+        logger.warning(line)
 
 
 def write_partial_report():

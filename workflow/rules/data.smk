@@ -2,12 +2,19 @@
 localrules:
     fetch,
     download,
+    download_model,
 
 
 rule fetch:
     """Download all that the study needs, and nothing else."""
     input:
-        receipts(map(STORE.downloaded, FLOW.datasets.values())),
+        receipts(path for key in FLOW.datasets for path in FLOW.downloads(key)),
+
+
+rule data:
+    """Prepare the study's data sets, and train nothing."""
+    input:
+        receipts(map(STORE.dataset, FLOW.datasets.values())),
 
 
 rule download:
@@ -20,13 +27,42 @@ rule download:
     params:
         bench=BENCH,
         spec=by_key(lambda key: FLOW.datasets[key].model_dump_json()),
+        step="download",
     shell:
-        "{params.bench:q} job download {params.spec:q} 2>&1 | tee {log:q} >&2"
+        "{params.bench:q} job {params.step} {params.spec:q} 2>&1 | tee {log:q} >&2"
+
+
+use rule download as download_model with:
+    output:
+        touch(receipt(STORE.root / "downloaded-model/{key}")),
+    log:
+        STORE.data_log("download-model", "{key}"),
+    conda:
+        "../envs/embeddings.yaml"
+    params:
+        step="download-model",
+
+
+use rule download as embed with:
+    input:
+        by_key(lambda key: receipts(FLOW.downloads(key))),
+    output:
+        touch(receipt(STORE.root / "embedded/{key}")),
+    log:
+        STORE.data_log("embed", "{key}"),
+    conda:
+        "../envs/embeddings.yaml"
+    threads: 8
+    resources:
+        mem_mb=memory(lambda key: 4000 + FLOW.data_memory(FLOW.datasets[key])),
+        runtime=minutes(lambda key: FLOW.embedding_minutes(FLOW.datasets[key])),
+    params:
+        step="embed",
 
 
 rule prepare:
     input:
-        by_key(lambda key: receipts([STORE.downloaded(FLOW.datasets[key])])),
+        by_key(lambda key: receipts(FLOW.data_inputs(key))),
     output:
         touch(receipt(STORE.root / "datasets/{key}.npz")),
     log:

@@ -1,19 +1,20 @@
 """What a split is made of, and what is wrong with it. The rules are general: none names a data set."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from bench.data.inputs import Input, describe_inputs
+from bench.data.leaks import coverage, user_item_leak
 from bench.data.matrices import binary, column_counts, row_counts
 from bench.data.spec import SplitSpec
 from bench.data.split import Split
 from bench.errors import BenchError
 from bench.storage import read_archive, write_archive
 
-COVERED_SHARE = 0.9
 NEAR_CHANCE = 3.0
 _TOP, _MOST_USERS = 20, 2000
 
@@ -37,6 +38,7 @@ class Audit:
     facts: list[Fact]
     leaks: list[str]
     warnings: list[str]
+    inputs: list[Input] = field(default_factory=list)
 
     def describe(self) -> str:
         width = max(len(fact.name) for fact in self.facts)
@@ -44,6 +46,7 @@ class Audit:
             f"{fact.name:<{width}}  {fact.text:>10}" + ("" if fact.paper is None else f"  (published: {fact.paper:,})")
             for fact in self.facts
         ]
+        lines += ["", *describe_inputs(self.inputs)] * bool(self.inputs)
         lines += ["", *(f"WARNING: {warning}" for warning in self.warnings)]
         return "\n".join(lines + ([f"LEAK: {leak}" for leak in self.leaks] or ["No leak found."]))
 
@@ -53,7 +56,8 @@ class Audit:
     @classmethod
     def load(cls, path: Path) -> Self:
         meta, _ = read_archive(path, "audit")
-        return cls(**{**meta, "facts": [Fact(**fact) for fact in meta["facts"]]})
+        facts, inputs = [Fact(**fact) for fact in meta.pop("facts")], [Input(*entry) for entry in meta.pop("inputs")]
+        return cls(**meta, facts=facts, inputs=inputs)
 
 
 def require_same_data(spec: SplitSpec, digests: set[str]) -> None:
@@ -95,18 +99,29 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
         *(Fact(f"{targets} that are no {part} candidates", _any(barred)) for part, barred in split.barred.items()),
         *(Fact(what, count) for what, count in data.notes.items()),
     ]
-    leaks, warnings = split.leaks(), [f"{count:,} {what}" for what, count in data.notes.items() if "repeated" in what]
+    warnings = [f"{count:,} {what}" for what, count in data.notes.items() if "repeated" in what]
     if data.user_items is not None:
-        _audit_user_items(split, data.user_items, facts, leaks, warnings)
-    return Audit(split.digest, {key: int(count) for key, count in counts.items()}, facts, leaks, warnings)
+        _audit_user_items(split, data.user_items, facts, warnings)
+    totals = {key: int(count) for key, count in counts.items()}
+    return Audit(split.digest, totals, facts, split.leaks() + tolerated_leaks(split), warnings, data.inputs)
 
 
-def _audit_user_items(
-    split: Split, supplied: csr_array, facts: list[Fact], leaks: list[str], warnings: list[str]
-) -> None:
+def tolerated_leaks(split: Split) -> list[str]:
+    """The leaks for which a split is not refused. Whatever shows a metric shows these too."""
+    found = [leak.text for leak in split.dataset.leaks if leak.accepted]
+    if leak := user_item_leak(split.dataset, *split.parts.values()):
+        remedy = (
+            "Models do not see them here: they are rebuilt from training bundles."
+            if split.rebuild_user_items
+            else "`user_items: rebuilt` replaces them by the items of training bundles."
+        )
+        found.append(f"{leak}. {remedy}")
+    return found
+
+
+def _audit_user_items(split: Split, supplied: csr_array, facts: list[Fact], warnings: list[str]) -> None:
     bundles = split.dataset.content.values
-    sizes = row_counts(bundles)[split.test.nonzero()[1]]
-    covered = float(np.mean((_overlaps(supplied, bundles, split.test) == sizes) & (sizes > 0))) if len(sizes) else 0.0
+    covered = coverage(supplied, bundles, split.train, split.test).whole
     direct, through = _lift(supplied, split), _lift(binary(split.train @ bundles), split)
     facts += [
         Fact("user-item pairs", int(supplied.nnz)),
@@ -115,15 +130,6 @@ def _audit_user_items(
         Fact("hits by overlap with the user's items, times chance", direct),
         Fact("hits by overlap with training bundles, times chance", through),
     ]
-    if covered > COVERED_SHARE:
-        remedy = (
-            "Models do not see them here: they are rebuilt from training bundles."
-            if split.rebuild_user_items
-            else "`user_items: rebuilt` replaces them by the items of training bundles."
-        )
-        leaks.append(
-            f"the supplied user-item pairs hold every item of the bundle for {covered:.1%} of the test pairs. {remedy}"
-        )
     if direct < NEAR_CHANCE and through > NEAR_CHANCE * max(direct, 1):
         warnings.append(
             f"overlap with a user's items finds validation bundles {direct:.1f} times as often as chance, but overlap "
@@ -134,13 +140,6 @@ def _audit_user_items(
 
 def _any(values: np.ndarray) -> int:
     return int(np.count_nonzero(values))
-
-
-def _overlaps(profile: csr_array, bundles: csr_array, pairs: csr_array) -> np.ndarray:
-    """For each pair, how many of the bundle's items are in the user's profile."""
-    users, targets = pairs.nonzero()
-    chunks = [slice(start, start + 4096) for start in range(0, len(users), 4096)]
-    return np.concatenate([np.zeros(0), *(profile[users[c]].multiply(bundles[targets[c]]).sum(axis=1) for c in chunks)])
 
 
 def _lift(profile: csr_array, split: Split) -> float:

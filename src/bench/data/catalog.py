@@ -10,7 +10,7 @@ from bench.data.folders import describe_folder, folder_name, releases_split, req
 from bench.data.spec import FOLDS, DatasetConfig, DatasetSpec, Holdout, Size, Source, SplitMethod, SplitSpec
 from bench.errors import BenchError, unknown
 from bench.schema import read_yaml, shared_path
-from bench.storage import file_hash
+from bench.storage import file_hash, folder_hash
 
 Entries = Mapping[str, Mapping[str, Any]]
 
@@ -42,8 +42,12 @@ def find_dataset(reference: str, data: Entries | None = None, sources: Entries |
         raise BenchError(unknown("data set or folder", reference, [*builtin, *data]))
     if "path" in values:
         values = describe_folder(values)
+    if isinstance(model := values.get("embeddings"), str) and model:
+        values["embeddings"] = _model_reference(model, name)
     config = DatasetConfig.parse(values, f"data set {name}")
     files = {role: _source(config, file, sources or {}) for role, file in config.files.items()}
+    if Path(config.embeddings).is_absolute():
+        files["embeddings"] = Source(sha256=folder_hash(Path(config.embeddings)))
     return DatasetSpec.parse({"name": name, "config": config, "sources": files, "base": base or ""}, f"data set {name}")
 
 
@@ -82,8 +86,18 @@ def rough_size(dataset: DatasetSpec) -> Size:
     if size := config.about.size or config.about.paper:
         return size
     paths = [Path(config.path, name) for name in config.files.values()]
-    pairs = sum(path.stat().st_size * (4 if path.suffix == ".gz" else 1) for path in paths if path.exists()) // 30
+    packed = (".gz", ".parquet", ".xlsx")
+    pairs = sum(path.stat().st_size * (4 if path.suffix in packed else 1) for path in paths if path.exists()) // 30
     return Size(users=pairs // 10, targets=pairs // 20, pairs=pairs, features=config.text.words)
+
+
+def _model_reference(model: str, dataset: str) -> str:
+    """A folder's absolute path, or a name as it is."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return str(folder.resolve())
+    if model.startswith((".", "/", "~")):
+        raise BenchError(f"data set {dataset}: the folder {model}, named under `embeddings`, does not exist")
+    return model
 
 
 def _merge(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,36 +1,110 @@
 """One data model for both papers: users, and targets that have content."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
+from bench.data.inputs import Input, Origin
 from bench.data.matrices import binary, pack, unpack
 from bench.data.spec import Kind
+from bench.errors import BenchError
+from bench.features.attributes import Attributes
+from bench.features.encoder import Encoder
 from bench.storage import read_archive, write_archive
 
 PARTS = ("train", "validation", "test")
-ContentKind = Literal["items", "words", "friends", "vectors"]
+ContentKind = Literal["items", "words", "friends", "vectors", "features"]
+
+PREPARE_AGAIN = (
+    "this data was prepared by a release that kept neither its raw content nor its encoders. Repeat the `bench run` "
+    "command; or for a study, delete the data set's file in results/_store/datasets and make the target `data`. "
+    "Nothing is trained again."
+)
+#: Content with more values is stored without its two further forms, each of which is as large.
+STORED_FORMS_UP_TO = 1 << 24
+
+
+class _Form:
+    """A field of `Content` that, unless it is given, the encoder makes when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, content: "Content | None", owner: type) -> Any:
+        if content is None:  # the field's default
+            return None
+        if self.name not in vars(content):
+            vars(content).update(zip(("tfidf", "dense"), content.source()[1].transform(content.values), strict=True))
+        return vars(content)[self.name]
+
+    def __set__(self, content: "Content", value: Any) -> None:
+        if value is not None:
+            vars(content)[self.name] = value
 
 
 @dataclass(frozen=True)
 class Content:
-    """Three forms of the targets' content, each with one row per target."""
+    """Three forms of the targets' content, each with one row per target, and what they were made from."""
 
     kind: ContentKind
+    """`features` is any mix of the others, and categories and numbers."""
     values: csr_array
-    """A bundle's items or a user's friends (binary), an item's word counts, or vectors as the user gave them."""
-    tfidf: csr_array
-    """Rows of unit length: sublinear tf-idf, or the user's vectors."""
-    dense: np.ndarray
-    """Standardised columns: SVD components, or the user's vectors."""
+    """A bundle's items, a user's friends and categories (binary); word counts; numbers' shares; vectors as given."""
+    tfidf: _Form = _Form()
+    """A CSR array with rows of unit length: sublinear tf-idf of counts, and vectors."""
+    dense: _Form = _Form()
+    """An array with standardised columns: SVD components of counts, and vectors."""
+    encoder: Encoder | None = None
+    raw: Attributes | None = None
+    """All but the vectors, which `values` holds."""
 
     @property
     def network_input(self) -> csr_array | np.ndarray:
         """What the content networks read: a bundle's sparse items, and the dense form of anything else."""
         return self.values if self.kind == "items" else self.dense
+
+    def source(self) -> tuple[Attributes, Encoder]:
+        if self.raw is None or self.encoder is None:
+            raise BenchError(PREPARE_AGAIN)
+        return self.raw, self.encoder
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each target's text as it was written, or an empty string."""
+        return self.source()[0].texts
+
+    @property
+    def attributes(self) -> dict[str, list[Any]]:
+        """By column, each target's text, category, list of categories or number."""
+        return self.source()[0].columns
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """The name of each column of `values` and `tfidf`."""
+        return self.source()[1].names
+
+    @property
+    def exact(self) -> dict[str, csr_array]:
+        """What identifies the content. The last bits of embeddings differ between machines, so their text stands in."""
+        if not (span := self.encoder and self.encoder.embedded):
+            return {"content": self.values}
+        texts = np.frombuffer(hashlib.sha256(json.dumps(self.texts).encode()).digest(), np.uint8)
+        others = hstack([self.values[:, : span.start], self.values[:, span.stop :]], format="csr")
+        return {"content": others, "texts": csr_array(texts[None])}
+
+
+class Leak(NamedTuple):
+    """A column of content that gives pairs away."""
+
+    text: str
+    accepted: bool
+    """Whether the user named the column as content."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +122,15 @@ class Dataset:
     """What the reader merged or dropped, and how often."""
     debuts: np.ndarray | None = None
     """For a split by time: (targets,) the place in `PARTS` of each one's first pair, or 3 if it has none."""
+    late_users: list[str] = field(default_factory=list)
+    """For a split by time: those left out for having no training pair. A model for use gets them back."""
+    late_pairs: csr_array | None = None
+    """(late users, targets)"""
+    low_rated: csr_array | None = None
+    """(users and then late users, targets) pairs below the rating threshold. They are never recommended."""
+    inputs: list[Input] = field(default_factory=list)
+    leaks: list[Leak] = field(default_factory=list)
+    origin: Origin | None = None
 
     @property
     def pairs(self) -> csr_array:
@@ -55,18 +138,39 @@ class Dataset:
         return binary(sum(others, first))
 
     def save(self, path: Path) -> None:
-        content = self.content
-        meta = {name: getattr(self, name) for name in ("kind", "users", "targets", "notes")}
-        matrices = {**self.parts, "values": content.values, "tfidf": content.tfidf, "user_items": self.user_items}
-        arrays = {**pack(matrices), "dense": content.dense} | ({} if self.debuts is None else {"debuts": self.debuts})
-        write_archive(path, "dataset", {**meta, "content": content.kind}, arrays)
+        content, raw = self.content, self.content.raw
+        encoder, arrays = content.encoder.pack() if content.encoder else (None, {})
+        meta = {
+            name: getattr(self, name) for name in ("kind", "users", "targets", "notes", "late_users", "inputs", "leaks")
+        }
+        meta |= {"content": content.kind, "encoder": encoder, "attributes": raw and vars(raw)}
+        meta |= {"origin": self.origin and self.origin.model_dump(mode="json")}
+        arrays |= pack({**self.parts, "values": content.values} | {name: getattr(self, name) for name in _OPTIONAL})
+        if content.values.nnz <= STORED_FORMS_UP_TO or not content.encoder:
+            arrays |= pack({"tfidf": content.tfidf}) | {"dense": content.dense}
+        write_archive(path, "dataset", meta, arrays | ({} if self.debuts is None else {"debuts": self.debuts}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         meta, arrays = read_archive(path, "dataset")
         matrices = unpack(arrays)
-        content = Content(meta.pop("content"), matrices["values"], matrices["tfidf"], arrays["dense"])
-        parts = {part: matrices[part] for part in PARTS if part in matrices}
-        return cls(
-            parts=parts, content=content, user_items=matrices.get("user_items"), debuts=arrays.get("debuts"), **meta
+        values, encoder, raw, origin = (
+            matrices["values"],
+            meta.pop("encoder"),
+            meta.pop("attributes"),
+            meta.pop("origin"),
         )
+        sources = encoder and Encoder.unpack(encoder, arrays), raw and Attributes(**raw)
+        meta.update({name: matrices.get(name) for name in _OPTIONAL})
+        return cls(
+            parts={part: matrices[part] for part in PARTS if part in matrices},
+            content=Content(meta.pop("content"), values, matrices.get("tfidf"), arrays.get("dense"), *sources),
+            debuts=arrays.get("debuts"),
+            inputs=[Input(*entry) for entry in meta.pop("inputs")],
+            leaks=[Leak(*leak) for leak in meta.pop("leaks")],
+            origin=origin and Origin.parse(origin, str(path)),
+            **meta,
+        )
+
+
+_OPTIONAL = ("user_items", "late_pairs", "low_rated")

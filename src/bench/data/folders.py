@@ -2,34 +2,53 @@
 
 import re
 from collections.abc import Container, Mapping
-from fnmatch import fnmatch
+from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bench.data.delimited import DelimitedFile
-from bench.data.spec import DatasetConfig
+from bench.data.lines import refuse_oversized
+from bench.data.spec import DatasetConfig, Headers, TableOptions
 from bench.errors import BenchError, unknown
+from bench.schema import Schema
 
+if TYPE_CHECKING:
+    from bench.data.tables.table import Table
 
-def _table(stem: str) -> tuple[str, ...]:
-    return tuple(f"{stem}.{suffix}{packed}" for suffix in ("csv", "tsv") for packed in ("", ".gz"))
+_TABLE = r"\.(?:[ct]sv(?:\.gz)?|xlsx|parquet)"
+_JSON = r"\.jsonl?(?:\.gz)?"
 
-
-#: For each layout, the file names (in any letter case) that play each role. The first role marks the layout.
-ROLES: dict[str, dict[str, tuple[str, ...]]] = {
+#: For each layout and role: the usual file name, and the pattern of all that are taken, in any letter case.
+#: The first role marks the layout.
+ROLES: dict[str, dict[str, tuple[str, str]]] = {
     "tables": {
-        stem: _table(stem) for stem in ("interactions", "items", "bundle_items", "user_items", "users", "vectors")
+        "interactions": ("interactions.csv", rf"interactions?{_TABLE}|.+\.inter"),
+        "items": ("items.csv", rf"items?{_TABLE}|(?!u\.).+\.item"),
+        "bundle_items": ("bundle_items.csv", rf"bundles?[-_ ]?items?{_TABLE}"),
+        "user_items": ("user_items.csv", rf"users?[-_ ]?items?{_TABLE}"),
+        "users": ("users.csv", rf"users?{_TABLE}|(?!u\.).+\.user"),
+        "vectors": ("vectors.csv", rf"vectors?(?:{_TABLE}|\.npy)"),
     },
     "bundles": {
-        "train": ("user_bundle_train.txt",),
-        "validation": ("user_bundle_tune.txt",),
-        "test": ("user_bundle_test.txt",),
-        "bundle_items": ("bundle_item.txt",),
-        "user_items": ("user_item.txt",),
-        "size": ("*_data_size.txt",),
+        "train": ("user_bundle_train.txt", r"user_bundle_train\.txt"),
+        "validation": ("user_bundle_tune.txt", r"user_bundle_(?:tune|val|valid|validation|dev)\.txt"),
+        "test": ("user_bundle_test.txt", r"user_bundle_test\.txt"),
+        "bundle_items": ("bundle_item.txt", r"bundle_items?\.txt"),
+        "user_items": ("user_item.txt", r"user_items?\.txt"),
+        "size": ("<name>_data_size.txt", r".*_data_size\.txt"),
     },
-    "amazon": {"metadata": ("meta_*.json.gz", "meta_*.json"), "ratings": ()},
+    "amazon": {"metadata": ("meta_<category>.json.gz", rf"meta_.*{_JSON}"), "ratings": ("<category>.csv", "")},
 }
+#: An unread file whose name is this near to that of a role which no file plays was probably meant for it.
+_NEAR_NAME = 0.75
+
+
+class _Folder(Schema):
+    """Those keys of a data set that say how to look into its folder."""
+
+    files: dict[str, str] = {}
+    ignore: list[str] = []
+    columns: Headers = {}
+    tables: dict[str, TableOptions] = {}
 
 
 def folder_name(folder: Path, reserved: Container[str]) -> str:
@@ -43,83 +62,124 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
     folder = Path(str(values["path"])).expanduser().resolve()
     if not folder.is_dir():
         raise BenchError(f"the data folder {folder} does not exist")
-    given = DatasetConfig.parse({**values, "layout": "tables", "cold": values.get("cold", "items")}, str(folder))
-    layout = values.get("layout") or _layout(folder, given.files)
+    if stray := [str(key) for key in values if key not in DatasetConfig.model_fields]:
+        raise BenchError(f"{folder}: {unknown('key', stray[0], DatasetConfig.model_fields)}")
+    given = _Folder.parse({key: values[key] for key in _Folder.model_fields if key in values}, str(folder))
+    names = [name for name in other_files(folder, given.files) if name not in given.ignore]
+    layout = values.get("layout") or _layout(folder, names, given.files)
     if layout not in ROLES:
         raise BenchError(unknown("layout of a folder", str(layout), ROLES))
-    files = dict(given.files)
-    for role, name in files.items():
-        if role not in ROLES[layout]:
-            raise BenchError(f"{folder}: {unknown('role in `files`', role, ROLES[layout])}")
-        if not (folder / name).is_file():
-            raise BenchError(f"{folder / name}, named under `files.{role}`, does not exist")
-    for role, patterns in ROLES[layout].items():
-        if role not in files and (found := _find(folder, patterns, role)):
-            files[role] = found
-    cold = (
-        values.get("cold") or {"bundles": "bundles", "amazon": "items"}.get(layout) or _cold_side(folder, given, files)
-    )
-    if layout == "amazon" and "ratings" not in files and "metadata" in files:
-        category = files["metadata"].lower().removeprefix("meta_").split(".json")[0]
-        names = [f"{category}{end}" for end in (".csv", ".csv.gz", ".json.gz", ".json", "_5.json.gz", "_5.json")]
-        if found := next(filter(None, (_find(folder, (name,), "ratings") for name in names)), None):
-            files["ratings"] = found
-    return {**values, "path": str(folder), "layout": layout, "cold": cold, "files": _used(folder, layout, cold, files)}
+    files = _files(folder, layout, names, given.files)
+    cold = values.get("cold") or {"bundles": "bundles", "amazon": "items"}.get(layout)
+    if layout == "tables" and "interactions" in files:
+        table = _interactions(folder / files["interactions"], given)
+        for role in given.columns.keys() & {"split", "rating", "time"} | {"split"} & _stated_split(values):
+            table.position(role)
+        cold = cold or (
+            "bundles" if table.has("bundle") else "users" if "users" in files and "items" not in files else None
+        )
+    cold = cold or "items"
+    used = _used(folder, layout, cold, files, names)
+    if stray := [role for role in given.files if role not in used]:
+        raise BenchError(
+            f"{folder}: `files.{stray[0]}` would not be read, since {cold} are cold. Remove it, or set `cold`."
+        )
+    for name in used.values():
+        refuse_oversized(folder / name)
+    return {**values, "path": str(folder), "layout": layout, "cold": cold, "files": used}
+
+
+def other_files(folder: Path, files: Mapping[str, str]) -> list[str]:
+    """The names of the folder's files that play no role, less hidden ones and spreadsheets' locks."""
+    names = (path.name for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
+    return sorted(set(names) - set(files.values()))
 
 
 def releases_split(config: DatasetConfig) -> bool:
     """Whether the files say which pairs are for testing."""
     if config.layout == "tables":
-        table = DelimitedFile(Path(config.path, config.files["interactions"]), ["user"], config.columns)
-        return table.has("split")
+        return _interactions(Path(config.path, config.files["interactions"]), config).has("split")
     return "test" in config.files
 
 
 def require_times(config: DatasetConfig) -> None:
     """Refuse a table of pairs that has no column of times, before any job starts."""
     if config.layout == "tables":
-        DelimitedFile(Path(config.path, config.files["interactions"]), ["user"], config.columns).position("time")
+        _interactions(Path(config.path, config.files["interactions"]), config).position("time")
 
 
-def _find(folder: Path, patterns: tuple[str, ...], role: str) -> str | None:
-    names = sorted(
-        p.name for p in folder.iterdir() if p.is_file() and any(fnmatch(p.name.lower(), q) for q in patterns)
-    )
-    if len(names) > 1:
-        raise BenchError(f"{folder} has {' and '.join(names)}; say which is meant with `files.{role}`")
-    return names[0] if names else None
+def _stated_split(values: Mapping[str, Any]) -> set[str]:
+    return {"split"} if values.get("split") == "released" else set()
 
 
-def _layout(folder: Path, files: Mapping[str, str]) -> str:
+def _interactions(path: Path, config: DatasetConfig | _Folder) -> "Table":
+    from bench.data.tables.header import Heading  # Arrow is slow to import, and built-in data needs none of this
+    from bench.data.tables.table import Table
+
+    return Table(path, Heading(["user"], config.columns, role="interactions"), config.tables.get("interactions"))
+
+
+def _find(folder: Path, names: list[str], pattern: str, role: str) -> str | None:
+    found = [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
+    if len(found) > 1:
+        raise BenchError(f"{folder} has {' and '.join(found)}; say which is meant with `files.{role}`")
+    return found[0] if found else None
+
+
+def _layout(folder: Path, names: list[str], files: Mapping[str, str]) -> str:
     for layout, roles in ROLES.items():
-        role, patterns = next(iter(roles.items()))
-        if role in files or _find(folder, patterns, role):
+        role, (_, pattern) = next(iter(roles.items()))
+        if role in files or _find(folder, names, pattern, role):
             return layout
     raise BenchError(
         f"{folder} holds no data set: it has no interactions.csv (tables), user_bundle_train.txt (bundle layout) or "
-        "meta_<category>.json.gz (Amazon 2018). Other names go under `files` in the study's `data`."
+        "meta_<category>.json.gz (Amazon). Other names go under `files` in the study's `data`."
     )
 
 
-def _cold_side(folder: Path, config: DatasetConfig, files: Mapping[str, str]) -> str:
-    if "interactions" in files and DelimitedFile(folder / files["interactions"], ["user"], config.columns).has(
-        "bundle"
-    ):
-        return "bundles"
-    return "users" if "users" in files and "items" not in files else "items"
+def _files(folder: Path, layout: str, names: list[str], stated: Mapping[str, str]) -> dict[str, str]:
+    """The file of each role that has one."""
+    files = dict(stated)
+    for role, name in files.items():
+        if role not in ROLES[layout]:
+            raise BenchError(f"{folder}: {unknown('role in `files`', role, ROLES[layout])}")
+        if not (folder / name).is_file():
+            raise BenchError(f"{folder / name}, named under `files.{role}`, does not exist")
+    for role, (_, pattern) in ROLES[layout].items():
+        if role not in files and (found := _find(folder, names, pattern, role)):
+            files[role] = found
+    if layout == "amazon" and "ratings" not in files and "metadata" in files:
+        category = re.escape(Path(files["metadata"]).name.lower().removeprefix("meta_").split(".json")[0])
+        patterns = [rf"(?:ratings_)?{category}\.csv", rf"(?:ratings_)?{category}\.csv\.gz"]
+        patterns += [rf"(?:reviews_)?{category}{core}\.jsonl?{end}" for core in ("", "_5") for end in (r"\.gz", "")]
+        if found := next(filter(None, (_find(folder, names, pattern, "ratings") for pattern in patterns)), None):
+            files["ratings"] = found
+    return files
 
 
-def _used(folder: Path, layout: str, cold: str, files: Mapping[str, str]) -> dict[str, str]:
-    """The files that the reader opens. A missing one is an error before any job starts."""
-    if layout == "tables":
-        content = "bundle_items" if cold == "bundles" else "vectors" if "vectors" in files else cold
-        needed, optional = ["interactions", content], ["user_items"] if cold == "bundles" else []
+def _used(folder: Path, layout: str, cold: str, files: Mapping[str, str], names: list[str]) -> dict[str, str]:
+    """The files that the reader opens. A missing one is an error before any job starts, and so is a misnamed one."""
+    if layout == "tables" and cold == "bundles":
+        needed, optional = ["interactions", "bundle_items"], ["user_items"]
+    elif layout == "tables":
+        needed, optional = ["interactions", "vectors" if "vectors" in files else cold], [cold, "vectors"]
     elif layout == "bundles":
-        needed, optional = ["train", "bundle_items"], list(ROLES[layout])
+        needed, optional = ["train", "bundle_items"], ["validation", "test", "user_items", "size"]
     else:
         needed, optional = ["metadata", "ratings"], []
-    for role in needed:
-        if role not in files:
-            name = next(iter(ROLES[layout][role]), "<category>.csv")
-            raise BenchError(f"{folder / name} is missing. If it has another name, give that under `files.{role}`.")
+    for role in (role for role in [*needed, *optional] if role not in files and role in ROLES[layout]):
+        usual = ROLES[layout][role][0]
+        if role in needed:
+            raise BenchError(f"{folder / usual} is missing. If it has another name, give that under `files.{role}`.")
+        if near := [name for name in names if name not in files.values() and _is_near(name, usual)]:
+            raise BenchError(
+                f"{folder / near[0]} would not be read, but its name is near to {usual}. In the study's `data`, "
+                f"name it under `files.{role}`, or under `ignore`."
+            )
     return {role: name for role, name in files.items() if role in needed + optional}
+
+
+def _is_near(name: str, usual: str) -> bool:
+    ours, theirs = (re.sub(r"[^a-z]", "", text.lower().split(".")[0]) for text in (usual, name))
+    is_data = not name.lower().endswith((".yaml", ".yml", ".py", ".md", ".ipynb", ".log"))
+    return is_data and SequenceMatcher(None, ours, theirs).ratio() >= _NEAR_NAME

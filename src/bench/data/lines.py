@@ -1,27 +1,55 @@
-"""Text files line by line, gzipped or not."""
+"""Text files, gzipped or not."""
 
 import gzip
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from bench.errors import BenchError, LineError
 
 MAX_FILE_BYTES = 32 << 30
+_SAMPLE_BYTES = 1 << 20
+
+
+def refuse_oversized(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise BenchError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB per file")
+
+
+@contextmanager
+def opened(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
+    """As `open`, with what can go wrong while reading turned into messages."""
+    refuse_oversized(path)
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, mode, **options) as stream:
+            yield stream
+    except UnicodeError:
+        encoding = options["encoding"].removesuffix("-sig").upper()
+        raise BenchError(
+            f"{path} is not {encoding} text throughout. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
+        ) from None
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise BenchError(f"{path} is not a whole gzip file: {error}") from None
+
+
+def encoding_of(path: Path) -> str:
+    """UTF-8, UTF-16 or Windows-1252, by the file's first piece that is not ASCII."""
+    from bs4.dammit import UnicodeDammit
+
+    with opened(path, "rb") as stream:
+        sample = next((piece for piece in iter(lambda: stream.read(_SAMPLE_BYTES), b"") if not piece.isascii()), b" ")
+        while not sample[-2:].isascii() and (rest := stream.read(2)):  # end between two characters
+            sample += rest
+    return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, with their endings."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise BenchError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB per file")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
-            yield from stream
-    except UnicodeDecodeError:
-        raise BenchError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise BenchError(f"{path} is not a whole gzip file: {error}") from None
+    """The lines of a file whose format prescribes UTF-8, with their endings."""
+    with opened(path, "rt", encoding="utf-8-sig", newline="") as stream:
+        yield from stream
 
 
 def whole_numbers(fields: list[str], path: Path, line: int) -> list[int]:

@@ -25,13 +25,22 @@ def row_counts(matrix: csr_array) -> np.ndarray:
 
 
 def column_counts(matrix: csr_array) -> np.ndarray:
-    return np.bincount(matrix.indices, minlength=matrix.shape[1])
+    pieces = np.array_split(matrix.indices, 1 + (matrix.nnz >> 22))  # bincount copies its input at twice the size
+    return sum((np.bincount(piece, minlength=matrix.shape[1]) for piece in pieces), np.zeros(matrix.shape[1], int))
 
 
 def keep_columns(matrix: csr_array, keep: np.ndarray) -> csr_array:
     """`matrix` with the same shape and no entry in the columns where `keep` is false."""
-    rows, columns = matrix.nonzero()
-    return from_pairs(rows[keep[columns]], columns[keep[columns]], matrix.shape)
+    kept = matrix.copy()
+    kept.data *= keep[matrix.indices]
+    return binary(kept)
+
+
+def padded(matrix: csr_array, shape: tuple[int, int]) -> csr_array:
+    """`matrix` with empty rows and columns after its own."""
+    result = matrix.copy()
+    result.resize(shape)
+    return result
 
 
 def pack(matrices: Mapping[str, csr_array | None]) -> dict[str, np.ndarray]:
@@ -39,8 +48,8 @@ def pack(matrices: Mapping[str, csr_array | None]) -> dict[str, np.ndarray]:
     arrays = {}
     for name, matrix in matrices.items():
         if matrix is not None:
-            arrays[f"{name}.data"] = matrix.data.astype(np.float32)
-            arrays[f"{name}.indices"] = matrix.indices.astype(np.int32)
+            arrays[f"{name}.data"] = matrix.data.astype(np.float32, copy=False)
+            arrays[f"{name}.indices"] = matrix.indices.astype(np.int32, copy=False)
             arrays[f"{name}.indptr"] = matrix.indptr.astype(np.int32)
             arrays[f"{name}.shape"] = np.array(matrix.shape, np.int64)
     return arrays
@@ -60,5 +69,6 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> dict[str, csr_array]:
 def matrix_digest(matrices: Mapping[str, csr_array | None]) -> str:
     state = hashlib.sha256()
     for name, array in sorted(pack(matrices).items()):
-        state.update(name.encode() + array.tobytes())
+        state.update(name.encode())
+        state.update(np.ascontiguousarray(array).data)
     return state.hexdigest()[:16]

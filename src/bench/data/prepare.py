@@ -4,17 +4,32 @@ from pathlib import Path
 
 from bench.data.dataset import Dataset
 from bench.data.download import fetch_dataset
-from bench.data.readers import read_dataset
+from bench.data.readers import read_dataset, read_files
+from bench.data.readers.assemble import select
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
 from bench.data.splitters import make_split
+from bench.features.attributes import Attributes
+from bench.features.sentences import embed
+
+_EMBEDDINGS = "_embeddings"
 
 
-def prepare(spec: DatasetSpec, raw: Path) -> Dataset:
-    """Read a data set, after downloading into `raw` whatever is missing there."""
-    return read_dataset(fetch_dataset(spec, raw), spec.config)
+def prepare(spec: DatasetSpec, raw: Path, *others: Path) -> Dataset:
+    """Read a data set, after downloading into `raw` whatever is missing there.
+
+    Sentence embeddings are kept in `raw` too. Those in the `others` folders of downloads are used as well.
+    """
+    return read_dataset(fetch_dataset(spec, raw), spec.config, [folder / _EMBEDDINGS for folder in (raw, *others)])
 
 
-def load_split(spec: SplitSpec, raw: Path) -> Split:
+def embed_texts(spec: DatasetSpec, raw: Path) -> None:
+    """Do the slow part of `prepare` ahead of it: encode those of the targets' texts that have no embedding in `raw`."""
+    content = select(read_files(fetch_dataset(spec, raw), spec.config), spec.config).content
+    assert isinstance(content, Attributes)
+    embed(spec.config.embeddings, content.texts, [raw / _EMBEDDINGS])
+
+
+def load_split(spec: SplitSpec, raw: Path, *others: Path) -> Split:
     """The split is not yet proved."""
-    return make_split(prepare(spec.dataset, raw), spec)
+    return make_split(prepare(spec.dataset, raw, *others), spec)

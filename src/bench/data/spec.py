@@ -1,13 +1,15 @@
 """What is known about a data set before it is read: its files, how to read them, and how to split it."""
 
+import codecs
 import re
 from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from bench.schema import Name, Schema, keyed_values
+from bench.errors import unknown
+from bench.schema import Added, Name, Schema, keyed_values, released_values
 from bench.storage import digest
 
 #: Raised whenever a change to a reader, to the content features or to the splits moves results.
@@ -21,6 +23,21 @@ Layout = Literal["bundles", "citeulike", "aldi", "lastfm", "amazon", "amazon-lis
 SplitMethod = Literal["released", "random", "folds", "time"]
 Holdout = Literal["targets", "both", "pairs", "mixed"]
 Cutoff = Annotated[int, Field(ge=1, le=LARGEST_K)]
+Quoting = Literal["standard", "backslash", "none"]
+ContentType = Literal["text", "category", "categories", "number", "vector", "inferred"]
+
+COLUMN_ROLES = ("user", "item", "bundle", "split", "rating", "time")
+
+
+def _known_roles(columns: dict[str, str]) -> dict[str, str]:
+    for role in columns:
+        if role not in COLUMN_ROLES:
+            raise ValueError(unknown("key", role, COLUMN_ROLES))
+    return columns
+
+
+#: The user's header for some of the `COLUMN_ROLES`.
+Headers = Annotated[dict[str, str], AfterValidator(_known_roles)]
 
 
 def _unquoted(value: Any) -> Any:
@@ -55,6 +72,28 @@ class TextOptions(Schema):
     """A word must occur in this many texts."""
     max_share: float = Field(1.0, gt=0, le=1)
     """A word may occur in at most this share of the texts."""
+    tokens: Annotated[Literal["unicode", "simple"], Added(released="simple")] = "unicode"
+    """`simple` takes runs of two or more letters or digits, which breaks up words that have combining marks."""
+
+
+class TableOptions(Schema):
+    """What one file does not show by itself."""
+
+    header: list[str] = []
+    """For a file with no header: the names of its first columns."""
+    columns: Headers = {}
+    """As the data set's `columns`, for this file alone."""
+    separator: str = Field("", pattern=r'^[^\r\n"]*$')
+    quoting: Quoting | None = None
+    encoding: str = ""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError as error:
+            raise ValueError(str(error)) from None
 
 
 class Size(Schema):
@@ -84,10 +123,20 @@ class DatasetConfig(Schema):
     """The folder of a user's own data. Without it, `files` are downloaded."""
     files: dict[str, str] = {}
     """The file that plays each role of the layout."""
-    columns: dict[str, str] = {}
+    ignore: list[str] = []
+    """Files of the folder that are not to be read, whatever their names suggest."""
+    tables: Annotated[dict[str, TableOptions], Added(released={})] = {}
+    """By role."""
+    columns: Headers = {}
     """For tables: the user's header for each of `user`, `item`, `bundle`, `split`, `rating` and `time`."""
     text_columns: list[str] = []
     """What holds content. Default: a table's columns but the id, and Amazon's fields `title` and `description`."""
+    content: Annotated[Literal["inferred", "text"] | dict[str, ContentType], Added(released="text")] = "inferred"
+    """The columns that are content, each with its type. Or `text`, which takes the words of all columns."""
+    embeddings: Annotated[str, Added(released="")] = ""
+    """A sentence-transformers model, by name or as a folder, whose vectors take the place of the text's words."""
+    ids: Annotated[Literal["occurring", "all"], Added(released="all")] = "occurring"
+    """In the bundle layout, `all` also takes the numbers that no file holds, up to the stated size or the largest."""
     split: SplitMethod = "released"
     """`released` takes the parts that the files give, and splits at random if they give none."""
     holdout: Holdout = "targets"
@@ -100,8 +149,8 @@ class DatasetConfig(Schema):
     """What lists hold unless an experiment says otherwise."""
     select_k: Cutoff | None = None
     """The K that selects unless an experiment says otherwise."""
-    user_items: Literal["supplied", "rebuilt"] = "supplied"
-    """`rebuilt` replaces the user-item pairs by the items of each user's training bundles."""
+    user_items: Literal["checked", "supplied", "rebuilt"] = "checked"
+    """`rebuilt` replaces the user-item pairs by the items of each user's training bundles; `checked`, if they leak."""
     min_rating: float | None = None
     """Keep pairs rated at least this."""
     core: int = Field(0, ge=0)
@@ -127,6 +176,38 @@ class DatasetConfig(Schema):
             raise ValueError(f"a split by time needs times, and the layout '{self.layout}' has none")
         return self
 
+    @model_validator(mode="after")
+    def _content_fits_files(self) -> Self:
+        if self.embeddings and not self.has_text:
+            raise ValueError("`embeddings` needs text, and this data set's files hold none")
+        if isinstance(self.content, dict) and self.text_columns:
+            raise ValueError("`content` and `text_columns` both choose the columns; keep one")
+        if isinstance(self.content, dict) and not (
+            self.has_text and self.layout in ("tables", "amazon", "amazon-lists")
+        ):
+            raise ValueError("`content` chooses columns of a table of items or users, and this data set has none")
+        for role in self.tables:
+            if role not in self.files:
+                raise ValueError(f"tables: {unknown('role', role, self.files)}")
+        return self
+
+    @property
+    def has_text(self) -> bool:
+        """Whether a file can hold text as it was written, and not only counts of words."""
+        roles = ("items", "users") if self.layout == "tables" else ("titles", "metadata")
+        return any(role in self.files for role in roles)
+
+    def keyed(self) -> dict[str, Any]:
+        """What decides the prepared data, besides the files. An option with no say in this layout is left out."""
+        others = {"about", "path", "files", "ignore", "split", "holdout", "user_items", "rank", "select_k"}
+        # A split by time is made while the data is read, since its encoders are fitted on training targets.
+        others |= set() if self.split == "time" else {"split_times", "day_first"}
+        others |= set() if self.layout == "bundles" else {"ids"}
+        others |= set() if self.layout == "tables" or isinstance(self.content, dict) else {"content"}
+        values = self.model_dump(mode="json", exclude=others)
+        values["text"] |= {} if self.has_text else released_values(TextOptions)
+        return keyed_values(DatasetConfig, values)
+
 
 class DatasetSpec(Schema):
     """A named data set with the checksum of each of its files."""
@@ -148,10 +229,9 @@ class DatasetSpec(Schema):
     @cached_property
     def key(self) -> str:
         """The identity of the prepared data. Neither a file's location nor its name is part of it."""
-        others = {"about", "path", "files", "split", "holdout", "user_items", "rank", "select_k"}
-        # A split by time is made while the data is read, since its encoders are fitted on training targets.
-        others |= set() if self.config.split == "time" else {"split_times", "day_first"}
-        options = keyed_values(DatasetConfig, self.config.model_dump(mode="json", exclude=others))
+        options = self.config.keyed()
+        if "embeddings" in self.sources:  # a folder, which its checksum stands for
+            del options["embeddings"]
         if self.generated:
             options["size"] = self.config.about.model_dump()["size"]
         checksums = {role: source.checksum for role, source in self.sources.items()}
@@ -184,5 +264,9 @@ class SplitSpec(Schema):
     @cached_property
     def key(self) -> str:
         config = self.dataset.config
-        identity = [self.dataset.key, self.label, config.holdout, config.user_items, *filter(None, [self.folded])]
+        # Where no user-item pairs are supplied, there is nothing to check.
+        user_items = (
+            "supplied" if config.user_items == "checked" and "user_items" not in config.files else config.user_items
+        )
+        identity = [self.dataset.key, self.label, config.holdout, user_items, *filter(None, [self.folded])]
         return f"{self.dataset.name}-{self.label}-{digest(identity)}"

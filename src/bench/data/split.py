@@ -1,5 +1,6 @@
 """A split into training, validation and test pairs, and the part of it that a model may see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -28,6 +29,10 @@ class TrainingData:
     """(users, items), binary; for bundles only. Where none were supplied, the items of the training bundles."""
     ranks_targets: bool
     """True if a query is a user and targets are ranked; false if a query is a target and users are ranked."""
+    users: Sequence[str] = ()
+    """The data's own id for each row of `pairs`."""
+    targets: Sequence[str] = ()
+    """The data's own id for each column of `pairs`, and so for each row of content."""
 
     @property
     def n_users(self) -> int:
@@ -84,7 +89,10 @@ class Split:
         return supplied
 
     def training(self, ranks_targets: bool) -> TrainingData:
-        return TrainingData(self.dataset.kind, self.train, self.dataset.content, self.user_items, ranks_targets)
+        data = self.dataset
+        return TrainingData(
+            data.kind, self.train, data.content, self.user_items, ranks_targets, data.users, data.targets
+        )
 
     def held_out(self, part: str) -> HeldOut:
         return HeldOut(self.parts[part], self.barred.get(part))
@@ -96,14 +104,18 @@ class Split:
     @cached_property
     def digest(self) -> str:
         """Covers the exact inputs only: the SVD's last bits differ between machines."""
-        inputs = {"content": self.dataset.content.values, "user_items": self.user_items}
+        inputs = {**self.dataset.content.exact, "user_items": self.user_items}
         barred = {f"barred-{part}": csr_array(targets[None]) for part, targets in self.barred.items()}
         return matrix_digest({**self.parts, **inputs, **barred})
 
     def leaks(self) -> list[str]:
-        """Pairs that are in two parts, and held-out targets of a cold split that have a training pair."""
+        """The leaks for which the split is refused.
+
+        They are pairs in two parts, held-out targets of a cold split that have a training pair, and columns of content
+        that give pairs away and that the user did not ask for.
+        """
         users, targets = self.dataset.users, self.dataset.targets
-        found = []
+        found = [leak.text for leak in self.dataset.leaks if not leak.accepted]
         for (first, one), (second, other) in combinations(self.parts.items(), 2):
             rows, columns = one.multiply(other).nonzero()
             if len(rows):

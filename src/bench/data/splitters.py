@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, Dataset
+from bench.data.leaks import user_item_leak
 from bench.data.matrices import binary, column_counts, from_pairs, keep_columns
 from bench.data.spec import FOLDS, SplitSpec
 from bench.data.split import Split
@@ -34,7 +35,8 @@ def make_split(dataset: Dataset, spec: SplitSpec) -> Split:
         validation,
         test,
         cold=config.holdout == "targets",
-        rebuild_user_items=config.user_items == "rebuilt",
+        rebuild_user_items=config.user_items == "rebuilt"
+        or (config.user_items == "checked" and bool(user_item_leak(dataset, train, validation, test))),
         barred=barred,
         caps_weights=spec.method == "folds",
     )

@@ -1,8 +1,9 @@
-"""Top-K lists as files: the export of a split, the scoring of another framework's lists, and our own lists."""
+"""Top-K lists as files: the export of a split, and the scoring of another framework's lists."""
 
 import csv
-import math
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.data.delimited import DelimitedFile
 from bench.data.matrices import row_counts
 from bench.data.split import Split, TrainingData
 from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.ranking import rank, scored_chunks, view_candidates
+from bench.evaluation.ranking import rank, view_candidates
 from bench.evaluation.task import Task, other_side
-from bench.models.base import Scorer
 from bench.storage import atomic, stamp, write_text
 
 
@@ -36,11 +35,19 @@ def sides(split: Split, task: Task) -> tuple[Side, Side]:
     return (users, targets) if task.ranks_targets else (targets, users)
 
 
-def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+def write_rows(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """As CSV; without a path, to the console."""
+    with ExitStack() as stack:
+        scratch = path and stack.enter_context(atomic(path))
+        stream = stack.enter_context(scratch.open("w", encoding="utf-8", newline="")) if scratch else sys.stdout
         writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         writer.writerow(header)
         writer.writerows(rows)
+
+
+def as_cell(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def _test_view(split: Split, data: TrainingData, view: str) -> tuple[np.ndarray, np.ndarray]:
@@ -62,6 +69,7 @@ def export_split(split: Split, task: Task, folder: Path) -> None:
     write_rows(
         folder / "content.csv", [data.kind[:-1], "feature", "value"], ((targets[t], f, v) for t, f, v in entries)
     )
+    _export_raw_content(data, folder)
     if data.user_items is not None:
         owned = zip(*data.user_items.nonzero(), strict=True)
         users = split.dataset.users
@@ -77,6 +85,15 @@ def export_split(split: Split, task: Task, folder: Path) -> None:
         write_rows(folder / f"{name}.csv", [side.name], ([side.ids[index]] for index in ids))
     about = {"digest": split.digest, "rank": task.rank, "list_length": task.list_length}
     write_text(folder / "split.json", stamp("export", about) + "\n")
+
+
+def _export_raw_content(data: TrainingData, folder: Path) -> None:
+    """All ids, what each feature is, and each target's text and attributes. A list's entries are joined by `|`."""
+    write_rows(folder / "vocabulary.csv", ["feature", "name"], enumerate(data.content.vocabulary))
+    write_rows(folder / "users.csv", [other_side(data.kind)[:-1]], ([user] for user in data.users))
+    columns = data.content.attributes
+    cells = (["|".join(c) if isinstance(c, list) else "" if c != c else c for c in own] for own in columns.values())
+    write_rows(folder / "targets.csv", [data.kind[:-1], *columns], zip(data.targets, *cells, strict=True))
 
 
 def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None:
@@ -98,11 +115,20 @@ def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None
 
 def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, dict[int, float]]:
     """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides."""
+    from bench.data.tables.header import Heading  # Arrow is slow to import, and no other job needs it
+    from bench.data.tables.table import Table
+
     (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
-    table = DelimitedFile(path, [query.name, candidate.name])
-    first, second = table.position(query.name), table.position(candidate.name)
+    table = Table(path, Heading([query.name, candidate.name]))
     order = next((name for name in ("score", "rank") if table.has(name)), None)
-    position = table.position(order) if order else 0
+    positions = [table.position(name) for name in filter(None, [query.name, candidate.name, order])]
+    rows = table.columns(positions)
+    values = (rows.numbers(positions[2]) if order else rows.lines) * (1 if order == "score" else -1)
+    # An id may be as `bench recommend` writes it.
+    own = [
+        {as_cell(name): name for name in side.ids} | {name: name for name in side.ids} for side in (query, candidate)
+    ]
+    ids = ([own[side].get(cell, cell) for cell in rows.ids(positions[side]).to_pylist()] for side in (0, 1))
     (asked, allowed), seen = _test_view(split, data, view), data.by_query(split.train)
     queries = {query.ids[index]: int(index) for index in asked}
     candidates = {name: index for index, name in enumerate(candidate.ids) if allowed[index]}
@@ -111,20 +137,17 @@ def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, di
     }
     lists: dict[int, dict[int, float]] = {index: {} for index in queries.values()}
     other = "Were the lists made for another split?"
-    for line, cells in table.rows():
-        owner, listed = queries.get(cells[first]), candidates.get(cells[second])
+    for line, value, first, second in zip(rows.lines.tolist(), values.tolist(), *ids, strict=True):
+        owner, listed = queries.get(first), candidates.get(second)
         if owner is None:
-            raise LineError(path, line, f"{query.name} {cells[first]!r} is no test query of the view '{view}'. {other}")
+            raise LineError(path, line, f"{query.name} {first!r} is no test query of the view '{view}'. {other}")
         if listed is None:
-            raise LineError(
-                path, line, f"{candidate.name} {cells[second]!r} is no candidate of the view '{view}'. {other}"
-            )
+            raise LineError(path, line, f"{candidate.name} {second!r} is no candidate of the view '{view}'. {other}")
         if listed in known[owner]:
-            raise LineError(path, line, f"({cells[first]!r}, {cells[second]!r}) is a training pair. {other}")
+            raise LineError(path, line, f"({first!r}, {second!r}) is a training pair. {other}")
         if listed in lists[owner]:
-            raise LineError(path, line, f"{candidate.name} {cells[second]!r} is listed twice for {cells[first]!r}")
-        value = table.number(cells, position, line) if order else line
-        lists[owner][listed] = value if order == "score" else -value
+            raise LineError(path, line, f"{candidate.name} {second!r} is listed twice for {first!r}")
+        lists[owner][listed] = value
     for owner, scores in lists.items():
         needed = min(task.list_length, len(candidates) - len(known[owner]) * (view != "cold"))
         if len(scores) < needed:
@@ -133,17 +156,3 @@ def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, di
                 f"{path}: {query.name} {query.ids[owner]!r} has {len(scores)} entries and needs {needed}. {hint}"
             )
     return lists
-
-
-def top_lists(
-    scorer: Scorer, split: Split, task: Task, queries: np.ndarray, k: int, view: str, device: torch.device
-) -> Iterator[tuple[str, int, str, float]]:
-    """(query, rank, candidate, score) rows. Training pairs are left out, and ties come in the order of ids."""
-    (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
-    barred = torch.as_tensor(~view_candidates(data, view), device=device)
-    for chunk, scores in scored_chunks(scorer, data, queries, device):
-        values, order = scores.masked_fill_(barred, -torch.inf).sort(descending=True, stable=True)
-        for owner, best, columns in zip(chunk, values[:, :k].tolist(), order[:, :k].tolist(), strict=True):
-            for place, (score, column) in enumerate(zip(best, columns, strict=True), 1):
-                if math.isfinite(score):
-                    yield query.ids[owner], place, candidate.ids[column], score

@@ -1,1 +1,4 @@
-"""Encoders of content. Each is fitted on some targets, and can then transform any."""
+"""Encoders of content. Each is fitted on some targets, and can then transform any.
+
+Every job opens the stored encoders and few use them, so slow libraries are imported where they are called.
+"""

@@ -1,5 +1,6 @@
 """The standardisation that DropoutNet, Heater and JTCN apply to content and to pretrained factors."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,6 +21,15 @@ class Scaler:
             return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
         deviation = rows.std(axis=0)
         return cls(rows.mean(axis=0), np.where(deviation > 1e-12, deviation, 1))
+
+    @classmethod
+    def fit_in_pieces(cls, pieces: Callable[[], Iterable[np.ndarray]]) -> Self:
+        """`fit` on the rows that `pieces` gives, without holding them all."""
+        sums = [(piece.any(axis=1).sum(), piece.sum(axis=0, dtype=np.float64)) for piece in pieces()]
+        count = max(sum(rows for rows, _ in sums), 1)
+        mean = np.sum([total for _, total in sums], axis=0) / count
+        deviation = np.sqrt(sum(np.square(piece[piece.any(axis=1)] - mean).sum(axis=0) for piece in pieces()) / count)
+        return cls(mean, np.where(deviation > 1e-12, deviation, 1))
 
     def transform(self, values: np.ndarray, limit: float = 5.0) -> np.ndarray:
         """The result is clipped to `limit`."""

@@ -44,6 +44,14 @@ class Store:
         """Marks that the files were verified."""
         return self.root / "downloaded" / spec.key
 
+    def model_downloaded(self, spec: DatasetSpec) -> Path:
+        """Marks that the model of its sentence embeddings could be loaded."""
+        return self.root / "downloaded-model" / spec.key
+
+    def embedded(self, spec: DatasetSpec) -> Path:
+        """Marks that the sentence embeddings of its texts are in `raw`."""
+        return self.root / "embedded" / spec.key
+
     def data_log(self, step: str, key: str) -> Path:
         return self.root / "logs" / f"_{step}" / f"{key}.log"
 
@@ -64,6 +72,11 @@ class Store:
 
     def audit(self, spec: SplitSpec) -> Path:
         return self._reused(f"audits/{spec.key}.npz")
+
+    def leaks(self, specs: Sequence[SplitSpec]) -> list[str]:
+        """A line for each leak in the audits that there are of these splits."""
+        audits = [(spec, Audit.load(path)) for spec in specs if (path := self.audit(spec)).exists()]
+        return [f"LEAK in {spec.dataset.name} ({spec.label}): {leak}" for spec, audit in audits for leak in audit.leaks]
 
     def check_against_audit(self, spec: SplitSpec, split: Split) -> None:
         """Refuse a split whose data is not that of its audit, which may be a reused one."""

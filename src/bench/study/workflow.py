@@ -1,6 +1,6 @@
 """What the Snakefile asks about a plan. A `key` here is the wildcard of a rule, and names a job or a batch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ from bench.models.base import Resources
 from bench.runs.batch_worker import pack
 from bench.runs.job import Job
 from bench.runs.store import record_name
+from bench.schema import read_yaml
 from bench.study.batches import FOLDERS, model_of, plan_batches
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan
+from bench.study_yaml import parse_assignment
 
 
 class Workflow:
@@ -69,9 +71,38 @@ class Workflow:
             return self.batches[key].resources
         return model_of(self.plan, self.jobs[key]).resources(rough_size(self.jobs[key].split.dataset))
 
+    def data_inputs(self, key: str) -> list[Path]:
+        """What it takes to prepare a data set."""
+        spec, store = self.datasets[key], self.plan.store
+        return [store.downloaded(spec), *[store.embedded(spec)] * bool(spec.config.embeddings)]
+
+    def downloads(self, key: str) -> list[Path]:
+        spec, store = self.datasets[key], self.plan.store
+        return [store.downloaded(spec), *[store.model_downloaded(spec)] * bool(spec.config.embeddings)]
+
+    @staticmethod
+    def embedding_minutes(dataset: DatasetSpec) -> int:
+        """At ten texts a second. A job that is slower goes on from the embeddings that it has stored."""
+        return 30 + rough_size(dataset).targets // 600
+
     @staticmethod
     def data_memory(dataset: DatasetSpec) -> int:
         return min(2000 + rough_size(dataset).pairs // 1000, 64_000)
+
+
+def config_as_written(files: Sequence[Path], parsed: Mapping[str, Any], assignments: Sequence[str]) -> dict[str, Any]:
+    """Snakemake's `config`, read again. Its own reading lets a repeated key win, and makes numbers of names.
+
+    `parsed` is what it made of the `assignments` of `--config`.
+    """
+    from snakemake.utils import update_config
+
+    config: dict[str, Any] = {}
+    for file in files:
+        update_config(config, read_yaml(Path(file)))
+    numbers = [text for text in assignments if isinstance(parsed.get(text.partition("=")[0]), int | float)]
+    update_config(config, {**parsed, **dict(parse_assignment(text, of_study=True) for text in numbers)})
+    return config
 
 
 def plan_workflow(config: Mapping[str, Any], *, has_file: bool) -> Workflow:

@@ -1,28 +1,43 @@
 """One reader per file layout."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 
 from bench.data.dataset import Dataset
-from bench.data.readers.amazon import read_amazon, read_amazon_lists
-from bench.data.readers.bundles import read_bundles
-from bench.data.readers.citeulike import read_aldi, read_citeulike
-from bench.data.readers.generated import generate
-from bench.data.readers.lastfm import read_lastfm
-from bench.data.readers.tables import read_tables
+from bench.data.folders import other_files
+from bench.data.inputs import Input
+from bench.data.readers.assemble import assemble, select
+from bench.data.readers.raw import RawData
 from bench.data.spec import DatasetConfig
 
-_READERS: dict[str, Callable[[Mapping[str, Path], DatasetConfig], Dataset]] = {
-    "bundles": read_bundles,
-    "citeulike": read_citeulike,
-    "aldi": read_aldi,
-    "lastfm": read_lastfm,
-    "amazon": read_amazon,
-    "amazon-lists": read_amazon_lists,
-    "tables": read_tables,
-    "generated": lambda _, config: generate(config),
+#: By module and function, so that generated data needs none of the libraries that read files.
+_READERS = {
+    "bundles": ("bundles", "read_bundles"),
+    "citeulike": ("citeulike", "read_citeulike"),
+    "aldi": ("citeulike", "read_aldi"),
+    "lastfm": ("lastfm", "read_lastfm"),
+    "amazon": ("amazon", "read_amazon"),
+    "amazon-lists": ("amazon", "read_amazon_lists"),
+    "tables": ("tables", "read_tables"),
+    "generated": ("generated", "generate"),
 }
+_MOST_LISTED_FILES = 30
 
 
-def read_dataset(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
-    return _READERS[config.layout](files, config)
+def read_files(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    module, function = _READERS[config.layout]
+    raw: RawData = getattr(import_module(f"{__name__}.{module}"), function)(files, config)
+    described = {entry.file for entry in raw.inputs}
+    raw.inputs.extend(Input(path.name, "", role) for role, path in files.items() if path.name not in described)
+    if config.path:
+        unread = [name for name in other_files(Path(config.path), config.files) if not name.endswith((".yaml", ".yml"))]
+        if len(unread) > _MOST_LISTED_FILES:
+            unread[_MOST_LISTED_FILES:] = [f"{len(unread) - _MOST_LISTED_FILES:,} more files"]
+        raw.inputs.extend(Input(name, "", "", used=False) for name in unread)
+    return raw
+
+
+def read_dataset(files: Mapping[str, Path], config: DatasetConfig, caches: Sequence[Path] = ()) -> Dataset:
+    """`caches` are the folders of sentence embeddings."""
+    return assemble(select(read_files(files, config), config), config, caches)

@@ -1,80 +1,142 @@
-"""Amazon 2018: a raw category, streamed, and the JSON lists of a prepared one."""
+"""Amazon's reviews: a raw category of 2014, 2018 or 2023, and the JSON lists of a prepared one."""
 
+import ast
 import json
-import math
-from collections.abc import Container, Iterable, Iterator, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bench.data.dataset import Dataset
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bench.data.inputs import Column, Input
 from bench.data.lines import read_lines
-from bench.data.readers.assemble import Texts, assemble
-from bench.data.readers.pairs import Pairs, all_ids, note
-from bench.data.readers.timeline import TimeColumn
+from bench.data.readers.content import read_content
+from bench.data.readers.ids import all_ids
+from bench.data.readers.inference import flatten
+from bench.data.readers.interactions import Interactions
+from bench.data.readers.pairs import note
+from bench.data.readers.raw import RawData
 from bench.data.spec import DatasetConfig
+from bench.data.tables.header import Heading, NoHeaderError
+from bench.data.tables.rows import Rows, matches
+from bench.data.tables.table import Table
 from bench.errors import BenchError, LineError, unknown
+from bench.features.attributes import Attributes
 from bench.features.text import strip_html
 
+Metadata = Iterable[tuple[str, Mapping[str, Any]]]
+
 _USUAL_FIELDS = ("title", "description")
+#: The fields of a review that play each role. In 2023 an `asin` is a variant, and metadata is by `parent_asin`.
+_REVIEW_FIELDS = {
+    "user": ("user_id", "reviewerID"),
+    "item": ("parent_asin", "asin"),
+    "rating": ("rating", "overall"),
+    "time": ("timestamp", "unixReviewTime"),
+}
+_ASIN = r"^(B[0-9A-Z]{9}|\d{9}[\dX])$"
+_BLOCK_LINES = 100_000
 
 
-def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
-    """Holds two integers per kept rating, and the text of those items alone that survive the filter."""
+def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    """Holds the metadata of those items alone that survive the filters."""
+    path = files["ratings"]
+    rows, positions = _reviews(path) if ".json" in path.name.lower() else _ratings(path, config)
+    read = {role: position for role, position in positions.items() if role != "time" or config.split == "time"}
+    uses = {position: role for role, position in read.items()}
+    inputs = [Input(path.name, "", "ratings")]
+    inputs += [Input(path.name, name, uses.get(p, ""), p in uses) for p, name in enumerate(rows.header) if name]
+    rows.numbers(positions["rating"])  # every review has one, so a row without is broken
+    pairs = Interactions.read(rows, read, ("user", "item"), config)
+    return _with_metadata(pairs, read_metadata(files["metadata"]), files["metadata"], config, inputs)
+
+
+def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    listed = [(user, str(item)) for user, items in _json(files["lists"]).items() for item in items]
+    cells = {position: pa.array([pair[position] for pair in listed], pa.string()) for position in (0, 1)}
+    rows = Rows(files["lists"], ["user", "item"], cells, np.ones(len(listed), int))
+    pairs = Interactions.read(rows, {"user": 0, "item": 1}, ("user", "item"), config)
+    return _with_metadata(pairs, _json(files["metadata"]).items(), files["metadata"], config, [])
+
+
+def read_metadata(path: Path) -> Metadata:
+    for line, row in _json_lines(path):
+        yield _field(row, "item", path, line), row
+
+
+def metadata_table(rows: Mapping[str, Mapping[str, Any]], fields: Mapping[str, str], path: Path) -> Table:
+    """A row for each item, and a column for each field. `fields` gives their types."""
+    frame = {"item": list(rows)} | {
+        name: [_cell(row.get(name), kind) for row in rows.values()] for name, kind in fields.items()
+    }
+    return Table(pd.DataFrame(frame, dtype="string"), Heading(["item"]), name=path)
+
+
+def _with_metadata(
+    pairs: Interactions, rows: Metadata, path: Path, config: DatasetConfig, inputs: list[Input]
+) -> RawData:
     notes: dict[str, int] = {}
-    pairs, low = Pairs(files["ratings"].name), 0
-    times = TimeColumn(files["ratings"], config.day_first) if config.split == "time" else None
-    for line, user, item, rating, time in _ratings(files["ratings"]):
-        if config.min_rating is None or rating >= config.min_rating:
-            pairs.add(user, item)
-            if times:
-                times.add(time, line)
-        else:
-            low += 1
-    note(notes, "pairs dropped by the rating threshold", low)
+    columns: list[Column] = []
+    fields = (
+        config.content
+        if isinstance(config.content, dict)
+        else dict.fromkeys(config.text_columns or _USUAL_FIELDS, "text")
+    )
 
-    def texts(wanted: set[str]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        rows = ((row["asin"], row) for _, row in _json_lines(files["metadata"], ("asin",)))
-        for item, text in _texts(rows, wanted, config, files["metadata"]):
-            note(notes, "repeated metadata rows merged", item in found)
-            found[item] = max(found.get(item, ""), text, key=lambda text: (len(text), text))
-        return found
+    def content(targets: list[str]) -> Attributes:
+        found, present = _wanted_rows(rows, set(targets), list(fields), notes)
+        for name in fields if isinstance(config.content, dict) else config.text_columns:
+            if name not in present:
+                raise BenchError(f"the content of {path.name}: {unknown('field', name, present)}")
+        note(notes, "items with no row of content", len(targets) - len(found))
+        typed = config.model_copy(update={"content": fields})
+        read, own, described = read_content(metadata_table(found, fields, path), "item", "metadata", typed)
+        columns.extend(own)
+        others = sorted(present - {*fields, *_REVIEW_FIELDS["item"]})
+        inputs[:] = [entry for entry in inputs if entry.file != path.name]
+        inputs.extend(
+            [Input(path.name, "", "metadata"), *described[2:], *(Input(path.name, name, "", False) for name in others)]
+        )
+        return read.aligned(pa.array(targets, pa.string()), notes)
 
-    return _assemble(config, pairs, texts, notes, times)
-
-
-def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
-    pairs = Pairs(files["lists"].name)
-    for user, items in _json(files["lists"]).items():
-        for item in items:
-            pairs.add(user, str(item))
-    rows = _json(files["metadata"])
-    texts = dict(_texts(rows.items(), rows, config, files["metadata"]))
-    return _assemble(config, pairs, lambda _: texts, {})
+    users, items = all_ids(pairs.users), all_ids(pairs.targets)
+    parts, times, low_rated = pairs.matrices(users, items, notes)
+    return RawData(users.to_pylist(), items.to_pylist(), parts, content, notes, inputs, columns, None, times, low_rated)
 
 
-def _assemble(
-    config: DatasetConfig, pairs: Pairs, texts: Texts, notes: dict[str, int], times: TimeColumn | None = None
-) -> Dataset:
-    users, items = all_ids(pairs.left), all_ids(pairs.right)
-    first = pairs.first_times(users, items, times.seconds()) if times else None
-    return assemble(config, users, items, {"train": pairs.matrix(users, items, notes)}, texts, notes, times=first)
+def _wanted_rows(
+    rows: Metadata, wanted: Container[str], fields: Sequence[str], notes: dict[str, int]
+) -> tuple[dict[str, dict[str, Any]], set[str]]:
+    """The chosen fields of each wanted item, from its longest row; and the names of all fields in the file."""
 
+    def length(row: Mapping[str, Any]) -> tuple[int, str]:
+        text = " ".join(piece for name in fields for piece in _pieces(row.get(name)))
+        return len(text), text
 
-def _texts(
-    rows: Iterable[tuple[str, Mapping[str, Any]]], wanted: Container[str], config: DatasetConfig, path: Path
-) -> Iterator[tuple[str, str]]:
-    """Each wanted item with the text of its metadata row. A field may be a string or a list of paragraphs."""
+    found: dict[str, dict[str, Any]] = {}
     present: set[str] = set()
     for item, row in rows:
         present.update(row)
         if item in wanted:
-            fields = [row.get(name) or "" for name in config.text_columns or _USUAL_FIELDS]
-            pieces = [piece for field in fields for piece in (field if isinstance(field, list) else [field])]
-            yield item, " ".join(strip_html(str(piece)) for piece in pieces)
-    for name in config.text_columns:
-        if name not in present:
-            raise BenchError(f"text_columns of {path.name}: {unknown('field', name, present)}")
+            note(notes, "repeated metadata rows merged", item in found)
+            own = {name: row.get(name) for name in fields}
+            found[item] = max(found[item], own, key=length) if item in found else own
+    return found, present
+
+
+def _pieces(value: Any) -> list[str]:
+    """A field may be a string or a list of paragraphs, and holds HTML."""
+    return [strip_html(str(piece)) for piece in flatten("" if value is None else value)]
+
+
+def _cell(value: Any, kind: str) -> str:
+    text = ("|" if kind in ("categories", "inferred") else " ").join(_pieces(value))
+    return text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
 
 
 def _json(path: Path) -> dict[str, Any]:
@@ -84,39 +146,61 @@ def _json(path: Path) -> dict[str, Any]:
         raise LineError(path, error.lineno, f"not JSON: {error.msg}") from None
 
 
-def _json_lines(path: Path, keys: tuple[str, ...]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The metadata of 2014 is written as Python's literals, which are read without running them."""
     for line, text in enumerate(read_lines(path), 1):
         if not text.strip():
             continue
+        is_literal = text.lstrip().startswith("{'")
         try:
-            row = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise LineError(path, line, f"not JSON: {error.msg}") from None
-        if not isinstance(row, dict) or not all(isinstance(row.get(key), str) for key in keys):
-            raise LineError(path, line, f"expected an object with the text fields {', '.join(keys)}")
+            row = ast.literal_eval(text.strip()) if is_literal else json.loads(text)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError) as error:
+            cause = "not a Python literal" if is_literal else f"not JSON: {getattr(error, 'msg', error)}"
+            raise LineError(path, line, cause) from None
+        if not isinstance(row, dict):
+            raise LineError(path, line, "expected an object with an item's or a review's fields")
         yield line, row
 
 
-def _ratings(path: Path) -> Iterator[tuple[int, str, str, float, str]]:
-    """(line, user, item, rating, time), from reviews as JSON lines or from the CSV, which has the item first."""
-    if ".json" in path.name.lower():
-        for line, row in _json_lines(path, ("reviewerID", "asin")):
-            time = str(row.get("unixReviewTime", ""))
-            yield line, row["reviewerID"], row["asin"], _rating(row.get("overall"), path, line), time
-        return
-    for line, text in enumerate(read_lines(path), 1):
-        fields = text.strip().split(",")
-        if len(fields) == 4 and fields[0] and fields[1]:
-            yield line, fields[1], fields[0], _rating(fields[2], path, line), fields[3]
-        elif any(fields):
-            raise LineError(path, line, f"expected item,user,rating,time with no header, found {text.strip()[:60]!r}")
+def _field(row: Mapping[str, Any], role: str, path: Path, line: int) -> str:
+    for name in _REVIEW_FIELDS[role]:
+        if row.get(name) is not None:
+            return str(row[name])
+    if role == "time":
+        return ""
+    raise LineError(path, line, f"expected an object with the field {' or '.join(_REVIEW_FIELDS[role])}")
 
 
-def _rating(value: Any, path: Path, line: int) -> float:
-    try:
-        rating = float(value)
-    except (TypeError, ValueError):
-        rating = math.nan
-    if not math.isfinite(rating):
-        raise LineError(path, line, f"the rating {value!r} is not a number")
-    return rating
+def _reviews(path: Path) -> tuple[Rows, dict[str, int]]:
+    """From JSON lines."""
+    reviews, blocks, header = _json_lines(path), list[Rows](), list(_REVIEW_FIELDS)
+    while (some := list(islice(reviews, _BLOCK_LINES))) or not blocks:
+        if some and not blocks:
+            header = [
+                next((name for name in names if name in some[0][1]), "") for role, names in _REVIEW_FIELDS.items()
+            ]
+            header += [name for name in some[0][1] if name not in header]
+        columns = [
+            pa.array([_field(row, role, path, line) for line, row in some], pa.string()) for role in _REVIEW_FIELDS
+        ]
+        blocks.append(Rows(path, header, dict(enumerate(columns)), np.array([line for line, _ in some], int)))
+    return Rows.joined(blocks), {role: position for position, role in enumerate(_REVIEW_FIELDS)}
+
+
+def _ratings(path: Path, config: DatasetConfig) -> tuple[Rows, dict[str, int]]:
+    """From a CSV. That of 2023 has a header. Those of 2014 and 2018 have none, and begin with the user and the item."""
+    options, table = config.tables.get("ratings"), None
+    with suppress(NoHeaderError):
+        table = Table(
+            path,
+            Heading(["user", "item"], {"item": "parent_asin"} | config.columns, elsewhere={"item": "asin"}),
+            options,
+        )
+    if table is None:
+        table = Table(path, Heading(["user", "item"], stated=["item", "user", "rating", "time"]), options)
+        first, second = (matches(table.start().text(position), _ASIN).mean() for position in (0, 1))
+        if second > first or (second == first and re.match("ratings_", path.name, re.IGNORECASE)):
+            table = Table(path, Heading(["user", "item"], stated=["user", "item", "rating", "time"]), options)
+    roles = ["user", "item", "rating", *["time"] * (config.split == "time")]
+    positions = {role: table.position(role) for role in roles}
+    return table.columns(list(positions.values())), positions

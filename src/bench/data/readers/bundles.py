@@ -1,71 +1,81 @@
-"""The bundle layout: one pair of ids from 0 per line."""
+"""The bundle layout: one pair of whole numbers per line."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from bench.data.dataset import PARTS, Dataset
-from bench.data.lines import read_lines, whole_numbers
-from bench.data.readers.assemble import assemble
-from bench.data.readers.pairs import MAX_IDS, merged, numbered
-from bench.data.spec import DatasetConfig
-from bench.errors import BenchError, LineError
+from bench.data.dataset import PARTS
+from bench.data.readers.pairs import MAX_IDS, merged
+from bench.data.readers.raw import Counts, RawData
+from bench.data.spec import DatasetConfig, TableOptions
+from bench.data.tables.header import Heading
+from bench.data.tables.table import Table
+from bench.errors import BenchError
 
 _SIDES = {
     **dict.fromkeys(PARTS, ("user", "bundle")),
     "user_items": ("user", "item"),
     "bundle_items": ("bundle", "item"),
 }
-_FIELD = re.compile(r"[^\s,;]+")
+_ALL_SIDES = ("user", "bundle", "item")
+#: Whole numbers up to here are exact as floats.
+_LARGEST_ID = 10**15
 
 
-def read_bundles(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
-    stated = _read_size(files["size"]) if "size" in files else None
-    limits = stated or dict.fromkeys(("user", "bundle", "item"), MAX_IDS)
-    pairs = {role: _read_pairs(files[role], sides, limits) for role, sides in _SIDES.items() if role in files}
-    size = stated or {
-        side: 1
-        + max(
-            int(ids[:, _SIDES[role].index(side)].max(initial=0)) for role, ids in pairs.items() if side in _SIDES[role]
-        )
-        for side in limits
+def read_bundles(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    size = _read_size(files["size"]) if "size" in files else {}
+    if config.ids == "all":
+        limits = size or dict.fromkeys(_ALL_SIDES, MAX_IDS)
+    else:  # ids may start at 1
+        limits = {side: size[side] + 1 if size else _LARGEST_ID for side in _ALL_SIDES}
+    pairs = {
+        role: read_numbers(files[role], {side: limits[side] for side in sides}, config.tables.get(role))
+        for role, sides in _SIDES.items()
+        if role in files
     }
+    ids = {}
+    for side in _ALL_SIDES:
+        found = np.sort(pc.unique(np.concatenate([own[side] for own in pairs.values() if side in own])))
+        if len(found) > MAX_IDS:
+            raise BenchError(f"{files['train'].parent} is past the limit of {MAX_IDS:,} ids on a side")
+        if size and len(found) and (found[0], found[-1]) == (0, size[side]):
+            raise BenchError(
+                f"{files['size']} counts {size[side]:,} {side}s, but their ids run from 0 to {size[side]:,}"
+            )
+        ids[side] = np.arange(size.get(side, 1 + found.max(initial=0))) if config.ids == "all" else found
     notes: dict[str, int] = {}
-    matrices = {
-        role: merged(ids[:, 0], ids[:, 1], (size[_SIDES[role][0]], size[_SIDES[role][1]]), notes, files[role].name)
-        for role, ids in pairs.items()
-    }
-    parts = {part: matrices[part] for part in PARTS if part in matrices}
-    users, bundles = numbered(size["user"]), numbered(size["bundle"])
-    return assemble(
-        config, users, bundles, parts, ("items", matrices["bundle_items"]), notes, matrices.get("user_items")
+    matrices = {}
+    for role, own in pairs.items():
+        rows, columns = (np.asarray(pc.index_in(own[side], pa.array(ids[side]))) for side in own)
+        matrices[role] = merged(
+            rows, columns, (len(ids[_SIDES[role][0]]), len(ids[_SIDES[role][1]])), notes, files[role].name
+        )
+    users, bundles, items = (list(map(str, ids[side].tolist())) for side in _ALL_SIDES)
+    parts, content = (
+        {part: matrices[part] for part in PARTS if part in matrices},
+        Counts("items", matrices["bundle_items"], items),
     )
+    return RawData(users, bundles, parts, content, notes, user_items=matrices.get("user_items"))
 
 
-def _rows(path: Path, width: int) -> Iterator[tuple[int, list[int]]]:
-    for line, text in enumerate(read_lines(path), 1):
-        if fields := _FIELD.findall(text):
-            if len(fields) != width:
-                raise LineError(path, line, f"expected {width} numbers, found {text.strip()[:60]!r}")
-            yield line, whole_numbers(fields, path, line)
+def read_numbers(path: Path, limits: Mapping[str, int], options: TableOptions | None = None) -> dict[str, np.ndarray]:
+    """The columns of a file with no header, by the names in `limits`. Each number is below its column's limit."""
+    table = Table(path, Heading(list(limits), stated=list(limits)), options)
+    rows = table.columns(range(len(table.header)))
+    for position in (position for position, name in enumerate(table.header) if not name):
+        rows.refuse(
+            np.asarray(pc.not_equal(rows.text(position), "")), lambda _: f"expected {len(limits)} numbers, found more"
+        )
+    return {name: rows.positions(table.position(name), limit) for name, limit in limits.items()}
 
 
 def _read_size(path: Path) -> dict[str, int]:
-    for line, counts in _rows(path, 3):
-        if max(counts) > MAX_IDS:
-            raise LineError(path, line, f"past the limit of {MAX_IDS:,} ids on a side")
-        return dict(zip(("user", "bundle", "item"), counts, strict=True))
-    raise BenchError(f"{path} is empty; it should hold the numbers of users, bundles and items")
-
-
-def _read_pairs(path: Path, sides: tuple[str, str], limits: Mapping[str, int]) -> np.ndarray:
-    def checked() -> Iterator[list[int]]:
-        for line, pair in _rows(path, 2):
-            for side, value in zip(sides, pair, strict=True):
-                if value >= limits[side]:
-                    raise LineError(path, line, f"{side} {value} is out of range: ids must be below {limits[side]:,}")
-            yield pair
-
-    return np.fromiter(checked(), np.dtype((np.int32, 2)))
+    counts = read_numbers(path, dict.fromkeys(_ALL_SIDES, _LARGEST_ID))
+    if not len(counts["user"]):
+        raise BenchError(f"{path} is empty; it should hold the numbers of users, bundles and items")
+    if max(values[0] for values in counts.values()) > MAX_IDS:
+        raise BenchError(f"{path} is past the limit of {MAX_IDS:,} ids on a side")
+    return {side: int(values[0]) for side, values in counts.items()}

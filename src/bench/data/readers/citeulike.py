@@ -6,43 +6,49 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS, ContentKind, Dataset
+from bench.data.dataset import PARTS
 from bench.data.lines import read_lines, whole_numbers
 from bench.data.matrices import keep_columns
-from bench.data.readers.assemble import Texts, assemble
 from bench.data.readers.numbered import read_numbered_pairs
 from bench.data.readers.pairs import MAX_IDS, merged, numbered
+from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig
 from bench.errors import LineError
+from bench.features.attributes import Attributes
 
 
-def read_citeulike(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
-    content: tuple[ContentKind, csr_array] | Texts
+def read_citeulike(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    content: Counts | Attributes
     if "titles" in files:
-        titles = {str(index): title for index, title in enumerate(read_lines(files["titles"]))}
-        n_items, content = len(titles), lambda _: titles
+        titles = [title.strip() for title in read_lines(files["titles"])]
+        n_items, content = len(titles), Attributes(len(titles), {"title": "text"}, {"title": titles})
     else:
-        counts = read_word_counts(files["words"], sum(1 for _ in read_lines(files["vocabulary"])))
-        n_items, content = counts.shape[0], ("words", counts)
+        content = _words(files)
+        n_items = content.values.shape[0]
     notes: dict[str, int] = {}
     pairs = _read_libraries(files["users"], n_items, notes)
     parts = {"train": pairs}
     if "test" in files:
         test = _read_test_items(files["test"], n_items)
         parts = {"train": keep_columns(pairs, ~test), "test": keep_columns(pairs, test)}
-    return assemble(config, numbered(pairs.shape[0]), numbered(n_items), parts, content, notes)
+    return RawData(numbered(pairs.shape[0]), numbered(n_items), parts, content, notes)
 
 
-def read_aldi(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
+def read_aldi(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     """ALDI's split of the same data: tables of pairs, with a warm and a cold one for each held-out part."""
-    counts = read_word_counts(files["words"], sum(1 for _ in read_lines(files["vocabulary"])))
-    limits = {"user": MAX_IDS, "item": counts.shape[0]}
+    words = _words(files)
+    limits = {"user": MAX_IDS, "item": words.values.shape[0]}
     roles = {part: [part] if part == "train" else [part, f"warm_{part}"] for part in PARTS}
     pairs = {part: np.hstack([read_numbered_pairs(files[role], limits) for role in own]) for part, own in roles.items()}
-    shape = 1 + max(int(ids[0].max(initial=0)) for ids in pairs.values()), counts.shape[0]
+    shape = 1 + max(int(ids[0].max(initial=0)) for ids in pairs.values()), limits["item"]
     notes: dict[str, int] = {}
     parts = {part: merged(ids[0], ids[1], shape, notes, part) for part, ids in pairs.items()}
-    return assemble(config, numbered(shape[0]), numbered(shape[1]), parts, ("words", counts), notes)
+    return RawData(numbered(shape[0]), numbered(shape[1]), parts, words, notes)
+
+
+def _words(files: Mapping[str, Path]) -> Counts:
+    names = [line.strip() for line in read_lines(files["vocabulary"])]
+    return Counts("words", read_word_counts(files["words"], len(names)), names)
 
 
 def _counted_lines(path: Path) -> Iterator[tuple[int, list[str]]]:

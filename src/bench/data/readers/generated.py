@@ -1,18 +1,20 @@
 """Small generated data with planted topics, so that content predicts who likes a cold target."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.dataset import Dataset
 from bench.data.matrices import from_pairs
-from bench.data.readers.assemble import assemble
 from bench.data.readers.pairs import numbered
+from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig
 
 _TOPICS = 8
 
 
-def generate(config: DatasetConfig) -> Dataset:
+def generate(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     """Users, targets and features each have a topic, and mostly pick what shares it."""
     assert config.about.size is not None
     size, rng = config.about.size, np.random.RandomState(0)
@@ -30,7 +32,7 @@ def generate(config: DatasetConfig) -> Dataset:
     parts = {"train": pick(users, targets, size.pairs / size.users, 0.85)}
     ids = numbered(size.users), numbered(size.targets)
     if config.cold == "bundles":
-        return assemble(
-            config, *ids, parts, ("items", pick(targets, features, 8, 0.8)), {}, pick(users, features, 10, 0.7)
-        )
-    return assemble(config, *ids, parts, ("words", pick(targets, features, 14, 0.7)), {})
+        items = Counts("items", pick(targets, features, 8, 0.8), numbered(size.features))
+        return RawData(*ids, parts, items, user_items=pick(users, features, 10, 0.7))
+    words = [f"word{number}" for number in range(size.features)]
+    return RawData(*ids, parts, Counts("words", pick(targets, features, 14, 0.7), words))

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from scipy.sparse import csr_array, load_npz
 
-from bench.data.dataset import PARTS, Dataset
-from bench.data.readers.assemble import assemble
+from bench.data.dataset import PARTS
 from bench.data.readers.numbered import read_numbered_pairs
 from bench.data.readers.pairs import MAX_IDS, merged, numbered
+from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig
 
 
-def read_lastfm(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
+def read_lastfm(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     """The users are cold, so they are the data set's targets."""
     friends = csr_array(load_npz(files["friends"]))
     limits = {"iid": MAX_IDS, "uid": friends.shape[0]}
@@ -20,4 +20,5 @@ def read_lastfm(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
     shape = 1 + max(int(artists.max(initial=0)) for artists, _ in pairs.values()), friends.shape[0]
     notes: dict[str, int] = {}
     parts = {part: merged(*ids, shape, notes, files[part].name) for part, ids in pairs.items()}
-    return assemble(config, numbered(shape[0]), numbered(shape[1]), parts, ("friends", friends), notes)
+    content = Counts("friends", friends, numbered(friends.shape[1]))
+    return RawData(numbered(shape[0]), numbered(shape[1]), parts, content, notes)

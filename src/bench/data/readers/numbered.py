@@ -5,19 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.delimited import DelimitedFile
-from bench.errors import LineError
+from bench.data.tables.header import Heading
+from bench.data.tables.table import Table
 
 
 def read_numbered_pairs(path: Path, limits: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
     """The two columns that `limits` names. Each id is a whole number below its limit, perhaps written as `520.0`."""
-    table, ids = DelimitedFile(path, list(limits)), []
-    positions = {name: table.position(name) for name in limits}
-    for line, cells in table.rows():
-        for name, position in positions.items():
-            value = table.number(cells, position, line)
-            if not (value.is_integer() and 0 <= value < limits[name]):
-                raise LineError(path, line, f"{name} {cells[position]} is no whole number below {limits[name]:,}")
-            ids.append(value)
-    pairs = np.array(ids, np.int32).reshape(-1, 2)
-    return pairs[:, 0], pairs[:, 1]
+    table = Table(path, Heading(list(limits)))
+    rows = table.columns([table.position(name) for name in limits])
+    first, second = (rows.positions(table.position(name), limit) for name, limit in limits.items())
+    return first, second

@@ -1,113 +1,142 @@
-"""A user's own tables. Ids are text and stay as they are."""
+"""A user's own tables."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
-import numpy as np
-from scipy.sparse import csr_array
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from bench.data.dataset import PARTS, ContentKind, Dataset
-from bench.data.delimited import DelimitedFile
-from bench.data.readers.assemble import Texts, assemble
-from bench.data.readers.pairs import Pairs, all_ids, note
-from bench.data.readers.timeline import TimeColumn
+from bench.data.inputs import Column, Input
+from bench.data.readers.content import ContentRows, read_content
+from bench.data.readers.ids import Ids, all_ids, check_join, link_matrix
+from bench.data.readers.interactions import PART_NAMES, Interactions
+from bench.data.readers.pairs import note
+from bench.data.readers.raw import Counts, RawData
+from bench.data.readers.vectors import NAME, read_numbered_array, read_vector_table
 from bench.data.spec import DatasetConfig
-from bench.errors import LineError
+from bench.data.tables.header import ID_ROLES, Heading, named
+from bench.data.tables.rows import Rows
+from bench.data.tables.table import Table
+from bench.errors import BenchError
+from bench.features.attributes import Attributes
 
-_PART_NAMES = {part: part for part in PARTS} | dict.fromkeys(("valid", "val", "dev", "tune"), "validation")
+SIDES = {"bundles": ("user", "bundle"), "items": ("user", "item"), "users": ("item", "user")}
+#: The share of their ids that the pairs must have in common with content, and with the optional user-item pairs.
+_CONTENT_JOIN, _OPTIONAL_JOIN = 0.5, 0.1
 
 
-def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> Dataset:
-    partner, target = {"bundles": ("user", "bundle"), "items": ("user", "item"), "users": ("item", "user")}[config.cold]
-    notes: dict[str, int] = {}
-    times = TimeColumn(files["interactions"], config.day_first) if config.split == "time" else None
-    pairs = _interactions(files["interactions"], partner, target, config, notes, times)
-    partners = all_ids(*(part.left for part in pairs.values()))
-    paired = all_ids(*(part.right for part in pairs.values()))
+class _Folder:
+    """Opens the tables of one data set, and keeps the account of what was read."""
 
-    def dataset(
-        rows: list[str],
-        columns: list[str],
-        content: tuple[ContentKind, csr_array] | Texts,
-        user_items: csr_array | None = None,
-    ) -> Dataset:
-        parts = {name: part.matrix(rows, columns, notes) for name, part in pairs.items()}
-        first = pairs["train"].first_times(rows, columns, times.seconds()) if times else None
-        return assemble(config, rows, columns, parts, content, notes, user_items, first)
+    def __init__(self, files: Mapping[str, Path], config: DatasetConfig) -> None:
+        self.files, self.config = files, config
+        self.notes: dict[str, int] = {}
+        self.inputs: list[Input] = []
+        self._headers: list[str] = []
+        self._id_headers: dict[str, str] = {}
 
+    def open(self, role: str, needed: Sequence[str], key: str = "") -> Table:
+        heading = Heading(needed, self.config.columns, key, dict(self._id_headers), role=role)
+        table = Table(self.files[role], heading, self.config.tables.get(role))
+        self._headers += table.header
+        self._id_headers = {side: table.header[table.position(side)] for side in needed} | self._id_headers
+        return table
+
+    def read(self, role: str, table: Table, positions: Mapping[str, int]) -> Rows:
+        """The columns at `positions`, which says what each is read as."""
+        uses = {position: use for use, position in positions.items()}
+        if len(uses) < len(positions):
+            raise BenchError(f"{table.path}: one column cannot be two of {', '.join(positions)}. Check `columns`.")
+        if "rating" in positions and self.config.min_rating is None:
+            uses[positions["rating"]] = "rating; every row counts, since there is no `min_rating`"
+        self.inputs.append(Input(table.path.name, "", f"{role}; {table.form}"))
+        self.inputs += [Input(table.path.name, h, uses.get(p, ""), p in uses) for p, h in enumerate(table.header) if h]
+        return table.columns(list(uses))
+
+    def links(self, role: str, owner: str) -> tuple[Ids, Ids]:
+        table = self.open(role, [owner, "item"], key=owner * (owner == "bundle"))
+        positions = {side: table.position(side) for side in (owner, "item")}
+        rows = self.read(role, table, positions)
+        return Ids.read(rows, positions[owner]), Ids.read(rows, positions["item"])
+
+    def require_stated_ids(self) -> None:
+        for role, header in self.config.columns.items():
+            if role in ID_ROLES and not named(self._headers, header):
+                raise BenchError(f"columns.{role}: no table in {self.config.path} has the header {header!r}")
+
+
+def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    folder, columns, user_items = _Folder(files, config), list[Column](), None
+    pairs, notes = _interactions(folder), folder.notes
+    content: Counts | Attributes
     if config.cold == "bundles":
-        contents = _links(files["bundle_items"], "bundle", config)
-        owned = _links(files["user_items"], "user", config) if "user_items" in files else Pairs("user_items")
-        users, bundles = all_ids(partners, owned.left), all_ids(paired, contents.left)
-        items = all_ids(contents.right, owned.right)
-        values, user_items = contents.matrix(bundles, items, notes), owned.matrix(users, items, notes)
-        return dataset(users, bundles, ("items", values), user_items)
-    if "vectors" in files:
-        vectors = _vectors(files["vectors"], target, config)
-        targets = all_ids(paired, vectors)
-        note(notes, f"{config.cold} with no row of content", len(targets) - len(vectors))
-        empty = np.zeros_like(next(iter(vectors.values()), np.zeros(1, np.float32)))
-        values = csr_array(np.stack([vectors.get(name, empty) for name in targets]))
-        return dataset(partners, targets, ("vectors", values))
-    texts = _texts(files[config.cold], target, config, notes)
-    return dataset(partners, all_ids(paired, texts), lambda _: texts)
+        bundles, contents = folder.links("bundle_items", "bundle")
+        nothing = Ids.of(bundles.path, pa.array([], pa.string()))
+        owners, owned = folder.links("user_items", "user") if "user_items" in files else (nothing, nothing)
+        check_join("bundle", pairs.targets, bundles, _CONTENT_JOIN)
+        check_join("user", pairs.users, owners, _OPTIONAL_JOIN)
+        check_join("item", contents, owned, _OPTIONAL_JOIN)
+        users, targets, items = all_ids(pairs.users, owners), all_ids(pairs.targets, bundles), all_ids(contents, owned)
+        content = Counts("items", link_matrix(bundles, contents, targets, items, notes), items.to_pylist())
+        user_items = link_matrix(owners, owned, users, items, notes)
+    else:
+        sources, columns = _content(folder, pairs.targets)
+        users, targets = all_ids(pairs.users), all_ids(pairs.targets, *(source.ids for source in sources))
+        described = all_ids(*(source.ids for source in sources))
+        note(notes, f"{config.cold} with no row of content", len(targets) - len(described))
+        content = reduce(or_, (source.aligned(targets, notes) for source in sources))
+    folder.require_stated_ids()
+    parts, times, low_rated = pairs.matrices(users, targets, notes)
+    ids = users.to_pylist(), targets.to_pylist()
+    return RawData(*ids, parts, content, notes, folder.inputs, columns, user_items, times, low_rated)
 
 
-def _interactions(
-    path: Path, left: str, right: str, config: DatasetConfig, notes: dict[str, int], times: TimeColumn | None
-) -> dict[str, Pairs]:
-    """By part. If `times` is given, it collects the time of each pair, and all pairs are in one part."""
-    table = DelimitedFile(path, [left, right], config.columns)
-    first, second = table.position(left), table.position(right)
-    split = table.position("split") if table.has("split") and not times else None
-    time = table.position("time") if times else 0
-    rating = None if config.min_rating is None else table.position("rating")
-    parts = {part: Pairs(path.name) for part in PARTS}
-    for line, cells in table.rows():
-        part = "train" if split is None else _PART_NAMES.get(cells[split].lower())
-        if part is None:
-            raise LineError(path, line, f"the split is {cells[split or 0]!r}; it must be train, validation or test")
-        if rating is not None and table.number(cells, rating, line) < (config.min_rating or 0):
-            note(notes, "pairs dropped by the rating threshold", 1)
+def _interactions(folder: _Folder) -> Interactions:
+    config, sides = folder.config, SIDES[folder.config.cold]
+    table = folder.open("interactions", sides)
+    roles = [*sides, *["rating"] * (config.min_rating is not None or table.has("rating"))]
+    roles += ["time"] if config.split == "time" else ["split"] * table.has("split")
+    positions = {role: table.position(role) for role in roles}
+    if config.split in ("released", "folds") and "split" not in positions and len(table.header) > len(positions):
+        _refuse_unread_parts(table, list(positions.values()))
+    return Interactions.read(folder.read("interactions", table, positions), positions, sides, config)
+
+
+def _refuse_unread_parts(table: Table, used: Sequence[int]) -> None:
+    """A random split must not take the place of the user's own because of a header."""
+    start = table.start()
+    for position in (p for p, cells in start.cells.items() if p not in used and cells.type == pa.string()):
+        values = pc.unique(start.cells[position])
+        names = {name.lower() for name in values[: 3 * len(PART_NAMES)].to_pylist()} - {""}
+        if names and names <= PART_NAMES.keys():
+            raise BenchError(
+                f"{table.path}: the column {table.header[position]!r} holds parts of a split, and would not be read. "
+                "In the study's `data`, name it under `columns.split`, or set `split: random`."
+            )
+
+
+def _content(folder: _Folder, paired: Ids) -> tuple[list[ContentRows], list[Column]]:
+    """The table of items or users, and the vectors; or one of the two."""
+    config, key = folder.config, SIDES[folder.config.cold][1]
+    sources, columns = list[ContentRows](), list[Column]()
+    if config.cold in folder.files:
+        rows, columns, inputs = read_content(folder.open(config.cold, [key], key), key, config.cold, config)
+        sources.append(rows)
+        folder.inputs += inputs
+    if path := folder.files.get(NAME):
+        if any(column.name == NAME for column in columns):
+            raise BenchError(
+                f"{sources[0].ids.path}: rename the column {NAME!r}, which is the name of {path.name}'s content"
+            )
+        if path.suffix.lower() == ".npy":
+            rows, column, inputs = read_numbered_array(path, paired, sources[0].ids if sources else None)
         else:
-            parts[part].add(table.identifier(cells, first, line), table.identifier(cells, second, line))
-            if times:
-                times.add(cells[time], line)
-    if split is None:
-        return {"train": parts["train"]}
-    # An empty test part stays, so that the split is refused and not replaced by a random one.
-    return {name: part for name, part in parts.items() if part.left or name != "validation"}
-
-
-def _links(path: Path, owner: str, config: DatasetConfig) -> Pairs:
-    table, pairs = DelimitedFile(path, [owner, "item"], config.columns), Pairs(path.name)
-    first, second = table.position(owner), table.position("item")
-    for line, cells in table.rows():
-        pairs.add(table.identifier(cells, first, line), table.identifier(cells, second, line))
-    return pairs
-
-
-def _texts(path: Path, key: str, config: DatasetConfig, notes: dict[str, int]) -> dict[str, str]:
-    table = DelimitedFile(path, [key], config.columns)
-    position = table.position(key)
-    columns = [table.position(name) for name in config.text_columns] or table.other_positions(key)
-    texts: defaultdict[str, set[str]] = defaultdict(set)
-    for line, cells in table.rows():
-        name = table.identifier(cells, position, line)
-        note(notes, f"repeated rows merged in {path.name}", name in texts)
-        # A column of numbers, such as a price or a row count, is not text.
-        texts[name].add(" ".join(cells[c] for c in columns if config.text_columns or any(map(str.isalpha, cells[c]))))
-    return {name: " ".join(sorted(rows)) for name, rows in texts.items()}
-
-
-def _vectors(path: Path, key: str, config: DatasetConfig) -> dict[str, np.ndarray]:
-    table = DelimitedFile(path, [key], config.columns)
-    position, columns = table.position(key), table.other_positions(key)
-    vectors: dict[str, np.ndarray] = {}
-    for line, cells in table.rows():
-        name = table.identifier(cells, position, line)
-        vector = np.array([table.number(cells, column, line) for column in columns], np.float32)
-        if not np.array_equal(vectors.setdefault(name, vector), vector):
-            raise LineError(path, line, f"{key} {name!r} has two different vectors")
-    return vectors
+            rows, column, inputs = read_vector_table(folder.open(NAME, [key], key), key)
+        sources.append(rows)
+        columns.append(column)
+        folder.inputs += inputs
+    for source in sources:
+        check_join(key, paired, source.ids, _CONTENT_JOIN)
+    return sources, columns

@@ -1,8 +1,6 @@
-"""The times of a file's pairs, and the division of those pairs at two moments."""
+"""The division of pairs at two moments."""
 
-from array import array
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,31 +10,7 @@ from bench.data.matrices import from_pairs, row_counts
 from bench.data.readers.pairs import note
 from bench.data.spec import DatasetConfig
 from bench.data.times import TimeError, describe, to_seconds
-from bench.errors import BenchError, LineError
-
-
-class TimeColumn:
-    """Collects a column's cells, since what one of them means can depend on the others."""
-
-    def __init__(self, path: Path, day_first: bool | None) -> None:
-        self.path, self.day_first = path, day_first
-        self._codes: dict[str, int] = {}
-        self._cells, self._first_lines = array("i"), array("q")
-
-    def add(self, text: str, line: int) -> None:
-        if not text:
-            raise LineError(self.path, line, "the time is missing")
-        if text not in self._codes:
-            self._codes[text] = len(self._codes)
-            self._first_lines.append(line)
-        self._cells.append(self._codes[text])
-
-    def seconds(self) -> np.ndarray:
-        """One value for each cell that was added."""
-        try:
-            return to_seconds(list(self._codes), self.day_first)[self._cells]
-        except TimeError as error:
-            raise LineError(self.path, self._first_lines[self._codes[error.text]], str(error)) from None
+from bench.errors import BenchError
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,68 @@
+"""What became of each file and column of a data set, and what it takes to read further rows like them."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from bench.data.spec import Layout, TableOptions
+from bench.features.attributes import AttributeType
+from bench.schema import Schema
+
+
+class Input(NamedTuple):
+    file: str
+    column: str
+    """Empty for the file as a whole."""
+    use: str
+    """What it was read as, or why it was not."""
+    used: bool = True
+
+    @property
+    def outcome(self) -> str:
+        return self.use if self.used else ": ".join(filter(None, ["not used", self.use]))
+
+
+def describe_inputs(inputs: Sequence[Input]) -> list[str]:
+    """A line for each file, with its columns below it."""
+    width, lines = min(max(len(entry.column) for entry in inputs), 40), []
+    for entry in inputs:
+        name = f"  {entry.column:<{width}} " if entry.column else f"{entry.file}:"
+        lines.append(f"{name} {entry.outcome}")
+    return lines
+
+
+def describe_unused(inputs: Sequence[Input]) -> list[str]:
+    """A line for each file that was not used, or of which some columns were not."""
+    lines = []
+    for file, entries in groupby((entry for entry in inputs if not entry.used), lambda entry: entry.file):
+        columns = ", ".join(entry.column for entry in entries if entry.column)
+        lines.append(f"Not used: {f'{columns} of ' * bool(columns)}{file}")
+    return lines
+
+
+class Column(Schema):
+    """An attribute of the targets, and where it was read."""
+
+    name: str
+    type: AttributeType
+    role: str
+    """Of its file."""
+    headers: list[str]
+    """Its own, or one for each dimension of a vector; none for a `.npy` file."""
+    separator: str = ""
+    """Between the entries of a list of categories."""
+    size: int = 0
+    """Of a vector."""
+    letters_only: bool = False
+    """For text: whether a cell without a letter counts as empty."""
+
+
+class Origin(Schema):
+    """How the content was read."""
+
+    layout: Layout
+    renamed: dict[str, str] = {}
+    """The user's headers for ids."""
+    tables: dict[str, TableOptions] = {}
+    columns: list[Column] = []
+    """Empty where content came as counts, or as lines."""

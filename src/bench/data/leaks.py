@@ -1,0 +1,103 @@
+"""Ways in which what a model is given, besides the training pairs, can give held-out pairs away."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bench.data.dataset import PARTS, Dataset
+from bench.data.matrices import binary, column_counts, row_counts
+from bench.features.attributes import Attributes, count_matrix
+
+#: User-item pairs leak if they hold all of the bundle for this share of the held-out pairs,
+WHOLE_SHARE = 0.9
+#: or this share of those of its items that chance does not explain.
+ITEM_SHARE = 0.4
+#: A column leaks if, beyond chance, this share of the ids in it are pairs, or half that share of the pairs are in it,
+NAMED_SHARE = 0.5
+#: or if its numbers have this rank correlation with the number of pairs.
+COUNT_CORRELATION = 0.98
+_LEAST_CASES, _MOST_TARGETS = 10, 2000
+
+
+class Coverage(NamedTuple):
+    """How much of a held-out pair's bundle its user has among their items."""
+
+    whole: float
+    """The share of the pairs for which that is all of it."""
+    items: float
+    """The share of the bundles' items, of those that are not in the user's training bundles."""
+    chance: float
+    """The same with the bundles shuffled among the pairs."""
+
+
+def coverage(supplied: csr_array, bundles: csr_array, train: csr_array, held_out: csr_array) -> Coverage:
+    users, targets = held_out.nonzero()
+    if not len(users):
+        return Coverage(0.0, 0.0, 0.0)
+    trained = binary(train @ bundles)
+    either = binary(supplied + trained)
+
+    def overlaps(profile: csr_array, some: np.ndarray) -> np.ndarray:
+        chunks = [slice(start, start + 4096) for start in range(0, len(users), 4096)]
+        return np.concatenate([profile[users[chunk]].multiply(bundles[some[chunk]]).sum(axis=1) for chunk in chunks])
+
+    def share_of_new_items(some: np.ndarray) -> float:
+        known = overlaps(trained, some).sum(dtype=float)
+        new = row_counts(bundles)[some].sum() - known
+        return float((overlaps(either, some).sum(dtype=float) - known) / new) if new >= _LEAST_CASES else 0.0
+
+    sizes, shuffled = row_counts(bundles)[targets], np.random.RandomState(0).permutation(targets)
+    whole = float(np.mean((overlaps(supplied, targets) == sizes) & (sizes > 0)))
+    return Coverage(whole, share_of_new_items(targets), share_of_new_items(shuffled))
+
+
+def user_item_leak(dataset: Dataset, train: csr_array, *held_out: csr_array) -> str:
+    """What the supplied user-item pairs give away of the test part, or else of validation. Empty if nothing."""
+    if dataset.user_items is None:
+        return ""
+    for name, part in reversed(list(zip(PARTS[1:], held_out, strict=True))):
+        whole, items, chance = coverage(dataset.user_items, dataset.content.values, train, part)
+        if whole > WHOLE_SHARE:
+            return f"the supplied user-item pairs hold every item of the bundle for {whole:.1%} of the {name} pairs"
+        if items - chance > ITEM_SHARE * (1 - chance):
+            return (
+                f"the supplied user-item pairs hold {items:.1%} of the items of their users' {name} bundles, "
+                f"where chance gives {chance:.1%}"
+            )
+    return ""
+
+
+def leaking_columns(attributes: Attributes, pairs: csr_array, users: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each column that lists or counts a target's partners, with the evidence. `users` are the rows of `pairs`."""
+    counts = column_counts(pairs)
+    paired = np.flatnonzero(counts)
+    sample = paired[:: len(paired) // _MOST_TARGETS + 1]
+    sampled, activity = csr_array(pairs[:, sample].T), row_counts(pairs) / pairs.nnz
+    for name, cells in attributes.of_type("text", "category", "categories", "number").items():
+        named = count_matrix((_possible_ids(cells[target]) for target in sample), users)
+        targets, partners = named.nonzero()
+        hits, chance = sampled.multiply(named).nnz, np.minimum(counts[sample][targets] * activity[partners], 1).sum()
+        if hits - chance >= max(_LEAST_CASES, NAMED_SHARE * min(named.nnz - chance, sampled.nnz / 2)):
+            yield name, f"names the other side of {hits / sampled.nnz:.0%} of the pairs"
+        elif attributes.types[name] == "number" and (fit := _rank_correlation(np.array(cells)[paired], counts[paired])):
+            yield name, f"follows each row's number of pairs, with a rank correlation of {fit:.2f}"
+
+
+def _possible_ids(cell: Any) -> set[str]:
+    text = f"{cell:.15g}" if isinstance(cell, float) else cell if isinstance(cell, str) else "|".join(cell)
+    entries = {entry.strip(" '\"") for entry in re.split(r"[,;|\[\](){}\n]", text)}
+    return entries | {*(word for entry in entries for word in entry.split()), *re.findall(r"\w+", text)}
+
+
+def _rank_correlation(numbers: np.ndarray, counts: np.ndarray) -> float:
+    """Zero if it is below the limit, or rests on few values."""
+    from scipy.stats import spearmanr
+
+    known = ~np.isnan(numbers)
+    if min(len(np.unique(values[known])) for values in (numbers, counts)) < _LEAST_CASES:
+        return 0.0
+    fit = float(spearmanr(numbers[known], counts[known]).statistic)
+    return fit if abs(fit) >= COUNT_CORRELATION else 0.0

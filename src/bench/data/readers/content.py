@@ -1,0 +1,208 @@
+"""Tables of content: which columns count, their types, and their cells as attributes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bench.data.inputs import Column, Input
+from bench.data.readers.ids import Ids
+from bench.data.readers.inference import (
+    counts_rows,
+    dimension_groups,
+    holds_vectors,
+    infer_type,
+    list_separator,
+    split_list,
+    vector_size,
+)
+from bench.data.readers.pairs import note
+from bench.data.spec import ContentType, DatasetConfig
+from bench.data.tables.header import bare
+from bench.data.tables.rows import Rows, is_list, matches
+from bench.data.tables.table import Table
+from bench.errors import BenchError, LineError
+from bench.features.attributes import Attributes
+
+#: Types are inferred for each column from all rows, but vectors are known by the first so many.
+_VECTOR_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class ContentRows:
+    """The attributes of a file, row for row. An id may have several rows."""
+
+    ids: Ids
+    attributes: Attributes
+    lines: np.ndarray
+
+    def aligned(self, targets: pa.Array, notes: dict[str, int]) -> Attributes:
+        """One row for each of the `targets`, which hold all of `ids`."""
+        places, rows = self.ids.among(targets), np.full(len(targets), -1)
+        rows[places] = np.arange(len(places))
+        result = self.attributes.take(rows)
+        note(notes, f"repeated rows merged in {self.ids.path.name}", len(places) - len(self.ids.names))
+        groups = defaultdict(list)
+        for row in np.flatnonzero(np.bincount(places, minlength=1)[places] > 1).tolist():
+            groups[places[row]].append(row)
+        for place, group in groups.items():
+            for name, value in self._merged(group).items():
+                result.columns[name][place] = value
+        return result
+
+    def _merged(self, rows: list[int]) -> dict[str, Any]:
+        """Of one id's rows: all distinct texts, all categories, the mean of numbers, and their one vector."""
+        own = self.attributes.take(rows)
+        texts = own.of_type("text")
+        distinct = sorted(set(zip(*texts.values(), strict=True)))
+        merged: dict[str, Any] = {
+            name: " ".join(filter(None, (row[n] for row in distinct))) for n, name in enumerate(texts)
+        }
+        merged |= {name: max(cells) for name, cells in own.of_type("category").items()}
+        merged |= {name: sorted(set().union(*cells)) for name, cells in own.of_type("categories").items()}
+        for name, cells in own.of_type("number").items():
+            known = sorted(cell for cell in cells if not np.isnan(cell))
+            merged[name] = float(np.mean(known)) if known else np.nan
+        for vectors in own.of_type("vector").values():
+            if (differs := (vectors != vectors[0]).any(axis=1)).any():
+                name = self.ids.names[self.ids.codes[rows[0]]].as_py()
+                raise LineError(
+                    self.ids.path, int(self.lines[rows[differs.argmax()]]), f"{name!r} has two different vectors"
+                )
+        return merged
+
+
+def read_content(
+    table: Table, key: str, role: str, config: DatasetConfig
+) -> tuple[ContentRows, list[Column], list[Input]]:
+    """Read a table whose columns are chosen and typed as the config says, or else by what they hold."""
+    id_position, start = table.position(key), table.start()
+    start = start.where(np.arange(len(start)) < _VECTOR_SAMPLE)
+    types, is_stated = (
+        _chosen(table, id_position, config),
+        bool(config.text_columns) or isinstance(config.content, dict),
+    )
+    groups = dimension_groups(start, (position for position, kind in types.items() if kind == "inferred"))
+    groups += [[p] for p, kind in types.items() if kind == "vector" or (kind == "inferred" and holds_vectors(start, p))]
+    columns = {group[0]: vector_column(table, start, group, role) for group in groups}
+    others = [position for position in types if not any(position in group for group in groups)]
+    rows, vectors = _scan(table, [id_position, *others], list(columns.values()))
+    ids, unused = Ids.read(rows, id_position), {}
+    for position in others:
+        if types[position] == "inferred" and not is_stated and counts_rows(rows, position):
+            unused[position] = "it numbers the rows"
+            continue
+        kind = infer_type(rows, position) if (stated := types[position]) == "inferred" else stated
+        separator = list_separator(list(filter(None, rows.text(position).to_pylist()))) if kind == "categories" else ""
+        if kind == "category" and len(ids.names) < len(rows):
+            kind, separator = "categories", "\n"  # an id with several rows has the categories of all
+        columns[position] = Column(
+            name=bare(table.header[position]),
+            type=kind,
+            role=role,
+            headers=[table.header[position]],
+            separator=separator or ("|" if kind == "categories" else ""),
+            letters_only=config.content == "text" and not is_stated,
+        )
+    ordered = [columns[position] for position in sorted(columns)]
+    if len({column.name for column in ordered}) < len(ordered):
+        raise BenchError(f"{table.path}: two columns have the same name in {table.header[:20]}. Rename one.")
+    inputs = [Input(table.path.name, "", f"{role}; {table.form}")]
+    for position, header in enumerate(table.header):
+        if position in columns:
+            inputs.append(describe_column(table.path, columns[position], inferred=types[position] == "inferred"))
+        elif header and not any(position in group for group in groups):
+            use = key if position == id_position else unused.get(position, "it is an index" * table.is_index(position))
+            inputs.append(Input(table.path.name, header, use, used=position == id_position))
+    return ContentRows(ids, _attributes(table, rows, ordered, vectors), rows.lines), ordered, inputs
+
+
+def read_known_columns(table: Table, key: str, columns: Sequence[Column]) -> ContentRows:
+    """Read columns whose types are settled."""
+    vectors = [column for column in columns if column.type == "vector"]
+    others = [table.column(column.headers[0]) for column in columns if column.type != "vector"]
+    rows, arrays = _scan(table, [table.position(key), *others], vectors)
+    return ContentRows(Ids.read(rows, table.position(key)), _attributes(table, rows, columns, arrays), rows.lines)
+
+
+def vector_column(table: Table, start: Rows, positions: Sequence[int], role: str) -> Column:
+    """For a vector with a column for each dimension, or in one column."""
+    headers = [table.header[position] for position in positions]
+    size = (
+        len(headers)
+        if len(headers) > 1
+        else vector_size(start, positions[0]) or vector_size(table.columns(positions), positions[0])
+    )
+    if not size:
+        raise BenchError(f"{table.path}: the column {headers[0]!r} holds no vector")
+    name = bare(headers[0]) if len(headers) == 1 else f"{bare(headers[0])} to {bare(headers[-1])}"
+    return Column(name=name, type="vector", role=role, headers=headers, size=size)
+
+
+def describe_column(path: Path, column: Column, *, inferred: bool) -> Input:
+    kind = {"categories": "list of categories", "vector": f"vector of {column.size:,}"}.get(column.type, column.type)
+    return Input(path.name, column.name, kind + " (inferred)" * inferred)
+
+
+def _chosen(table: Table, id_position: int, config: DatasetConfig) -> dict[int, ContentType]:
+    """The columns that may be content, by position."""
+    if isinstance(config.content, dict):
+        return {table.column(name): kind for name, kind in config.content.items()}
+    others = (
+        position for position in range(len(table.header)) if position != id_position and not table.is_index(position)
+    )
+    return dict.fromkeys([table.column(name) for name in config.text_columns] or others, config.content)
+
+
+def _scan(table: Table, positions: Sequence[int], vectors: Sequence[Column]) -> tuple[Rows, dict[str, np.ndarray]]:
+    """Some columns as they are, and each vector as an array. Vectors are parsed block by block: their text is large."""
+    places = [[table.column(header) for header in column.headers] for column in vectors]
+
+    def convert(rows: Rows) -> tuple[Rows, list[np.ndarray]]:
+        return rows.only(positions), [
+            rows.vectors(own, column.size) for own, column in zip(places, vectors, strict=True)
+        ]
+
+    blocks = table.read(convert)
+    arrays = {column.name: np.concatenate([parts[n] for _, parts in blocks]) for n, column in enumerate(vectors)}
+    return Rows.joined([rows for rows, _ in blocks]), arrays
+
+
+def _attributes(table: Table, rows: Rows, columns: Sequence[Column], vectors: dict[str, np.ndarray]) -> Attributes:
+    values = {
+        column.name: vectors[column.name]
+        if column.type == "vector"
+        else _cells(rows, table.column(column.headers[0]), column)
+        for column in columns
+    }
+    return Attributes(len(rows), {column.name: column.type for column in columns}, values)
+
+
+def _cells(rows: Rows, position: int, column: Column) -> list[Any]:
+    if column.type == "number":
+        return list(_numbers(rows, position).tolist())
+    cells: list[str] = rows.text(position).to_pylist()
+    if column.type == "categories":
+        return [split_list(cell, "|" if is_list(rows.cells[position]) else column.separator) for cell in cells]
+    if column.type == "category":  # a data frame writes whole numbers so once one of them is missing
+        return [cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell for cell in cells]
+    return [cell if not column.letters_only or any(map(str.isalpha, cell)) else "" for cell in cells]
+
+
+def _numbers(rows: Rows, position: int) -> np.ndarray:
+    """Prices and counts may have marks between thousands. The column's other cells say what `1,250` is."""
+    try:
+        values, text = rows.numbers(position, optional=True), rows.text(position)
+    except LineError as error:
+        raise BenchError(f"{error}. Mend the cell, or state the column's type under `content`.") from None
+    doubtful = {mark: matches(text, rf"^\D*[1-9]\d{{0,2}}[{mark}]\d{{3}}\D*$") for mark in ",."}
+    is_decimal = {mark: (matches(text, rf"^[^{mark}]*[{mark}]\d+\D*$") & ~doubtful[mark]).any() for mark in ",."}
+    if not any(is_decimal.values()) and not matches(text, ",.*,").any():
+        cause = "and no cell shows whether the comma marks decimals or thousands. Write the column without it."
+        rows.refuse(doubtful[","], lambda row: f"{rows.show(position, row)}, {cause}")
+    thousands = "," if not is_decimal[","] else "." if not is_decimal["."] else None
+    return values if thousands is None else np.where(doubtful[thousands], np.rint(1000 * values), values)

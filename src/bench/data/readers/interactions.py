@@ -1,0 +1,118 @@
+"""From rows of pairs, perhaps with ratings, parts and times, to matrices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from bench.data.dataset import PARTS
+from bench.data.matrices import from_pairs
+from bench.data.readers.ids import Ids
+from bench.data.readers.pairs import merged, note
+from bench.data.spec import DatasetConfig
+from bench.data.tables.rows import Rows
+from bench.data.times import TimeError, to_seconds
+from bench.errors import BenchError, LineError
+
+#: By its name in a file, a part's place in `PARTS`.
+PART_NAMES = {"train": 0, "training": 0, "test": 2, "testing": 2} | dict.fromkeys(
+    ("validation", "valid", "val", "dev", "tune"), 1
+)
+
+
+@dataclass(frozen=True)
+class Interactions:
+    users: Ids
+    targets: Ids
+    """These two hold the pairs that reach the rating threshold."""
+    low_rated: tuple[Ids, Ids] | None
+    places: np.ndarray | None
+    """Each pair's place in `PARTS`."""
+    seconds: np.ndarray | None
+
+    @classmethod
+    def read(cls, rows: Rows, positions: Mapping[str, int], sides: tuple[str, str], config: DatasetConfig) -> Self:
+        """`positions` has the two `sides`, and those of `rating`, `split` and `time` that are to be read."""
+        users, targets = (Ids.read(rows, positions[side]) for side in sides)
+        low_rated = None
+        if "rating" in positions and (low := _low_rated(rows, positions["rating"], config.min_rating)).any():
+            low_rated = users.where(low), targets.where(low)
+            users, targets, rows = users.where(~low), targets.where(~low), rows.where(~low)
+        places = _places(rows, positions["split"]) if "split" in positions else None
+        seconds = _seconds(rows, positions["time"], config.day_first) if "time" in positions else None
+        return cls(users, targets, low_rated, places, seconds)
+
+    def matrices(
+        self, users: pa.Array, targets: pa.Array, notes: dict[str, int]
+    ) -> tuple[dict[str, csr_array], csr_array | None, csr_array | None]:
+        """The parts, the times and the low-rated pairs, as in `RawData`. The lists hold all ids with a pair."""
+        rows, columns, shape = self.users.among(users), self.targets.among(targets), (len(users), len(targets))
+        low_rated = times = None
+        if self.low_rated:
+            low_rows, low_columns = self.low_rated[0].among(users), self.low_rated[1].among(targets)
+            known = (low_rows >= 0) & (low_columns >= 0)
+            low_rated = from_pairs(low_rows[known], low_columns[known], shape)
+            note(notes, "pairs dropped by the rating threshold", len(known))
+        chosen: dict[str, np.ndarray | slice] = {"train": slice(None)}
+        if self.places is not None:
+            # An empty test part stays, so that the split is refused and not replaced by a random one.
+            masks = {part: self.places == place for place, part in enumerate(PARTS)}
+            chosen = {part: mask for part, mask in masks.items() if mask.any() or part != "validation"}
+        name = self.users.path.name
+        parts = {part: merged(rows[some], columns[some], shape, notes, name) for part, some in chosen.items()}
+        if self.seconds is not None:
+            order = np.argsort(self.seconds, kind="stable")
+            first = order[np.unique((rows.astype(np.int64) * shape[1] + columns)[order], return_index=True)[1]]
+            times = csr_array((self.seconds[first], (rows[first], columns[first])), shape=shape)
+        return parts, times, low_rated
+
+
+def _low_rated(rows: Rows, position: int, threshold: float | None) -> np.ndarray:
+    if threshold is not None:
+        return _ratings(rows, position, strict=True) < threshold
+    ratings = _ratings(rows, position, strict=False)
+    if count := int((ratings <= 0).sum()):
+        raise BenchError(
+            f"{rows.path}: {count:,} of {len(rows):,} rows have a {rows.header[position]!r} of 0 or less, which may "
+            "mean a dislike or only a click. In the study's `data`, set `min_rating` to the lowest value that counts "
+            f"as a pair: {np.nanmin(ratings):g} keeps all rows."
+        )
+    return np.zeros(len(rows), bool)
+
+
+def _ratings(rows: Rows, position: int, *, strict: bool) -> np.ndarray:
+    """True and false count as 1 and 0. Unless `strict`, anything else that is no number is NaN."""
+    ratings = rows.loose_numbers(position)
+    if np.isfinite(ratings).all():
+        return ratings
+    cells = Ids.of(rows.path, rows.text(position))
+    truths = {"true": 1, "yes": 1, "false": 0, "no": 0}
+    flags = np.array([truths.get(name.lower(), np.nan) for name in cells.names.to_pylist()])[cells.codes]
+    ratings = np.where(np.isnan(flags), ratings, flags)
+    rows.refuse(~np.isfinite(ratings) & strict, lambda row: f"{rows.show(position, row)}, not a number")
+    return ratings
+
+
+def _places(rows: Rows, position: int) -> np.ndarray:
+    cells = Ids.of(rows.path, rows.text(position))
+    names = cells.names.to_pylist()
+    places = np.array([PART_NAMES.get(name.lower(), -1) for name in names], np.int8)[cells.codes]
+    rows.refuse(
+        places < 0, lambda row: f"the split is {names[cells.codes[row]]!r}; it must be train, validation or test"
+    )
+    return places
+
+
+def _seconds(rows: Rows, position: int, day_first: bool | None) -> np.ndarray:
+    cells = Ids.of(rows.path, rows.text(position))
+    texts = cells.names.to_pylist()
+    if "" in texts:
+        rows.refuse(cells.codes == texts.index(""), lambda _: "the time is missing")
+    try:
+        return to_seconds(texts, day_first)[cells.codes] if texts else np.zeros(0)
+    except TimeError as error:
+        line = rows.lines[(cells.codes == texts.index(error.text)).argmax()]
+        raise LineError(rows.path, int(line), str(error)) from None

@@ -1,0 +1,140 @@
+"""The content of targets that were not in a data set, from files that are shaped like its own."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.data.dataset import PREPARE_AGAIN, Dataset
+from bench.data.inputs import Column, Origin
+from bench.data.readers.amazon import metadata_table, read_metadata
+from bench.data.readers.content import ContentRows, read_known_columns
+from bench.data.readers.ids import Ids
+from bench.data.readers.vectors import NAME, array_rows, read_array, read_vector_table
+from bench.data.spec import TableOptions
+from bench.data.tables.header import Heading, NoHeaderError, named
+from bench.data.tables.table import Table
+from bench.errors import BenchError
+from bench.features.attributes import Attributes
+
+
+def read_new_rows(sources: Sequence[Any], dataset: Dataset) -> tuple[list[str], Attributes]:
+    """The new ids in the order of their first rows, and their attributes. A source is a file or a data frame."""
+    if dataset.origin is None:
+        raise BenchError(PREPARE_AGAIN)
+    origin, key = dataset.origin, dataset.kind[:-1]
+    if dataset.content.kind in ("items", "friends"):
+        found = [_members(source, origin, key, dataset.content.kind) for source in _only_one(sources)]
+    elif not origin.columns:
+        found = [_any_text(source, origin, key, dataset) for source in _only_one(sources)]
+    else:
+        found = _columns(sources, origin, key, _used_columns(dataset))
+    ids = pc.unique(pa.concat_arrays([rows.ids.names for rows in found]))
+    for rows in found[1:]:
+        if len(lacking := ids.filter(pc.invert(pc.is_in(ids, rows.ids.names)))) or len(ids) > len(found[0].ids.names):
+            name = (lacking if len(lacking) else ids[len(found[0].ids.names) :])[0].as_py()
+            raise BenchError(f"the {key} {name!r} is in only one of {found[0].ids.path} and {rows.ids.path}")
+    if not len(ids):
+        raise BenchError(f"{found[0].ids.path} has no rows")
+    if known := sorted(set(ids.to_pylist()) & set(dataset.targets)):
+        raise BenchError(f"{len(known):,} of the new {dataset.kind} are in the data already, such as {known[0]!r}")
+    attributes = reduce(or_, (rows.aligned(ids, {}) for rows in found))
+    return ids.to_pylist(), attributes
+
+
+def _only_one(sources: Sequence[Any]) -> Sequence[Any]:
+    if len(sources) != 1:
+        raise BenchError(f"this data set's content is one file, so give one of new rows, and not {len(sources)}")
+    return sources
+
+
+def _suffixes(source: Any) -> list[str]:
+    return [suffix.lower() for suffix in Path(source).suffixes] if isinstance(source, str | PathLike) else []
+
+
+def _open(source: Any, origin: Origin, needed: Sequence[str], stated: Sequence[str] = ()) -> Table:
+    """The file may have a header, or be written like any file of the data set's content."""
+    own = [origin.tables[role] for role in (f"{needed[0]}s", "bundle_items", NAME) if role in origin.tables]
+    attempts = [TableOptions(), *(options.model_copy(update={"header": []}) for options in own), *own]
+    heading = Heading(needed, origin.renamed, needed[0], {"item": "asin"})
+    faults = []
+    for options in [*attempts, *[TableOptions(header=list(stated))] * bool(stated)]:
+        try:
+            return Table(source, heading, options)
+        except NoHeaderError as error:
+            faults.append(error)
+    raise BenchError(str(faults[0]).partition(" In the study's")[0])
+
+
+def _members(source: Any, origin: Origin, key: str, kind: str) -> ContentRows:
+    """From a row for each item of a bundle, or each friend of a user."""
+    sides = [key, kind[:-1]]
+    table = _open(source, origin, sides, stated=sides if origin.layout == "bundles" else ())
+    rows = table.columns([table.position(side) for side in sides])
+    members = [[member] for member in rows.ids(table.position(sides[1])).to_pylist()]
+    attributes = Attributes(len(rows), {kind: "categories"}, {kind: members})
+    return ContentRows(Ids.read(rows, table.position(key)), attributes, rows.lines)
+
+
+def _any_text(source: Any, origin: Origin, key: str, dataset: Dataset) -> ContentRows:
+    """Where content came as lines or as counts of words, every column beside the id is text."""
+    table = _open(source, origin, [key])
+    headers = [name for p, name in enumerate(table.header) if p != table.position(key) and not table.is_index(p)]
+    rows = read_known_columns(table, key, [Column(name=name, type="text", role="", headers=[name]) for name in headers])
+    name = next(iter(dataset.content.attributes), "text")
+    return ContentRows(rows.ids, Attributes(len(rows.lines), {name: "text"}, {name: rows.attributes.texts}), rows.lines)
+
+
+def _used_columns(dataset: Dataset) -> list[Column]:
+    """Those that gave a feature."""
+    assert dataset.origin is not None
+    used = {entry.column for entry in dataset.inputs if entry.used}
+    return [column for column in dataset.origin.columns if column.name in used or column.type == "vector"]
+
+
+def _columns(sources: Sequence[Any], origin: Origin, key: str, columns: Sequence[Column]) -> list[ContentRows]:
+    """Each column comes from the first source that has it. A source with none of them is a file of vectors."""
+    found, wanted = list[ContentRows](), {column.name: column for column in columns}
+    for source in sorted(sources, key=lambda source: ".npy" in _suffixes(source)):
+        if ".npy" in _suffixes(source):
+            rows = _array(Path(source), found[0].ids if found else None)
+        else:
+            if origin.layout.startswith("amazon") and {".json", ".jsonl"} & set(_suffixes(source)):
+                fields = {column.name: column.type for column in columns}
+                table = metadata_table(dict(read_metadata(Path(source))), fields, Path(source))
+            else:
+                table = _open(source, origin, [key])
+            own = [c for c in wanted.values() if c.headers and all(named(table.header, name) for name in c.headers)]
+            if NAME in wanted and wanted[NAME] not in own and named(table.header, NAME):
+                own.append(wanted[NAME].model_copy(update={"headers": [NAME]}))
+            rows = (
+                read_known_columns(table, key, own) if own or NAME not in wanted else read_vector_table(table, key)[0]
+            )
+        for name, values in rows.attributes.columns.items():
+            if name not in wanted:
+                raise BenchError(f"{rows.ids.path} holds vectors, and no file of vectors is wanted")
+            if (column := wanted.pop(name)).type == "vector" and values.shape[1] != column.size:
+                raise BenchError(
+                    f"{rows.ids.path} holds vectors of {values.shape[1]:,}, and the data's have {column.size:,}"
+                )
+        found.append(rows)
+    if wanted:
+        lacking = ", ".join("a file of vectors" if name == NAME else f"the column {name!r}" for name in wanted)
+        raise BenchError(f"the new rows lack {lacking}, which the model was trained with. A cell may be empty.")
+    return found
+
+
+def _array(path: Path, listed: Ids | None) -> ContentRows:
+    """Its rows follow those of the table beside it. Without one, they are named `new-0`, `new-1`, ..."""
+    vectors = read_array(path)
+    if listed is None:
+        return array_rows(path, pa.array(np.char.add("new-", np.arange(len(vectors)).astype(str))), vectors)
+    if len(listed.codes) != len(vectors):
+        raise BenchError(f"{path} has {len(vectors):,} rows, and {listed.path} has {len(listed.codes):,}")
+    return array_rows(path, listed.names.take(listed.codes), vectors)

@@ -1,0 +1,41 @@
+"""What every reader gives: pairs and content as they are in the files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bench.data.inputs import Column, Input
+from bench.features.attributes import Attributes
+
+
+class Counts(NamedTuple):
+    """Content that comes as a (targets, names) matrix."""
+
+    kind: Literal["items", "words", "friends"]
+    values: csr_array
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class RawData:
+    """A field that `Dataset` also has means the same."""
+
+    users: list[str]
+    targets: list[str]
+    parts: dict[str, csr_array]
+    content: Counts | Attributes | Callable[[list[str]], Attributes]
+    """A function is given the targets that the filters leave, so that a reader need not hold the others' content."""
+    notes: dict[str, int] = field(default_factory=dict)
+    inputs: list[Input] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    """Where the attributes were read."""
+    user_items: csr_array | None = None
+    times: csr_array | None = None
+    """For a split by time: each pair's first time, in seconds."""
+    low_rated: csr_array | None = None
+    debuts: np.ndarray | None = None
+    late_users: list[str] = field(default_factory=list)
+    late_pairs: csr_array | None = None

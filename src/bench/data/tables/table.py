@@ -1,0 +1,119 @@
+"""A table in any format, with its columns found by their roles."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.data.lines import refuse_oversized
+from bench.data.spec import TableOptions
+from bench.data.tables.delimited import DelimitedText
+from bench.data.tables.header import Heading, NoHeaderError, named
+from bench.data.tables.rows import Rows
+from bench.data.tables.typed import PARQUET_SUFFIXES, SHEET_SUFFIXES, Columns, Sheet
+from bench.errors import BenchError, LineError, unknown
+
+#: What pandas calls an index that was saved with the table.
+_INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|level_0)?")
+_FRAME = Path("the data frame")
+T = TypeVar("T")
+
+
+class Table:
+    """`source` is a file, whose format follows from its ending, or a pandas data frame, which messages call `name`."""
+
+    def __init__(self, source: Any, heading: Heading, options: TableOptions | None = None, name: Path = _FRAME) -> None:
+        options = options or TableOptions()
+        self._heading = heading = replace(
+            heading, renamed={**heading.renamed, **options.columns}, stated=options.header or heading.stated
+        )
+        self._source = (
+            _open(Path(source), heading, options)
+            if isinstance(source, str | PathLike)
+            else Columns.of_frame(source, name)
+        )
+        self.path, self.header, self.form = self._source.path, self._source.header, self._source.form
+        self._exact = {name: [position] for position, name in enumerate(self.header) if self.header.count(name) == 1}
+        for role in heading.needed:
+            if not self.has(role):
+                raise NoHeaderError(f"{self.path}: {self._lack(role)}")
+        for role, header in options.columns.items():
+            if not named(self.header, header):
+                raise NoHeaderError(f"{self.path}: {unknown(f'header for {role}', header, self.header[:50])}")
+
+    def has(self, role: str) -> bool:
+        return bool(self._heading.positions(self.header, role))
+
+    def position(self, role: str) -> int:
+        found = self._heading.positions(self.header, role)
+        if len(found) != 1:
+            raise LineError(self.path, self._source.header_line or 1, self._lack(role))
+        return found[0]
+
+    def _lack(self, role: str) -> str:
+        count, name = len(self._heading.positions(self.header, role)), self._heading.renamed.get(role, role)
+        cause = f"{count} columns that could be" if count else "no column"
+        return f"{cause} {name!r} in {self.header[:20]}. Name the one that is meant under `columns`."
+
+    def column(self, header: str) -> int:
+        """The position of a column that the user names."""
+        found = self._exact.get(header) or named(self.header, header)
+        if len(found) != 1:
+            cause = (
+                f"{len(found)} columns are named {header!r}" if found else unknown("column", header, self.header[:50])
+            )
+            raise BenchError(f"{self.path}: {cause}")
+        return found[0]
+
+    def is_index(self, position: int) -> bool:
+        """Whether the column is a data frame's index, or has no name."""
+        return bool(_INDEX.fullmatch(self.header[position]))
+
+    def read(self, convert: Callable[[Rows], T], blocks: int | None = None) -> list[T]:
+        """`convert` of each block of rows, or of the first so many. There is at least one, and no row is empty."""
+        return self._source.read(lambda rows: convert(self._without_empty_rows(rows)), blocks)
+
+    def start(self) -> Rows:
+        """The first block."""
+        return self.read(lambda rows: rows, 1)[0]
+
+    def columns(self, positions: Sequence[int]) -> Rows:
+        """All rows of some columns."""
+        return Rows.joined(self.read(lambda rows: rows.only(positions)))
+
+    def _without_empty_rows(self, rows: Rows) -> Rows:
+        rows.refuse(_reads_as(rows, self.header), lambda _: "the header is repeated, as if two files had been joined")
+        return rows.where(~_reads_as(rows, [""] * len(self.header)))
+
+
+def _reads_as(rows: Rows, cells: Sequence[str]) -> np.ndarray:
+    """(rows,) true for those that hold exactly these cells. Null is the same as empty."""
+    same = np.ones(len(rows), bool)
+    for position, column in rows.cells.items():
+        if column.type == pa.string():
+            same &= np.asarray(pc.equal(column, cells[position]))
+        else:
+            same &= np.asarray(pc.is_null(column, nan_is_null=True)) & (not cells[position])
+        if not same.any():
+            break
+    return same
+
+
+def _open(path: Path, heading: Heading, options: TableOptions) -> DelimitedText | Sheet | Columns:
+    if not path.is_file():
+        raise BenchError(f"{path} is missing")
+    refuse_oversized(path)
+    suffix = path.suffix.lower()
+    if suffix in PARQUET_SUFFIXES:
+        return Columns.of_parquet(path)
+    if suffix in SHEET_SUFFIXES:
+        return Sheet(path, heading)
+    if suffix in (".zip", ".pkl", ".pickle", ".pt", ".npy", ".npz", ".json", ".jsonl"):
+        raise BenchError(f"{path} is no table. Save it as CSV, TSV, Parquet or xlsx.")
+    return DelimitedText(path, heading, options)

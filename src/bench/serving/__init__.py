@@ -1,0 +1,1 @@
+"""A trained run in use: its lists, targets that are new to it, and its fit on all pairs."""

@@ -1,0 +1,107 @@
+"""A model for use: a run's settings, fitted on all pairs for the epochs that validation chose."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from scipy.sparse import csr_array, vstack
+
+from bench.data.dataset import PARTS
+from bench.data.matrices import padded
+from bench.data.split import Split
+from bench.errors import BenchError
+from bench.models.base import Backbone, Factors, Stage
+from bench.runs.checkpoint import CHECKPOINT, Checkpoint
+from bench.runs.devices import DeviceChoice, take_device
+from bench.runs.loop import Trainer
+from bench.runs.run import own_folder
+from bench.runs.store import WEIGHTS
+from bench.runs.tensorfile import read_meta, write_tensors
+from bench.serving.stored import StoredRun, build
+from bench.storage import digest
+
+
+def chosen_epochs(stages: Sequence[Stage], progress: Mapping[str, Any]) -> list[int]:
+    """For each stage, the epoch whose weights the run went on with."""
+    history, epochs = list(progress["history"]), []
+    for stage in stages:
+        length = next((n for n, entry in enumerate(history) if n and entry["epoch"] == 1), len(history)) * bool(
+            stage.epochs
+        )
+        own, history = history[:length], history[length:]
+        judged = [entry for entry in own if "validation" in entry and stage.keep == "best"]
+        # As in training: the first of the best, but the latest while validation stays at zero.
+        best = max(judged, key=lambda entry: entry["validation"], default=None)
+        epochs.append(best["epoch"] if best and best["validation"] > 0 else length)
+    return epochs
+
+
+def refit(run: StoredRun, out: Path, choice: DeviceChoice) -> None:
+    """Write the model and its data into `out`, or go on where an earlier call stopped."""
+    if run.is_refitted:
+        raise BenchError(f"{run.folder} is fitted on all pairs already")
+    stored = read_meta(out / WEIGHTS, "weights") if (out / WEIGHTS).exists() else None
+    if (stored and "refit_of" not in stored) or (out / "record.npz").exists():
+        raise BenchError(f"{out} holds an evaluated run, whose weights would be lost. Choose another folder.")
+    split = _on_all_pairs(run.split)
+    data, identity = split.training(run.task.ranks_targets), digest(["refit", run.meta["identity"], split.digest])
+    model = build(run.spec, run.entry, data, run.seed)
+    epochs = chosen_epochs(run.model.stages(), run.meta["progress"])
+    files = {"dataset": out / "datasets" / f"{identity}.npz", "split": out / "splits" / f"{identity}.npz"}
+    schedule = f", for {' + '.join(map(str, epochs))} epoch(s)" * bool(epochs)
+    print(f"Fitting {run.spec.name} on all {data.pairs.nnz:,} pairs{schedule}.", file=sys.stderr)
+    with own_folder(out):
+        split.dataset.save(files["dataset"])
+        split.save(files["split"])
+        factors = _factors(run, split, choice)
+        with take_device(choice if model.uses_gpu else "cpu") as device:
+            trainer = Trainer(
+                model.to(device), None, run.seed, device, Checkpoint(out / CHECKPOINT, identity), epochs=epochs
+            )
+            progress = trainer.fit(factors)
+        meta = run.meta | {name: os.path.relpath(path, out) for name, path in files.items()}
+        meta |= {"model": run.spec.model_dump(mode="json"), "progress": asdict(progress)}
+        write_tensors(
+            out / WEIGHTS,
+            "weights",
+            meta | {"identity": identity, "refit_of": run.meta["identity"]},
+            model.state_dict(),
+        )
+        (out / CHECKPOINT).unlink(missing_ok=True)
+        if stored and stored["identity"] != identity:  # the data of the model that this one replaces
+            for path in files.values():
+                path.with_stem(stored["identity"]).unlink(missing_ok=True)
+
+
+def _on_all_pairs(split: Split) -> Split:
+    """Users whom a split by time left out come back. The encoders stay as they are."""
+    dataset, pairs = split.dataset, split.dataset.pairs
+    if dataset.late_pairs is not None:
+        pairs = csr_array(vstack([pairs, dataset.late_pairs], format="csr"))
+    owned = dataset.user_items
+    whole = replace(
+        dataset,
+        users=[*dataset.users, *dataset.late_users],
+        parts={"train": pairs},
+        user_items=None if owned is None else padded(owned, (pairs.shape[0], owned.shape[1])),
+        debuts=None,
+        late_users=[],
+        late_pairs=None,
+    )
+    nothing = dict.fromkeys(PARTS[1:], csr_array(pairs.shape, dtype=pairs.dtype))
+    return Split(whole, pairs, **nothing, cold=False, rebuild_user_items=split.rebuild_user_items)
+
+
+def _factors(run: StoredRun, split: Split, choice: DeviceChoice) -> Factors | None:
+    """The backbone is trained on all pairs too."""
+    if (spec := run.spec.backbone) is None:
+        return None
+    backbone = build(spec, spec.entry(), split.training(run.task.ranks_targets), run.seed)
+    assert isinstance(backbone, Backbone)
+    with take_device(choice if backbone.uses_gpu else "cpu") as device:
+        Trainer(backbone.to(device), None, run.seed, device).fit()
+        return Factors(*(part.to(torch.device("cpu")) for part in backbone.factors()))

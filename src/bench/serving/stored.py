@@ -1,0 +1,69 @@
+"""A trained run, as its folder holds it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from bench.data.dataset import Dataset
+from bench.data.split import Split, TrainingData
+from bench.evaluation.task import Task
+from bench.models.base import Model, Scorer
+from bench.models.registry import Entry
+from bench.runs.job import ModelSpec
+from bench.runs.run import build_model
+from bench.runs.seeding import seeded
+from bench.runs.store import WEIGHTS
+from bench.runs.tensorfile import read_tensors
+from bench.schema import released_values
+
+CPU = torch.device("cpu")
+
+
+def build(spec: ModelSpec, entry: Entry, data: TrainingData, seed: int) -> Model:
+    """An untrained model with stored settings, which lack those that were added since."""
+    return build_model(entry, released_values(entry.model.Config) | spec.settings, data, seed)
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    meta: dict[str, Any]
+    """The header of the weights."""
+    spec: ModelSpec
+    entry: Entry
+    split: Split
+    task: Task
+    model: Model
+
+    @classmethod
+    def open(cls, folder: Path, plugin: str | Path | None = None) -> Self:
+        """`plugin` is the model's file, if it has moved."""
+        meta, weights = read_tensors(folder / WEIGHTS, "weights")
+        split = Split.load(folder / meta["split"], Dataset.load(folder / meta["dataset"]))
+        values = meta["model"]
+        if plugin:
+            backbone, moved = values.get("backbone"), {"plugin": str(Path(plugin).resolve())}
+            shares_file = backbone and backbone["plugin"] and backbone["plugin"] == values["plugin"]
+            values = values | moved | ({"backbone": backbone | moved} if shares_file else {})
+        spec = ModelSpec.parse(values, str(folder / WEIGHTS))
+        entry = spec.entry()
+        task = Task.parse(meta["task"], str(folder / WEIGHTS)) if meta["task"] else Task.of_papers(split.dataset.kind)
+        model = build(spec, entry, split.training(task.ranks_targets), meta["seed"])
+        model.load_state_dict(weights)
+        return cls(folder, meta, spec, entry, split, task, model.eval())
+
+    @property
+    def seed(self) -> int:
+        return int(self.meta["seed"])
+
+    @property
+    def is_refitted(self) -> bool:
+        """Whether it was fitted on all pairs."""
+        return "refit_of" in self.meta
+
+    def scorer(self, model: Model | None = None) -> Scorer:
+        """Of the run's model, or of one with its weights."""
+        with torch.no_grad(), seeded(CPU, self.seed, "score"):
+            return torch.no_grad()((self.model if model is None else model).scorer())

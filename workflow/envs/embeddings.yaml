@@ -1,0 +1,33 @@
+# As bench.yaml, with the extra `embeddings`. A test keeps the lists equal.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - beautifulsoup4>=4.12
+      - filelock>=3.30
+      - implicit>=0.7.2
+      - jinja2>=3.1
+      - matplotlib>=3.9
+      - numpy>=2.0
+      - optuna>=4.0
+      - pandas>=2.2
+      - pooch>=1.8
+      - pyarrow>=16.1
+      - pydantic>=2.10
+      - python-calamine>=0.3
+      - python-dateutil>=2.9
+      - pyyaml>=6.0
+      - regex>=2023.12.25
+      - requests>=2.31
+      - safetensors>=0.4
+      - scikit-learn>=1.5
+      - scikit-posthocs>=0.16.1
+      - scipy>=1.15
+      - statsmodels>=0.14.2
+      - threadpoolctl>=3.1
+      - torch>=2.11,<3
+      - tqdm>=4.66
+      - typer>=0.16
+      - sentence-transformers>=3.0
