@@ -66,6 +66,7 @@ onstart:
 
 onsuccess:
     remove_receipts()
+    announce_leaks()
     if PAGE.exists():
         print(f"Report: {PAGE.resolve()}")
 
