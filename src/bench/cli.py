@@ -245,6 +245,8 @@ def recommend(
     from bench.serving.recommend import write_lists
     from bench.serving.stored import StoredRun
 
+    if out and out.resolve() in [path.resolve() for path in new or ()]:
+        raise BenchError(f"{out} holds the new rows, and would be overwritten. Choose another --out.")
     stored, listed = StoredRun.open(run, plugin), rank.value if rank else None
     lists = make_lists(stored, k, queries=query, candidates=candidates, new=new or [], rank=listed, held_out=held_out)
     for remark in lists.remarks:

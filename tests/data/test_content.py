@@ -50,6 +50,8 @@ def content_with(cells, header="column", **config):
         ("age", ["20", "50", "n/a"], "number", ["age~20", "age~50"]),
         ("a", ["$1,299", "$12.50", "1,000,000"], "number", ["a~12.5", "a~1299", "a~1000000"]),
         ("a", ["1.299", "12,5 €", "1.000,25"], "number", ["a~12.5", "a~1000.25", "a~1299"]),
+        ("a", ["1\u00a0299,5", "12"], "number", ["a~12", "a~1299.5"]),
+        ("a", ["same"], "category", []),
         ("a", ["0,125", "1,250"], "number", ["a~0.125", "a~1.25"]),
         ("a", ["A long tale, of seas and storms", "Quiet days; and nights"], "text", []),
     ],
@@ -78,6 +80,11 @@ def test_a_number_is_shared_between_its_neighbouring_knots():
 
     shares = Knots.fit(numbers(10.0, 20.0, 60.0, np.nan)).transform(numbers(10.0, 30.0, 99.0, np.nan))
     assert shares.tolist() == [[1, 0, 0], [0, 0.75, 0.25], [0, 0, 1], [0, 0, 0]]
+
+
+def test_the_order_of_columns_changes_nothing():
+    first, second = (split_of({"interactions.csv": PAIRS, "items.csv": rows}) for rows in (MIXED, MIXED.iloc[:, ::-1]))
+    assert first.digest == second.digest
 
 
 def test_an_ids_rows_are_merged_in_any_order():
@@ -154,7 +161,10 @@ def test_plug_ins_and_the_export_get_ids_attributes_and_the_vocabulary_row_for_r
     export_split(split, Task.of_papers("items"), Path("out"))
     pd.testing.assert_frame_equal(pd.read_csv("out/targets.csv", index_col=0), given)
     named = pd.read_csv("out/content.csv").merge(pd.read_csv("out/vocabulary.csv"))
-    assert (set(named.name[named.item == "i3"]), pd.read_csv("out/users.csv").user.tolist()) == (features, data.users)
+    assert (set(named.name[named.item == "i3"]), pd.read_csv("out/user_ids.csv").user.tolist()) == (
+        features,
+        data.users,
+    )
 
 
 def test_a_bundles_features_are_its_items_ids():

@@ -10,7 +10,7 @@ import pytest
 from own_data import shop, spec_of, split_of, study_of, trained
 
 from bench.data.catalog import find_dataset
-from bench.data.prepare import embed_texts
+from bench.data.prepare import embed_texts, prepare
 from bench.errors import BenchError
 from bench.features import sentences
 from bench.study.config import load_study
@@ -90,6 +90,13 @@ def test_it_needs_text_and_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(BenchError, match=r"pip install 'coldstart-bench\[embeddings\]'"):
         split_of(FILES, embeddings="any")
+
+
+@pytest.mark.parametrize(("base", "count"), [("citeulike-titles", 16_980), ("amazon-scientific", 4_344)])
+def test_a_built_in_data_sets_text_is_embedded(model, mirror, base, count):
+    content = prepare(find_dataset("d", {"d": {"base": base, "embeddings": MODEL}}), Path("raw")).content
+    assert content.values.shape == (count, 5)
+    np.testing.assert_allclose(content.values[-1:].toarray(), model.encode(content.texts[-1:]), rtol=1e-6)
 
 
 def test_the_workflow_embeds_before_it_prepares():

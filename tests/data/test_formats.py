@@ -139,6 +139,16 @@ def test_stray_quotes_beside_proper_ones_are_refused_until_the_quoting_is_stated
     assert rows_of(text, quoting="standard")[0][1] == ["b", "open\nc,two\nd,shut"]
 
 
+def test_an_escaped_line_break_stays_in_its_cell():
+    assert rows_of("item\ttitle\na\tone\\\ntwo\nb\tthree\n")[0] == [["a", "one\ntwo"], ["b", "three"]]
+
+
+def test_under_a_stated_header_no_first_row_is_skipped():
+    assert rows_of("# films\n\na|\nb|x\n", header=["item", "title"])[0] == [["a", ""], ["b", "x"]]
+    with pytest.raises(BenchError, match="line 1: expected item, title, found 'a'"):
+        rows_of("a\nb|x\n", header=["item", "title"])
+
+
 CELLS = st.text(st.sampled_from('ab ,;\t"\n\\é|'), max_size=8)
 
 
@@ -185,6 +195,7 @@ def in_one_cell(write_cell):
         {"vectors.csv": VECTORS.to_csv()},
         {"vectors.csv": VECTORS.reset_index(names="Unnamed: 0")},
         {"vectors.csv": VECTORS.reset_index(names="row")},
+        {"vectors.csv": VECTORS.assign(remark="checked")},
         {"vectors.parquet": VECTORS},
         {"items.csv": VECTORS},
         {"items.tsv": in_one_cell(lambda row: " ".join(f"{value:.6e}" for value in row))},

@@ -166,6 +166,23 @@ def test_files_under_near_names_are_read_or_refused():
     assert split_of({}, "typo", ignore=["user_itmes.csv"]).dataset.user_items is None
 
 
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (pd.concat([ITEMS, pd.DataFrame({"item": ["Total"]})]), "line 32: the last row, 'Total', is no item"),
+        (ITEMS[:0], "has no rows"),
+    ],
+)
+def test_a_table_of_content_with_a_total_or_with_nothing(rows, cause):
+    with pytest.raises(BenchError, match=cause):
+        split_of(FILES | {"items.csv": rows, "vectors.csv": vectors_for(ITEMS)})
+
+
+def test_test_pairs_in_a_file_of_their_own_are_not_passed_over():
+    with pytest.raises(BenchError, match=r"interactions_test\.csv would not be read"):
+        split_of(FILES | {"interactions_test.csv": PAIRS[:9]})
+
+
 def test_the_audit_names_each_file_and_column_and_its_use():
     items = ITEMS.assign(row=range(30), size=["S", "L"] * 15, url=[f"x.org/{n}" for n in range(30)])
     files = {"interactions.csv": PAIRS.assign(device="phone"), "items.csv": items, "vectors.csv": vectors_for(ITEMS)}
@@ -176,6 +193,6 @@ def test_the_audit_names_each_file_and_column_and_its_use():
         *("interactions.csv: interactions; UTF-8, separated by ','", "user user", "item item", "device not used"),
         *("items.csv: items; UTF-8, separated by ','", "item item", "title text (inferred), 12 words"),
         *("row not used: it numbers the rows", "size category (inferred), 2 values"),
-        "url not used: no value occurs in at least 2 rows",
+        "url not used: it has one value, or no value occurs in at least 2 rows",
         *("vectors.csv: vectors; UTF-8, separated by ','", "item item", "e0 to e5 vector of 6", "links.csv: not used"),
     ]

@@ -137,6 +137,16 @@ def test_new_rows_may_be_written_like_the_datas_own():
     pd.testing.assert_frame_equal(run.recommend(new="bare.txt"), run.recommend(new="headed.csv"))
 
 
+def test_new_rows_may_have_an_id_beside_a_name_and_are_not_overwritten():
+    names = {"item": "item_id", "title": "item"}
+    run = trained({"interactions.csv": PAIRS.rename(columns=names), "items.csv": ITEMS.rename(columns=names)})
+    write({"new.csv": "item_id,item\nn,pasta oven\n"}, ".")
+    assert "would be overwritten" in str(
+        CliRunner().invoke(app, ["recommend", "run", "--new", "new.csv", "--out", "new.csv"]).exception
+    )
+    assert run.recommend(1, new="new.csv").item.tolist() == ["n"]
+
+
 def test_new_amazon_items_come_as_metadata():
     rows = [json.dumps({"asin": item, "title": f"<b>{title}</b>"}) for item, title in ITEMS.to_numpy()]
     run = trained(

@@ -35,7 +35,10 @@ def find_dataset(reference: str, data: Entries | None = None, sources: Entries |
         base = own.pop("base", None if "path" in own else reference)
         if base is not None and base not in builtin:
             raise BenchError(f"data.{name} needs a `path` or a built-in `base`: {unknown('base', base, builtin)}")
-        values = _merge(builtin[base] if base else {}, own)
+        # Stated content takes the place of the columns that the base chose.
+        values = _merge(
+            builtin[base] if base else {}, ({"text_columns": []} if isinstance(own.get("content"), dict) else {}) | own
+        )
     elif Path(reference).expanduser().is_dir():
         name, values = folder_name(Path(reference).expanduser(), builtin), {"path": reference}
     else:

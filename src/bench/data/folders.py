@@ -75,6 +75,8 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
         table = _interactions(folder / files["interactions"], given)
         for role in given.columns.keys() & {"split", "rating", "time"} | {"split"} & _stated_split(values):
             table.position(role)
+        if not table.has("split") and values.get("split") not in ("random", "time"):
+            _refuse_unread_test(folder, names)
         cold = cold or (
             "bundles" if table.has("bundle") else "users" if "users" in files and "items" not in files else None
         )
@@ -106,6 +108,15 @@ def require_times(config: DatasetConfig) -> None:
     """Refuse a table of pairs that has no column of times, before any job starts."""
     if config.layout == "tables":
         _interactions(Path(config.path, config.files["interactions"]), config).position("time")
+
+
+def _refuse_unread_test(folder: Path, names: list[str]) -> None:
+    for name in names:
+        if re.fullmatch(rf"(?:(?:interactions?|ratings?)[-_. ])?test{_TABLE}", name, re.IGNORECASE):
+            raise BenchError(
+                f"{folder / name} would not be read, and a random split made. Put all pairs into one table with a "
+                "column `split`, or name the file under `ignore` in the study's `data`."
+            )
 
 
 def _stated_split(values: Mapping[str, Any]) -> set[str]:

@@ -90,10 +90,11 @@ def export_split(split: Split, task: Task, folder: Path) -> None:
 def _export_raw_content(data: TrainingData, folder: Path) -> None:
     """All ids, what each feature is, and each target's text and attributes. A list's entries are joined by `|`."""
     write_rows(folder / "vocabulary.csv", ["feature", "name"], enumerate(data.content.vocabulary))
-    write_rows(folder / "users.csv", [other_side(data.kind)[:-1]], ([user] for user in data.users))
+    write_rows(folder / "user_ids.csv", [other_side(data.kind)[:-1]], ([user] for user in data.users))
     columns = data.content.attributes
     cells = (["|".join(c) if isinstance(c, list) else "" if c != c else c for c in own] for own in columns.values())
-    write_rows(folder / "targets.csv", [data.kind[:-1], *columns], zip(data.targets, *cells, strict=True))
+    header = [data.kind[:-1], *(f"{name} (content)" if name == data.kind[:-1] else name for name in columns)]
+    write_rows(folder / "targets.csv", header, zip(data.targets, *cells, strict=True))
 
 
 def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None:

@@ -15,7 +15,7 @@ _FLAGS = ({"0", "1"}, {"false", "true"})
 
 
 def _label(value: str) -> str:
-    return " ".join(fold(value).split())
+    return " ".join(fold(value).removesuffix(".").split())
 
 
 def _labels(attributes: Attributes, name: str) -> Iterator[set[str]]:
@@ -34,13 +34,14 @@ class Categories:
     def fit(cls, attributes: Attributes, *, most: int, min_targets: int) -> Self:
         """Of each column, the `most` most frequent values that at least `min_targets` targets have."""
         values = {}
-        for name in attributes.of_type("category", "categories"):
+        for name in sorted(attributes.of_type("category", "categories")):
             counts = Counter(label for labels in _labels(attributes, name) for label in labels)
             frequent = sorted(
                 (label for label in counts if counts[label] >= min_targets), key=lambda v: (-counts[v], v)
             )
             unset = min(counts) if set(counts) in _FLAGS and attributes.types[name] == "category" else None
-            values[name] = sorted(label for label in frequent[:most] if label != unset)
+            is_constant = list(counts.values()) == [attributes.size]
+            values[name] = sorted(label for label in frequent[:most] if label != unset and not is_constant)
         return cls(values)
 
     @property

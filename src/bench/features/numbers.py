@@ -23,7 +23,7 @@ class Knots:
     @classmethod
     def fit(cls, attributes: Attributes) -> Self:
         knots = {}
-        for name, column in attributes.of_type("number").items():
+        for name, column in sorted(attributes.of_type("number").items()):
             known = np.array(column)[~np.isnan(column)]
             distinct = np.unique(known)
             if len(distinct) > KNOTS:

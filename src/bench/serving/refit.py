@@ -49,6 +49,8 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice) -> None:
         raise BenchError(f"{out} holds an evaluated run, whose weights would be lost. Choose another folder.")
     split = _on_all_pairs(run.split)
     data, identity = split.training(run.task.ranks_targets), digest(["refit", run.meta["identity"], split.digest])
+    if stored and stored["identity"] == identity:
+        return
     model = build(run.spec, run.entry, data, run.seed)
     epochs = chosen_epochs(run.model.stages(), run.meta["progress"])
     files = {"dataset": out / "datasets" / f"{identity}.npz", "split": out / "splits" / f"{identity}.npz"}
@@ -72,7 +74,7 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice) -> None:
             model.state_dict(),
         )
         (out / CHECKPOINT).unlink(missing_ok=True)
-        if stored and stored["identity"] != identity:  # the data of the model that this one replaces
+        if stored:  # the data of the model that this one replaces
             for path in files.values():
                 path.with_stem(stored["identity"]).unlink(missing_ok=True)
 

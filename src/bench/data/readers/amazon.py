@@ -198,7 +198,7 @@ def _ratings(path: Path, config: DatasetConfig) -> tuple[Rows, dict[str, int]]:
         )
     if table is None:
         table = Table(path, Heading(["user", "item"], stated=["item", "user", "rating", "time"]), options)
-        first, second = (matches(table.start().text(position), _ASIN).mean() for position in (0, 1))
+        first, second = (matches(table.start().text(position), _ASIN).sum() for position in (0, 1))
         if second > first or (second == first and re.match("ratings_", path.name, re.IGNORECASE)):
             table = Table(path, Heading(["user", "item"], stated=["user", "item", "rating", "time"]), options)
     roles = ["user", "item", "rating", *["time"] * (config.split == "time")]

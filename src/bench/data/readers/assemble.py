@@ -91,7 +91,7 @@ def assemble(raw: RawData, config: DatasetConfig, caches: Sequence[Path] = ()) -
         encoder = Encoder.fit(coders, values, fitted_on, config.components)
         content = Content(_kind(coders), values, encoder=encoder, raw=attributes)
     renamed = {role: header for role, header in config.columns.items() if role in ("user", "item", "bundle")}
-    origin = Origin(layout=config.layout, renamed=renamed, tables=config.tables, columns=raw.columns)
+    origin = Origin(layout=config.layout, renamed=raw.id_headers | renamed, tables=config.tables, columns=raw.columns)
     same = ("user_items", "notes", "debuts", "late_users", "late_pairs", "low_rated")
     kept = {name: getattr(raw, name) for name in same}
     return Dataset(
@@ -156,7 +156,10 @@ def _with_features(raw: RawData, attributes: Attributes, coders: Sequence[Coder]
     shared = " in all text" * (len(attributes.of_type("text")) > 1)
     unit = f"dimensions by {Path(config.embeddings).name}" if config.embeddings else "words"
     found = dict.fromkeys(attributes.of_type("text"), (len(text.names), unit + shared, _rare("word", config)))
-    found |= {name: (len(values), "values", _rare("value", config)) for name, values in categories.values.items()}
+    found |= {
+        name: (len(values), "values", f"it has one value, or {_rare('value', config)}")
+        for name, values in categories.values.items()
+    }
     found |= {name: (len(knots), "knots", "it has one value") for name, knots in numbers.knots.items()}
     files = {(Path(config.files[column.role]).name, column.name) for column in raw.columns}
     inputs = []

@@ -80,8 +80,7 @@ def read_content(
     table: Table, key: str, role: str, config: DatasetConfig
 ) -> tuple[ContentRows, list[Column], list[Input]]:
     """Read a table whose columns are chosen and typed as the config says, or else by what they hold."""
-    id_position, start = table.position(key), table.start()
-    start = start.where(np.arange(len(start)) < _VECTOR_SAMPLE)
+    id_position, start = table.position(key), first_rows(table)
     types, is_stated = (
         _chosen(table, id_position, config),
         bool(config.text_columns) or isinstance(config.content, dict),
@@ -119,6 +118,11 @@ def read_content(
             use = key if position == id_position else unused.get(position, "it is an index" * table.is_index(position))
             inputs.append(Input(table.path.name, header, use, used=position == id_position))
     return ContentRows(ids, _attributes(table, rows, ordered, vectors), rows.lines), ordered, inputs
+
+
+def first_rows(table: Table) -> Rows:
+    start = table.start()
+    return start.where(np.arange(len(start)) < _VECTOR_SAMPLE)
 
 
 def read_known_columns(table: Table, key: str, columns: Sequence[Column]) -> ContentRows:

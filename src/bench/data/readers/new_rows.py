@@ -61,7 +61,7 @@ def _suffixes(source: Any) -> list[str]:
 def _open(source: Any, origin: Origin, needed: Sequence[str], stated: Sequence[str] = ()) -> Table:
     """The file may have a header, or be written like any file of the data set's content."""
     own = [origin.tables[role] for role in (f"{needed[0]}s", "bundle_items", NAME) if role in origin.tables]
-    attempts = [TableOptions(), *(options.model_copy(update={"header": []}) for options in own), *own]
+    attempts = [*(options.model_copy(update={"header": []}) for options in own), TableOptions(), *own]
     heading = Heading(needed, origin.renamed, needed[0], {"item": "asin"})
     faults = []
     for options in [*attempts, *[TableOptions(header=list(stated))] * bool(stated)]:

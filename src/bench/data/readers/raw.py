@@ -39,3 +39,5 @@ class RawData:
     debuts: np.ndarray | None = None
     late_users: list[str] = field(default_factory=list)
     late_pairs: csr_array | None = None
+    id_headers: dict[str, str] = field(default_factory=dict)
+    """What the pairs' table calls each side."""

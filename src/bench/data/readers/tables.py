@@ -1,5 +1,6 @@
 """A user's own tables."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
@@ -19,12 +20,13 @@ from bench.data.spec import DatasetConfig
 from bench.data.tables.header import ID_ROLES, Heading, named
 from bench.data.tables.rows import Rows
 from bench.data.tables.table import Table
-from bench.errors import BenchError
+from bench.errors import BenchError, LineError
 from bench.features.attributes import Attributes
 
 SIDES = {"bundles": ("user", "bundle"), "items": ("user", "item"), "users": ("item", "user")}
 #: The share of their ids that the pairs must have in common with content, and with the optional user-item pairs.
 _CONTENT_JOIN, _OPTIONAL_JOIN = 0.5, 0.1
+_FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|`+", re.IGNORECASE)
 
 
 class _Folder:
@@ -35,13 +37,13 @@ class _Folder:
         self.notes: dict[str, int] = {}
         self.inputs: list[Input] = []
         self._headers: list[str] = []
-        self._id_headers: dict[str, str] = {}
+        self.id_headers: dict[str, str] = {}
 
     def open(self, role: str, needed: Sequence[str], key: str = "") -> Table:
-        heading = Heading(needed, self.config.columns, key, dict(self._id_headers), role=role)
+        heading = Heading(needed, self.config.columns, key, dict(self.id_headers), role=role)
         table = Table(self.files[role], heading, self.config.tables.get(role))
         self._headers += table.header
-        self._id_headers = {side: table.header[table.position(side)] for side in needed} | self._id_headers
+        self.id_headers = {side: table.header[table.position(side)] for side in needed} | self.id_headers
         return table
 
     def read(self, role: str, table: Table, positions: Mapping[str, int]) -> Rows:
@@ -90,7 +92,10 @@ def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     folder.require_stated_ids()
     parts, times, low_rated = pairs.matrices(users, targets, notes)
     ids = users.to_pylist(), targets.to_pylist()
-    return RawData(*ids, parts, content, notes, folder.inputs, columns, user_items, times, low_rated)
+    headers = folder.id_headers
+    return RawData(
+        *ids, parts, content, notes, folder.inputs, columns, user_items, times, low_rated, id_headers=headers
+    )
 
 
 def _interactions(folder: _Folder) -> Interactions:
@@ -138,5 +143,16 @@ def _content(folder: _Folder, paired: Ids) -> tuple[list[ContentRows], list[Colu
         columns.append(column)
         folder.inputs += inputs
     for source in sources:
+        _check_ends(source, paired, key)
         check_join(key, paired, source.ids, _CONTENT_JOIN)
     return sources, columns
+
+
+def _check_ends(source: ContentRows, paired: Ids, key: str) -> None:
+    """A row with no pair is a new target, so what stands below a table would become one."""
+    ids = source.ids
+    if not len(ids.codes):
+        raise BenchError(f"{ids.path} has no rows")
+    last = ids.names[ids.codes[-1]]
+    if _FOOTER.fullmatch(last.as_py()) and pc.index(paired.names, last).as_py() < 0:
+        raise LineError(ids.path, int(source.lines[-1]), f"the last row, {last.as_py()!r}, is no {key}. Remove it.")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.data.inputs import Column, Input
-from bench.data.readers.content import ContentRows, read_known_columns, vector_column
+from bench.data.readers.content import ContentRows, first_rows, read_known_columns, vector_column
 from bench.data.readers.ids import Ids
 from bench.data.readers.inference import counts_rows, holds_vectors
 from bench.data.tables.rows import matches, to_numbers
@@ -18,15 +18,15 @@ NAME = "vectors"
 
 
 def read_vector_table(table: Table, key: str) -> tuple[ContentRows, Column, list[Input]]:
-    """The vector is the one column that holds several numbers, or else all columns but the id and an index."""
-    start, id_position = table.start(), table.position(key)
-    start = start.where(np.arange(len(start)) < 200)
+    """The vector is the one column that holds several numbers, or else all columns of numbers but an index."""
+    start, id_position = first_rows(table), table.position(key)
     others = [position for position in range(len(table.header)) if position != id_position]
     positions = [p for p in others if not table.is_index(p)]
     in_cells = [p for p in positions[:20] if holds_vectors(start, p)]
-    positions = in_cells[:1] or [
-        p for p in positions if len(positions) == 1 or len(start) < 10 or not counts_rows(start, p)
-    ]
+    if in_cells:
+        positions = in_cells[:1]
+    elif len(start) >= 10:  # enough to tell a column of remarks or row numbers from a dimension
+        positions = [p for p in positions if np.isfinite(start.loose_numbers(p)).any() and not counts_rows(start, p)]
     if not positions:
         raise BenchError(f"{table.path} has no column of numbers beside its ids")
     column, file = vector_column(table, start, positions, NAME), table.path.name

@@ -30,6 +30,7 @@ BLOCK_CHARACTERS = 1 << 23
 
 _SEPARATORS = "\t,;|^~\x01\x1f"
 _LONG_SEPARATOR = re.compile(r"[:|~^#@*!=&%$<>]{2,}")
+_NO_ROW = re.compile(r"[\s,;]*|#\s.*|sep=.")
 #: Arrow takes a separator of one character, so this stands in for any other.
 _STAND_IN = "\x1f"
 T = TypeVar("T")
@@ -102,14 +103,17 @@ class DelimitedText:
         self.path, self._stated_quoting = path, options.quoting
         self._encoding = options.encoding or encoding_of(path)
         with opened(path, "rt", encoding=self._encoding) as stream:
-            lines = islice(iter(lambda: stream.readline(MAX_CELL_CHARACTERS), ""), SEARCHED_LINES)
-            start = [line.lstrip("\ufeff").rstrip("\n") for line in lines]
-        stated = [options.separator] if options.separator else None
+            first = islice(iter(lambda: stream.readline(MAX_CELL_CHARACTERS), ""), SEARCHED_LINES)
+            start = [line.lstrip("\ufeff").rstrip("\n") for line in first]
+        lines = [(number, line) for number, line in enumerate(start, 1) if not _NO_ROW.fullmatch(line)]
+        # With no header to look for, the first row begins the table: to skip one might be to lose it.
+        searched = lines[:1] if heading.stated else list(enumerate(start, 1))
         for spaces in (False, True):  # any title has spaces, so they separate only if nothing else does
-            for number, line in enumerate(start, 1):
-                for self._separator in stated or ([" "] if spaces else _separators(line, is_data=bool(heading.stated))):
-                    if found := heading.find(_Dialect(self._separator, "standard").cells(line), number):
-                        self.header, self.header_line = found
+            for number, line in searched:
+                found = [" "] if spaces else _separators(line, is_data=bool(heading.stated))
+                for separator in [options.separator] if options.separator else found:
+                    if place := heading.find(_Dialect(separator, "standard").cells(line), number):
+                        self._separator, (self.header, self.header_line) = separator, place
                         self._has_quoted_header = '"' in line and self.header_line == number
                         return
         self._separator, self._has_quoted_header = options.separator or ",", False
@@ -158,34 +162,19 @@ class DelimitedText:
                     line += text.count("\n")
 
     def _rows(self, text: str, dialect: _Dialect, first_line: int) -> Rows:
-        width, delimiter = len(self.header), dialect.delimiter
-        table, ragged = _parse(text, dialect, width)
-        faults: dict[int, str] = {}
-        if ragged:
-            # Cells that are missing from a row's end are empty, and empty cells beyond the header are padding.
-            is_doubtful = dialect.quoting != "standard" and not self._stated_quoting
-            mended = []
-            for row in ragged:
-                extra, kept = row.actual_columns - width, row.text.rstrip(f"{delimiter} ")
-                is_padded = row.text.count(delimiter, len(kept)) >= extra and f"\\{delimiter}" not in row.text
-                if (extra > 0 and not is_padded) or (extra < 0 and is_doubtful and kept):
-                    faults[row.number - 1] = (
-                        f"{row.actual_columns} cells under {width} headers. Quote cells that hold {self._separator!r}."
-                    )
-                    mended.append("")
-                else:
-                    mended.append(row.text.rsplit(delimiter, extra)[0] if extra > 0 else row.text + delimiter * -extra)
-            is_ragged = np.zeros(len(table) + len(ragged), bool)
-            is_ragged[[row.number - 1 for row in ragged]] = True
-            table = pa.concat_tables([table, _parse("\n".join(mended) + "\n", dialect, width)[0]])
-            table = table.take(np.argsort(np.argsort(is_ragged, kind="stable")))
-        columns = [column.combine_chunks() for column in table.columns]
-        lines = first_line + np.arange(len(table))
+        width, is_stated = len(self.header), bool(self._stated_quoting)
+        # Rows may end early, unless that would hide that the quoting is the wrong one.
+        may_be_short = is_stated or (dialect.quoting == "standard" and "\\\n" not in text)
+        table, misfits = _rectangle(text, dialect, width, may_be_short=may_be_short)
+        columns, lines = [column.combine_chunks() for column in table.columns], first_line + np.arange(len(table))
         breaks = [np.asarray(pc.count_substring(c, "\n")) for c in columns] if text.count("\n") > len(table) else []
         lines[1:] += np.cumsum(np.sum(breaks, axis=0))[:-1] if breaks else 0
-        for index, cause in faults.items():
-            raise _QuotingError(self.path, int(lines[index]), cause)
-        for position, counts in enumerate(() if self._stated_quoting else breaks):
+        if misfits:
+            cause = (
+                f"{misfits[0].actual_columns} cells under {width} headers. Quote cells that hold {self._separator!r}."
+            )
+            raise _QuotingError(self.path, int(lines[misfits[0].number - 1]), cause)
+        for position, counts in enumerate(() if is_stated else breaks):
             for index in np.flatnonzero(counts).tolist():
                 if _are_rows(columns[position][index].as_py(), position, width, self._separator):
                     cause = f"a quote opens here and takes in the next {counts[index]} line(s), which look like rows."
@@ -200,6 +189,32 @@ def _separators(line: str, *, is_data: bool) -> list[str]:
     if is_data:  # text may hold any of them, but the id that comes first does not
         return sorted(found, key=lambda mark: (mark != "\t", line.index(mark)))
     return sorted(found, key=lambda mark: -sum(any(map(str.isalnum, cell)) for cell in line.split(mark)))
+
+
+def _rectangle(
+    text: str, dialect: _Dialect, width: int, *, may_be_short: bool
+) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+    """All rows, and those that do not fit under the header, which are empty in the table.
+
+    Cells that are missing from a row's end are empty, and empty cells beyond the header are padding.
+    """
+    table, ragged = _parse(text, dialect, width)
+    if not ragged:
+        return table, []
+    delimiter, mended, misfits = dialect.delimiter, [], []
+    for row in ragged:
+        extra, filled = row.actual_columns - width, row.text.rstrip(f"{delimiter} ")
+        if extra < 0 and (may_be_short or not filled):
+            mended.append(row.text + delimiter * -extra)
+        elif 0 < extra <= row.text.count(delimiter, len(filled)) and f"\\{delimiter}" not in row.text:
+            mended.append(row.text.rsplit(delimiter, extra)[0])
+        else:
+            mended.append("")
+            misfits.append(row)
+    is_ragged = np.zeros(len(table) + len(ragged), bool)
+    is_ragged[[row.number - 1 for row in ragged]] = True
+    table = pa.concat_tables([table, _parse("\n".join(mended) + "\n", dialect, width)[0]])
+    return table.take(np.argsort(np.argsort(is_ragged, kind="stable"))), misfits
 
 
 def _parse(text: str, dialect: _Dialect, width: int) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:

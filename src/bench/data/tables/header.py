@@ -81,11 +81,10 @@ class Heading:
 
     def find(self, cells: Sequence[str], line: int) -> tuple[list[str], int] | None:
         """If the table begins at this line: its header, and the line after which its rows come."""
-        filled = max((position + 1 for position, cell in enumerate(cells) if cell), default=0)
         if not self.stated:
             # A title may be a lone word such as "Item".
             return (list(cells), line) if sum(map(bool, cells)) > 1 and self._has_needed(cells) else None
-        if len(cells) < len(self.stated) or filled < 2:
+        if len(cells) < len(self.stated) or not any(cells):
             return None
         is_header = all(plain(cell) == plain(name) for cell, name in zip(cells, self.stated, strict=False))
         return [*self.stated, *[""] * (len(cells) - len(self.stated))], line - (not is_header)

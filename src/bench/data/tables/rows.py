@@ -49,6 +49,8 @@ def to_numbers(cells: Cells) -> np.ndarray:
     for mark, grouped in {
         ",": r"^-?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})$",
         ".": r"^-?\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})$",
+        " ": r"^-?\d{1,3}( \d{3})+([.,]\d+)?$",
+        "'": r"^-?\d{1,3}('\d{3})+([.,]\d+)?$",
     }.items():
         text = pc.if_else(matches(text, grouped), pc.replace_substring(text, mark, ""), text)
     text = pc.replace_substring(text, ",", ".")
