@@ -1,7 +1,7 @@
-"""How fast a user's tables are read, and in how much memory: `python benchmarks/reading.py [OTHER_SRC]`.
+"""What it takes to read a user's tables and to score new items: `python benchmarks/reading.py [OTHER_SRC]`.
 
 With the `src` folder of another checkout, such as that of 0.1.0, the pairs are read by that one too, and the ratio of
-the two is given. All data is generated. Times are CPU seconds of a fresh process, after its imports.
+the two is given. All data is generated. Times are CPU seconds after the imports.
 """
 
 import json
@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
+
+import bench
 
 SRC = Path(__file__).parents[1] / "src"
 _READ = """
@@ -83,7 +86,20 @@ def vectors(count: int = 200_000, size: int = 768) -> Iterator[str]:
             (folder / file).unlink()
 
 
+def new_targets(items: int = 20_000, added: int = 1000) -> Iterator[str]:
+    rng = np.random.default_rng(0)
+    titles = [" ".join(f"word{n}" for n in rng.integers(2000, size=20)) for _ in range(items + added)]
+    content = pd.DataFrame({"item": [f"i{n}" for n in range(items + added)], "title": titles})
+    with tempfile.TemporaryDirectory() as name:
+        write_pairs(Path(name), 500_000, 50_000, items)
+        content[:items].to_csv(Path(name, "items.csv"), index=False)
+        bench.train(bench.load_data(name), "ridge", out=Path(name, "run"))
+        started = time.process_time()
+        bench.load_run(Path(name, "run")).recommend(new=content[items:])
+    yield f"{added:,} new items for 50,000 users (generated), by ridge: {time.process_time() - started:.1f} s"
+
+
 if __name__ == "__main__":
-    for case in (pairs(*map(Path, sys.argv[1:2])), vectors()):
+    for case in (pairs(*map(Path, sys.argv[1:2])), vectors(), new_targets()):
         for line in case:
             print(line, flush=True)

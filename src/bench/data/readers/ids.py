@@ -53,7 +53,9 @@ class Ids:
         """Some rows, without the names that only others have."""
         codes = self.codes[kept]
         used = np.bincount(codes, minlength=len(self.names)) > 0
-        return replace(self, names=self.names.filter(used), codes=(np.cumsum(used, dtype=np.int32) - 1)[codes])
+        return replace(
+            self, names=self.names.filter(pa.array(used)), codes=(np.cumsum(used, dtype=np.int32) - 1)[codes]
+        )
 
     def among(self, order: pa.Array) -> np.ndarray:
         """(rows,) each one's place in `order`, or -1."""

@@ -86,7 +86,7 @@ class Rows:
     def where(self, kept: np.ndarray) -> Self:
         if kept.all():
             return self
-        cells = {position: column.filter(kept) for position, column in self.cells.items()}
+        cells = {position: column.filter(pa.array(kept)) for position, column in self.cells.items()}
         return replace(self, cells=cells, lines=self.lines[kept])
 
     @classmethod
