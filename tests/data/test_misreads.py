@@ -21,7 +21,7 @@ BUNDLES = {"interactions.csv": BOUGHT, "bundle_items.csv": CONTENTS}
 OWNED = BOUGHT.merge(CONTENTS)[["user", "item"]].drop_duplicates()
 
 
-@pytest.mark.parametrize("kept", [1, 0.95, 0.76, 0.6])
+@pytest.mark.parametrize("kept", [1, 0.95, 0.76, 0.7])
 def test_user_items_that_give_bundles_away_are_rebuilt_unless_they_are_asked_for(kept):
     files = BUNDLES | {"user_items.csv": OWNED.sample(frac=kept, random_state=0)}
     split, asked = split_of(files), split_of(files, user_items="supplied")
@@ -37,6 +37,13 @@ def test_user_items_that_hold_training_bundles_and_others_stay():
     owned = {"user": np.array(split.dataset.users)[users], "item": np.array(split.dataset.content.vocabulary)[items]}
     files = BUNDLES | {"user_items.csv": pd.DataFrame(owned)}
     assert (audit_of(files).leaks, split_of(files).user_items.nnz) == ([], len(users))
+
+
+def test_users_who_own_half_of_their_bundles_keep_their_items_with_a_warning():
+    files = BUNDLES | {"user_items.csv": OWNED.sample(frac=0.5, random_state=0)}
+    result = audit_of(files)
+    assert (result.leaks, split_of(files).rebuild_user_items) == ([], False)
+    assert "if they were taken from those bundles" in result.warnings[0]
 
 
 def test_whatever_shows_a_metric_shows_the_leak():

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.inputs import Input, describe_inputs
-from bench.data.leaks import coverage, user_item_leak
+from bench.data.leaks import DOUBTFUL_ITEM_SHARE, ITEM_SHARE, coverage, user_item_leak
 from bench.data.matrices import binary, column_counts, row_counts
 from bench.data.spec import SplitSpec
 from bench.data.split import Split
@@ -121,15 +121,17 @@ def tolerated_leaks(split: Split) -> list[str]:
 
 def _audit_user_items(split: Split, supplied: csr_array, facts: list[Fact], warnings: list[str]) -> None:
     bundles = split.dataset.content.values
-    covered = coverage(supplied, bundles, split.train, split.test).whole
+    covered = coverage(supplied, bundles, split.train, split.test)
     direct, through = _lift(supplied, split), _lift(binary(split.train @ bundles), split)
     facts += [
         Fact("user-item pairs", int(supplied.nnz)),
         Fact("users with no user-item pair", _any(row_counts(supplied) == 0)),
-        Fact("test pairs whose items the user all has, %", 100 * covered),
+        Fact("test pairs whose items the user all has, %", 100 * covered.whole),
         Fact("hits by overlap with the user's items, times chance", direct),
         Fact("hits by overlap with training bundles, times chance", through),
     ]
+    if covered.exceeds(DOUBTFUL_ITEM_SHARE) and not covered.exceeds(ITEM_SHARE):
+        warnings.append(f"{covered.describe('test')}: if they were taken from those bundles, set `user_items: rebuilt`")
     if direct < NEAR_CHANCE and through > NEAR_CHANCE * max(direct, 1):
         warnings.append(
             f"overlap with a user's items finds validation bundles {direct:.1f} times as often as chance, but overlap "

@@ -13,8 +13,9 @@ from bench.features.attributes import Attributes, count_matrix
 
 #: User-item pairs leak if they hold all of the bundle for this share of the held-out pairs,
 WHOLE_SHARE = 0.9
-#: or this share of those of its items that chance does not explain.
-ITEM_SHARE = 0.4
+#: or this share of those of its items that chance does not explain. Users may well own a good part of a bundle before
+#: they choose it, so from the second share on there is only a warning.
+ITEM_SHARE, DOUBTFUL_ITEM_SHARE = 0.55, 0.3
 #: A column leaks if, beyond chance, this share of the ids in it are pairs, or half that share of the pairs are in it,
 NAMED_SHARE = 0.5
 #: or if its numbers have this rank correlation with the number of pairs.
@@ -31,6 +32,15 @@ class Coverage(NamedTuple):
     """The share of the bundles' items, of those that are not in the user's training bundles."""
     chance: float
     """The same with the bundles shuffled among the pairs."""
+
+    def exceeds(self, share: float) -> bool:
+        return self.items - self.chance > share * (1 - self.chance)
+
+    def describe(self, part: str) -> str:
+        return (
+            f"the supplied user-item pairs hold {self.items:.1%} of the items of their users' {part} bundles, "
+            f"where chance gives {self.chance:.1%}"
+        )
 
 
 def coverage(supplied: csr_array, bundles: csr_array, train: csr_array, held_out: csr_array) -> Coverage:
@@ -59,14 +69,11 @@ def user_item_leak(dataset: Dataset, train: csr_array, *held_out: csr_array) -> 
     if dataset.user_items is None:
         return ""
     for name, part in reversed(list(zip(PARTS[1:], held_out, strict=True))):
-        whole, items, chance = coverage(dataset.user_items, dataset.content.values, train, part)
-        if whole > WHOLE_SHARE:
+        held = coverage(dataset.user_items, dataset.content.values, train, part)
+        if (whole := held.whole) > WHOLE_SHARE:
             return f"the supplied user-item pairs hold every item of the bundle for {whole:.1%} of the {name} pairs"
-        if items - chance > ITEM_SHARE * (1 - chance):
-            return (
-                f"the supplied user-item pairs hold {items:.1%} of the items of their users' {name} bundles, "
-                f"where chance gives {chance:.1%}"
-            )
+        if held.exceeds(ITEM_SHARE):
+            return held.describe(name)
     return ""
 
 
