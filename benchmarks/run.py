@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import plain
 import torch
+from coldstack import coldstack
 from common import AMAZON, CPU, IFASHION, generated, model_on, peak_gigabytes, steps_of, timed
 from epochs import epochs
 from tuning import tuning
@@ -237,7 +238,8 @@ def in_a_process(*arguments: str) -> str:
 
 
 CASES = [
-    case.__name__ for case in (disco, graphs, jtcn, ranking, start, threads, scaling, amazon, memory, epochs, tuning)
+    case.__name__
+    for case in (disco, graphs, jtcn, ranking, start, threads, scaling, amazon, memory, epochs, tuning, coldstack)
 ]
 
 if __name__ == "__main__":

@@ -47,6 +47,21 @@ experiments:
     sweeps:
       - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [8, 16]}
 
+  - name: every-model
+    title: Every model on cold bundles
+    datasets: [demo-bundles]
+    select: *paper
+    focus: coldstack
+    models: "*"
+
+  - name: coldstack-ablations
+    title: Ablations of ColdStack
+    datasets: [demo-bundles]
+    select: *paper
+    ablation: true
+    models: [coldstack, coldstack-no-neighbours, coldstack-no-ridge, coldstack-no-other-users, coldstack-no-items,
+             coldstack-no-history, coldstack-no-priors]
+
   - name: cold-and-warm
     title: Cold beside mixed and warm splits
     datasets: [demo-bundles, demo-bundles-mixed, demo-bundles-warm]

@@ -177,6 +177,8 @@ class OneDevice(torch.overrides.TorchFunctionMode):
     """Fails on any torch call that makes or is given a tensor on `meta`."""
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
+        if function is torch.tensor and sys._getframe(1).f_globals["__name__"].startswith("torch.optim"):
+            kwargs = {**kwargs, "device": CPU}  # an optimiser keeps its count of steps there on purpose
         result = function(*args, **(kwargs or {}))
         leaves = torch.utils._pytree.tree_leaves([args, kwargs, result])
         assert not any(isinstance(leaf, torch.Tensor) and leaf.is_meta for leaf in leaves), f"{function} has no device"

@@ -33,6 +33,11 @@ def test_each_study_has_the_models_of_both_papers_over_five_seeds(study):
     assert not plan.declined
 
 
+def test_the_demo_has_every_model():
+    plan = Plan(load_study("demo"))
+    assert {key.model for key in plan.cells} >= set(plan.registry.contenders)
+
+
 def test_the_wildcard_is_every_model_that_serves_the_data_with_plug_ins_and_without_ablations():
     study = write_study(datasets=["demo-items"], models=["*"], experiment={"focus": "two-tower"}, plugins=str(EXAMPLE))
     plan = Plan(load_study(study))

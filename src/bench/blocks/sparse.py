@@ -22,6 +22,12 @@ def _product(starts: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> 
     )
 
 
+def csr_times(matrix: csr_array, dense: Tensor) -> Tensor:
+    """`matrix` @ `dense` on the CPU, without gradients. It is several times as fast as SciPy's."""
+    starts, columns = torch.from_numpy(matrix.indptr), torch.from_numpy(matrix.indices)
+    return _product(starts, columns, torch.from_numpy(matrix.data), dense)
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: tuple[Tensor, Tensor, Tensor], transposed: Any) -> Tensor:

@@ -1,4 +1,4 @@
-"""BPR matrix factorisation without biases (Rendle et al., UAI 2009): the backbone of CB2CF, Heater and GAR."""
+"""BPR matrix factorisation without biases (Rendle et al., UAI 2009), as a backbone for other models."""
 
 from collections.abc import Iterator
 

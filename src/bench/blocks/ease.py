@@ -1,0 +1,69 @@
+"""The inverse behind EASE (Steck, WWW 2019), which MARec and FEASE share.
+
+R is users by warm targets, P = (R^T R + lambda I)^-1, and Q = R P = (R R^T + lambda I)^-1 R. EASE's scores are
+R - Q / diag(P), so only the smaller of the two inverses is needed.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from bench.blocks.sparse import Sparse
+from bench.data.spec import Size
+from bench.errors import BenchError
+
+#: Of the matrix that is inverted. At this size the inversion takes about 20 GB.
+LARGEST_SIDE = 32_768
+
+
+def memory_mb(size: Size) -> int:
+    side = min(size.users, size.targets, LARGEST_SIDE)
+    return 3000 + 20 * side**2 // 10**6
+
+
+class Inverse:
+    def __init__(self, pairs: csr_array, l2: float) -> None:
+        if min(pairs.shape) > LARGEST_SIDE:
+            raise BenchError(
+                f"this model inverts a dense matrix, so it needs at most {LARGEST_SIDE:,} users or at most as many "
+                f"warm targets. The data has {pairs.shape[0]:,} and {pairs.shape[1]:,}."
+            )
+        self.pairs, self.l2, self._over_users = Sparse(pairs), l2, pairs.shape[0] < pairs.shape[1]
+        small, side = (pairs if self._over_users else csr_array(pairs.T)).astype(float), min(pairs.shape)
+        matrix = torch.empty(side, side, dtype=torch.float64)
+        for start in range(0, side, 1024):
+            matrix[start : start + 1024] = torch.from_numpy((small[start : start + 1024] @ small.T).toarray())
+        matrix.diagonal().add_(l2)
+        matrix = torch.linalg.cholesky(matrix)
+        matrix = torch.cholesky_inverse(matrix)
+        self._inverse = matrix.T.float().contiguous()
+
+    def rows(self, users: Tensor) -> Tensor:
+        """Q[users]"""
+        if self._over_users:
+            return self.pairs.transposed_times(self._inverse[users].T).T
+        return self.pairs.take(users).times(self._inverse)
+
+    def times(self, weights: Tensor) -> Tensor:
+        """Q @ weights"""
+        if self._over_users:
+            return self._inverse @ self.pairs.times(weights)
+        return self.pairs.times(self._inverse @ weights)
+
+    def sums_over_pairs(self, score: Callable[[Tensor], Tensor]) -> Tensor:
+        """(warm targets,) each one's sum over its users of `score(users)`, which is (users, warm targets)."""
+        sums = torch.zeros(self.pairs.n_columns, dtype=torch.float64)
+        for users in torch.arange(self.pairs.n_rows).split(512):
+            owned = self.pairs.take(users)
+            sums.index_add_(0, owned.columns, score(users)[owned.owners, owned.columns].double())
+        return sums
+
+    @cached_property
+    def diagonal(self) -> Tensor:
+        """Of P, which is (I - R^T Q) / lambda."""
+        if self._over_users:
+            return ((1 - self.sums_over_pairs(self.rows)) / self.l2).float()
+        return self._inverse.diagonal()

@@ -1,0 +1,118 @@
+"""LightFM (Kula, CBRecSys 2015) with the WARP loss: a target's vector and bias are sums over its features."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Generator, Tensor, nn
+from torch.optim import Adagrad
+
+from bench.blocks.losses import Losses, descend
+from bench.blocks.sampling import batches
+from bench.blocks.sparse import Sparse, sampled_dots
+from bench.blocks.tensors import constant, integers, rows
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Scorer, Stage
+from bench.models.citation import cite
+from bench.schema import Schema
+
+_LARGEST_WEIGHT = 10
+
+
+class LightFMConfig(Schema):
+    embedding_size: int = Field(64, ge=1)
+    epochs: int = Field(100, ge=1)
+    patience: int | None = Field(5, ge=1)
+    batch_size: int = Field(1024, ge=1)
+    learning_rate: float = Field(0.05, gt=0)
+    l2: float = Field(1e-6, ge=0)
+    """Each pair shrinks every weight by this share of its learning rate."""
+    tries: int = Field(10, ge=1)
+    """The most negatives that are drawn in search of one within the margin."""
+
+
+def warp_weights(candidates: int, tries: Tensor) -> Tensor:
+    """The logarithm of a positive's rank, as estimated from the tries that it took to find a rival."""
+    return ((candidates - 1) // tries).clamp(min=1).log().clamp(max=_LARGEST_WEIGHT)
+
+
+class LightFM(Model):
+    name = "lightfm"
+    title = "LightFM"
+    summary = "Matrix factorisation in which a target is the sum of its features' vectors, under a rank-weighted loss."
+    citation = cite(
+        "kula2015lightfm",
+        "Kula, Maciej",
+        "Metadata Embeddings for User and Item Cold-start Recommendations",
+        "CBRecSys",
+        2015,
+    )
+    Config = LightFMConfig
+    core_hours = 0.3
+    space = {
+        "embedding_size": [32, 64, 128, 256],
+        "learning_rate": Between(0.01, 0.2),
+        "l2": Between(1e-7, 1e-4),
+        "tries": [10, 30, 100],
+    }
+    demo_settings = {"embedding_size": 16, "epochs": 10, "batch_size": 256, "learning_rate": 0.1}
+    config: LightFMConfig
+
+    def __init__(self, config: LightFMConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.content, self.pairs = Sparse(data.content.tfidf), Sparse(data.pairs)
+        self.pair_keys = constant((self.pairs.owners * data.n_targets + self.pairs.columns).sort().values)
+        self.pool = constant(data.warm.nonzero()[0] if data.ranks_targets else torch.arange(data.n_users))
+        # A row is a vector, and then a bias.
+        self.users, self.features = (
+            nn.Parameter(
+                nn.functional.pad((torch.rand(count, config.embedding_size) - 0.5) / config.embedding_size, (0, 1))
+            )
+            for count in (data.n_users, self.content.n_columns)
+        )
+
+    def vectors(self, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Of all users and of `targets`, which are sums of features, so that an inner product holds both biases."""
+        right = torch.cat([targets[:, :-1], torch.ones_like(targets[:, :1]), targets[:, -1:]], 1)
+        return nn.functional.pad(self.users, (0, 1), value=1), right
+
+    def scores(self, users: Tensor, targets: Tensor) -> Tensor:
+        """(n, k) from (n, 1) ids of queries and (n, k) ids of the side that is listed."""
+        distinct, places = targets.unique(return_inverse=True)
+        left, right = self.vectors(self.content.take(distinct).times(self.features))
+        if self.data.ranks_targets:
+            return sampled_dots(rows(left, users[:, 0]), right, places)
+        return sampled_dots(rows(right, places[:, 0]), left, users)
+
+    def losses(self, batch: Tensor, drawn: Tensor) -> Losses:
+        """`batch` numbers n training pairs, and `drawn` holds (n, tries) ids of the side that is listed."""
+        users, targets = self.pairs.owners[batch, None], self.pairs.columns[batch, None]
+
+        def beside(rivals: Tensor) -> tuple[Tensor, Tensor]:
+            """Each pair, and then its rivals."""
+            if self.data.ranks_targets:
+                return users, torch.cat([targets, rivals], 1)
+            return torch.cat([users, rivals], 1), targets
+
+        with torch.no_grad():
+            some_users, some_targets = beside(drawn)
+            scores, keys = self.scores(some_users, some_targets), some_users * self.data.n_targets + some_targets
+            owned = self.pair_keys[torch.searchsorted(self.pair_keys, keys).clamp(max=len(self.pair_keys) - 1)] == keys
+            found, first = ((scores > scores[:, :1] - 1) & ~owned)[:, 1:].max(1)
+        positive, rival = self.scores(*beside(drawn.gather(1, first[:, None]))).unbind(1)
+        return {"loss": (found * warp_weights(len(self.pool), first + 1) * (1 - positive + rival)).sum()}
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        decay = config.l2 * min(config.batch_size, len(self.pair_keys))
+        optimizer = Adagrad(self.parameters(), config.learning_rate, weight_decay=decay, initial_accumulator_value=1)
+
+        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
+            for batch in batches(len(self.pair_keys), config.batch_size, generator):
+                drawn = self.pool[integers(len(self.pool), (len(batch), config.tries), generator)]
+                yield descend(optimizer, self.losses(batch, drawn))
+
+        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+
+    def scorer(self) -> Scorer:
+        return self.inner_products(*self.vectors(self.content.times(self.features)))

@@ -1,0 +1,176 @@
+"""SEMCo (Meehan and Pauwels, SIGIR 2026): a content encoder under a sparsemax contrastive loss, with no id vectors."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from pydantic import Field
+from scipy.sparse import csr_array
+from torch import Generator, Tensor
+from torch.optim import Adam
+
+from bench.blocks.encoder import ContentEncoder
+from bench.blocks.losses import Losses, descend
+from bench.blocks.sampling import batches
+from bench.blocks.sparse import Sparse
+from bench.blocks.tensors import rows, unit
+from bench.data.split import TrainingData
+from bench.models.base import Between, Model, Preset, Scorer, Space, Stage
+from bench.models.citation import cite
+from bench.schema import Schema
+
+_ROWS_IN_CACHE = 64
+
+
+class SEMCoConfig(Schema):
+    embedding_size: int = Field(64, ge=1)
+    hidden_size: int = Field(192, ge=1)
+    epochs: int = Field(15, ge=1)
+    """All are run, while the rate falls to 0 along a cosine."""
+    batch_size: int = Field(2048, ge=2)
+    learning_rate: float = Field(1e-3, gt=0)
+    weight_decay: float = Field(1e-4, ge=0)
+    temperature: float = Field(12.0, gt=0)
+    """Tau. It divides the cosines twice, and its useful range depends on the batch size."""
+    nonzeros: int | None = Field(None, ge=1)
+    """A target's vector keeps this many coordinates, those of largest magnitude. None keeps all."""
+    sharpening: float | None = Field(None, gt=0)
+    """Omega. With it, a vector h becomes sparsemax([h; -h] / omega) before coordinates are dropped."""
+    activity: float = Field(0.5, ge=0)
+    """Where users are listed, a user's score is multiplied by their number of pairs to this power."""
+
+
+@torch.no_grad()
+def sparsemax_threshold(values: Tensor) -> Tensor:
+    """(n, 1) the t with which the positive parts of each row of `values` - t sum to 1.
+
+    That sum is convex and piecewise linear in t, so Newton's method ends exactly, and needs no sort.
+    """
+    threshold, count = values.mean(1, keepdim=True) - 1 / values.shape[1], math.inf
+    while True:
+        excess = (values - threshold).relu_()
+        total, support = excess.sum(1, keepdim=True), excess.sign_().sum(1, keepdim=True)
+        threshold += (total - 1) / support
+        count, before = float(support.sum()), count
+        if not count < before:
+            return threshold
+
+
+def sparsemax(values: Tensor) -> Tensor:
+    support = values > sparsemax_threshold(values)
+    threshold = ((values * support).sum(1, keepdim=True) - 1) / support.sum(1, keepdim=True)
+    return (values - threshold) * support
+
+
+def plain_loss(cosines: Tensor, temperature: float) -> Tensor:
+    """The authors' loss of (n, n) cosines whose diagonal holds the positives. Its gradient also flows through p."""
+    z = cosines / temperature
+    p = sparsemax(z / temperature)
+    return ((p * z).sum(1) - z.diagonal() + (1 - p.square().sum(1)) / 2).mean()
+
+
+class _Loss(torch.autograd.Function):
+    """`plain_loss`. On the support S of a row, z = tau (p + t).
+
+    So p.z = tau (p.p + t), and the gradient in z is p - e + (1 - 1 / tau) (p - 1 / |S|) on S, and -e off it.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, cosines: Tensor, tau: float) -> Tensor:
+        gradient, total = cosines / tau**2, -cosines.diagonal().sum() / tau
+        for p in gradient.split(len(cosines) if cosines.is_cuda else _ROWS_IN_CACHE):
+            threshold = sparsemax_threshold(p)
+            support = p.sub_(threshold).relu_().sign()
+            total += ((tau - 0.5) * p.square().sum(1, keepdim=True) + tau * threshold + 0.5).sum()
+            p.mul_(2 - 1 / tau).addcdiv_(support, support.sum(1, keepdim=True), value=1 / tau - 1)
+        gradient.diagonal().sub_(1)
+        ctx.save_for_backward(gradient)
+        ctx.scale = 1 / (tau * len(cosines))
+        return total / len(cosines)
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None]:
+        return ctx.saved_tensors[0] * (outer * ctx.scale), None
+
+
+def sparsemax_loss(cosines: Tensor, temperature: float) -> Tensor:
+    return _Loss.apply(cosines, temperature)
+
+
+_SPACE: Space = {
+    "temperature": Between(4, 24),
+    "weight_decay": [0.0, 1e-5, 1e-4, 5e-4, 1e-3],
+    "epochs": [15, 30, 60],
+    "activity": Between(0, 1, log=False),
+}
+
+
+class SEMCo(Model):
+    name = "semco"
+    title = "SEMCo"
+    summary = "A content encoder is trained with a sparse contrastive loss, and a user is the mean of their targets."
+    citation = cite(
+        "meehan2026semco",
+        "Meehan, Gregor; Pauwels, Johan",
+        "Sparse Contrastive Learning for Content-Based Cold Item Recommendation",
+        "SIGIR",
+        2026,
+    )
+    Config = SEMCoConfig
+    selects_epochs = False
+    core_hours = 0.4
+    space = {**_SPACE, "embedding_size": [64, 128, 256, 512]}
+    presets = {
+        "semco-sparse": Preset(
+            "Sparse SEMCo",
+            {"embedding_size": 1024, "hidden_size": 384, "nonzeros": 32},
+            "SEMCo with wide vectors, of which each target keeps a few coordinates.",
+            {**_SPACE, "embedding_size": [512, 1024], "nonzeros": [16, 32, 64]},
+        )
+    }
+    demo_settings = {"embedding_size": 48, "hidden_size": 32, "epochs": 5, "batch_size": 256, "temperature": 4}
+    config: SEMCoConfig
+
+    def __init__(self, config: SEMCoConfig, data: TrainingData) -> None:
+        super().__init__(config, data)
+        self.encoder = ContentEncoder(data, config.hidden_size, config.embedding_size)
+        self.pairs = Sparse(csr_array(data.pairs[:, data.warm]))
+
+    def codes(self, outputs: Tensor, progress: float = 1.0) -> Tensor:
+        """Unit vectors. The number of non-zeros falls from the full width during the first half of training."""
+        config = self.config
+        if config.sharpening:
+            outputs = sparsemax(torch.cat([outputs, -outputs], 1) / config.sharpening)
+        width = outputs.shape[1]
+        count = round(width * ((config.nonzeros or width) / width) ** min(1, 2 * progress))
+        if count >= width:
+            return unit(outputs)
+        kept = outputs.detach().abs().topk(count, sorted=False).indices
+        return torch.zeros_like(outputs).scatter(1, kept, unit(outputs.gather(1, kept)))
+
+    def losses(self, batch: Tensor, progress: float) -> Losses:
+        """`batch` numbers training pairs. Each one's target is a negative of all the others."""
+        targets = self.codes(self.encoder.of_warm(), progress)
+        users = rows(unit(self.pairs.times(targets)), self.pairs.owners[batch])
+        return {"loss": sparsemax_loss(users @ rows(targets, self.pairs.columns[batch]).T, self.config.temperature)}
+
+    def stages(self) -> list[Stage]:
+        config = self.config
+        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
+
+        def epoch(number: int, generator: Generator) -> Iterator[Losses]:
+            steps = batches(len(self.pairs.columns), config.batch_size, generator)
+            for step, batch in enumerate(steps):
+                progress = (number - 1 + step / len(steps)) / config.epochs
+                optimizer.param_groups[0]["lr"] = config.learning_rate * (1 + math.cos(math.pi * progress)) / 2
+                yield descend(optimizer, self.losses(batch, progress))
+
+        return [Stage(config.epochs, [optimizer], epoch, keep="last")]
+
+    def scorer(self) -> Scorer:
+        targets = self.codes(self.encoder.of_all())
+        users = unit(self.pairs.times(targets[self.warm]))
+        if not self.data.ranks_targets:
+            users = users * self.pairs.lengths(self.user_ids)[:, None] ** self.config.activity
+        return self.inner_products(users, targets)
