@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import demo_model
 from own_data import bundle_shop, shop, split_of, vectors_for
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
@@ -173,3 +174,9 @@ def test_a_bundles_features_are_its_items_ids():
     assert {content.vocabulary[item] for item in content.values[[0]].indices} == set(
         contents.item[contents.bundle == "b0"]
     )
+
+
+def test_ccfcrec_takes_all_of_mixed_content_but_the_vectors_as_attributes():
+    data = split_of({"interactions.csv": PAIRS, "items.csv": MIXED, "vectors.csv": vectors_for(ITEMS)}).training(True)
+    held = {data.content.vocabulary[column] for column in demo_model("ccfcrec", "items", data).attributes.columns}
+    assert held == {name for name in data.content.vocabulary if "[" not in name} != set(data.content.vocabulary)

@@ -147,6 +147,9 @@ def test_a_cold_users_friends_are_a_signal():
     assert [len(all_features(model.final_signals)) for model in models] == [27, 28]
     raw = models[1].final_signals.raw(np.arange(25, 30))[5]
     assert np.array_equal(raw > 0, friends[25:, :25] @ data.pairs.toarray().T[:25] > 0)
+    friends[29] = 1
+    other = replace(data, content=replace(data.content, kind="friends", values=sparse(friends)))
+    assert torch.equal(demo_model("coldstack", "items", other).final_signals.raw(np.arange(25, 29))[5], raw[:4])
 
 
 def test_each_ablation_drops_inputs_of_its_own():

@@ -117,7 +117,7 @@ class _Formulas:
         profile = Link(diags_array(1 / _lengths((x, warm_content))) @ self.pairs), warm_content, self.content
         chains = [profile, (x, self.k2), (x, self.k6), (self.by_rarity, self.k2), self._profile(targets.dense)]
         if targets.friends is not None:
-            chains.append((x, Link(_scaled(targets.friends, 0.5, 0.5).T)))
+            chains.append((self.by_rarity, Link(_scaled(targets.friends, 0.5, 0).T)))
         return _Inputs(chains)
 
     def ridge(self) -> _Inputs:

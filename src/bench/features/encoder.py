@@ -98,6 +98,11 @@ class Encoder:
         spans = zip(self.coders, _spans(self.coders), strict=True)
         return next((span for coder, span in spans if isinstance(coder, Sentences)), None)
 
+    @property
+    def in_vectors(self) -> np.ndarray:
+        """(features,) true for the dimensions of vectors and of sentence embeddings."""
+        return np.repeat([isinstance(c, Vector | Sentences) for c in self.coders], [len(c.names) for c in self.coders])
+
     def transform(self, values: csr_array) -> tuple[csr_array, np.ndarray]:
         """The rows of unit length, in which each block that a target has weighs the same; and the dense rows."""
         count, spans = values.shape[0], _spans(self.coders)

@@ -25,7 +25,7 @@ def load_model(model: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ModuleNotFoundError:
-        raise BenchError("`embeddings` needs an extra: pip install 'coldstart-bench[embeddings]'") from None
+        raise BenchError("`embeddings` needs an extra: in a checkout, run pip install '.[embeddings]'") from None
     try:
         return SentenceTransformer(model, device="cpu")
     except (OSError, ValueError) as error:

@@ -12,7 +12,7 @@ from bench.blocks.losses import Losses, bpr, descend, first_is_right
 from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import constant, rows, unit, xavier_table
-from bench.data.matrices import binary
+from bench.data.matrices import binary, keep_columns
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
 from bench.models.citation import cite
@@ -70,9 +70,10 @@ class CCFCRec(Model):
         self.user_table = xavier_table(data.n_users, size, gaussian=True)
         self.target_table = xavier_table(data.n_targets, size, gaussian=True)
         # Attributes are a bundle's items or an item's words. Dense content takes the place of the paper's image.
-        self.attributes = Sparse(
-            csr_array((data.n_targets, 1)) if content.kind == "vectors" else binary(content.values)
-        )
+        held = csr_array((data.n_targets, 1)) if content.kind == "vectors" else binary(content.values)
+        if content.kind == "features":  # every target has every dimension of a vector, so those are no attributes
+            held = keep_columns(held, ~content.source()[1].in_vectors)
+        self.attributes = Sparse(held)
         self.attribute_table = xavier_table(self.attributes.n_columns, size, gaussian=True)
         self.attribute_logit = nn.Linear(size, 1)
         self.dense = constant(content.dense)
