@@ -1,8 +1,6 @@
 """Writes `results/<study>/`."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,7 @@ from bench.analysis.results import Results
 from bench.errors import BenchError
 from bench.evaluation.task import Measure
 from bench.runs.metrics_file import ListedRun, write_metrics
-from bench.storage import write_text
+from bench.storage import write_csv, write_text
 from bench.study.freshness import fingerprint, remove_stamps, results_folder
 from bench.study.plan import Plan
 
@@ -51,9 +49,9 @@ def write_results(leaderboard: Leaderboard) -> None:
     write_metrics(folder / "validation.csv", runs, "validation")
     # A record that another study made may hold test results, which a validation-only study must not show.
     write_metrics(folder / "metrics.csv", runs if results.part == "test" else [], "test")
-    _write_table(folder / "significance.csv", SIGNIFICANCE_COLUMNS, _significance_rows(leaderboard))
-    _write_table(folder / "leaderboard.csv", LEADERBOARD_COLUMNS, _place_rows(leaderboard))
-    _write_table(folder / "pairs.csv", PAIR_COLUMNS, _pair_rows(leaderboard))
+    write_csv(folder / "significance.csv", SIGNIFICANCE_COLUMNS, _significance_rows(leaderboard))
+    write_csv(folder / "leaderboard.csv", LEADERBOARD_COLUMNS, _place_rows(leaderboard))
+    write_csv(folder / "pairs.csv", PAIR_COLUMNS, _pair_rows(leaderboard))
 
 
 def _significance_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
@@ -83,9 +81,3 @@ def _pair_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
             for test in leaderboard.standing(track, measure).pairs:
                 figures = test.gap.gap, test.gap.low, test.gap.high, test.gap.p_value, test.p_holm, test.significant
                 yield [*where, *measure, test.focus.name, test.other.name, *figures]
-
-
-def _write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([columns, *rows])
-    write_text(path, text.getvalue())

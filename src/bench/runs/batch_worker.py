@@ -23,6 +23,7 @@ from bench.runs.store import Store
 from bench.runs.worker import execute
 
 _SHOWN_LINES = 20
+_CARD_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
 def pack(runs: Sequence[Job]) -> str:
@@ -55,7 +56,8 @@ def execute_batch(runs: Sequence[Job], store: Store, choice: DeviceChoice, jobs_
 
 def _import_once(runs: Sequence[Job]) -> None:
     """What each fork would otherwise import. Plug-ins are left to the forks."""
-    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # after torch's other check for a card, a fork cannot use it
+    users_choice = os.environ.get(_CARD_CHECK, "0")
+    os.environ[_CARD_CHECK] = "1"  # after torch's other check for a card, a fork cannot use it
     built_in = Registry().entries
     if any(
         run.model.plugin or (run.model.base in built_in and built_in[run.model.base].model.uses_gpu) for run in runs
@@ -63,7 +65,7 @@ def _import_once(runs: Sequence[Job]) -> None:
         import_module("torch._dynamo")  # torch's optimisers load it when the first is built
     if any(run.search for run in runs):
         import_module("optuna")
-    del os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"]
+    os.environ[_CARD_CHECK] = users_choice
     gc.freeze()
 
 

@@ -1,13 +1,12 @@
 """`metrics.csv`, which has the same columns for one run and for a study."""
 
-import csv
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from bench.evaluation.task import Task
 from bench.runs.record import Part, Record
-from bench.storage import atomic
+from bench.storage import write_csv
 
 COLUMNS = ("dataset", "split", "model", "variant", "seed", "candidates", "metric", "k", "value", "rank")
 
@@ -22,12 +21,9 @@ class ListedRun(NamedTuple):
 
 
 def write_metrics(path: Path, runs: Iterable[ListedRun], part: Part) -> None:
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        for record, variant, seed, task in runs:
-            whose, values = (
-                (record.dataset, record.split, record.model, variant, seed),
-                record.metrics(part, task.measures),
-            )
-            writer.writerows((*whose, *measure, value, task.rank) for measure, value in values.items())
+    rows = (
+        (record.dataset, record.split, record.model, variant, seed, *measure, value, task.rank)
+        for record, variant, seed, task in runs
+        for measure, value in record.metrics(part, task.measures).items()
+    )
+    write_csv(path, COLUMNS, rows)
