@@ -88,7 +88,7 @@ def test_it_needs_text_and_the_extra(monkeypatch):
     with pytest.raises(BenchError, match="`embeddings` needs text"):
         find_dataset("d", {"d": {"base": "citeulike", "embeddings": MODEL}})
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(BenchError, match=r"pip install 'coldstart-bench\[embeddings\]'"):
+    with pytest.raises(BenchError, match=r"pip install '\.\[embeddings\]'"):
         split_of(FILES, embeddings="any")
 
 
