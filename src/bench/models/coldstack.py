@@ -180,6 +180,8 @@ class ColdStack(Model):
         self.groups = [group for group in _GROUPS if group not in config.without]
         count = feature_count(self.groups, bundles=data.kind == "bundles", friends=data.content.kind == "friends")
         self.ranker = Ranker(count, config.hidden_size)
+        # In a list of users this bias cancels, and Adam would move it by rounding error alone.
+        self.ranker.output.bias.requires_grad_(data.ranks_targets)
         self.warm_pairs = csr_array(data.pairs[:, data.warm])
 
     @classmethod
