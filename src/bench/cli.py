@@ -47,7 +47,7 @@ class Listed(StrEnum):
 
 
 DatasetArgument = Annotated[str, typer.Argument(help="A data set's name, or a folder.")]
-StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, demo, or a study's file.")]
+StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, leaderboard, demo, or a study's file.")]
 StudyOption = Annotated[str | None, typer.Option(help="Take data, plug-ins, settings and the task from it.")]
 SplitOption = Annotated[SplitMethod | None, typer.Option(help="Default: the released split, where there is one.")]
 SplitSeedOption = Annotated[int, typer.Option(help="The seed of a random split, or a fold's number.")]

@@ -82,12 +82,11 @@ def test_studies_share_runs_and_a_model_with_no_randomness_runs_once():
 
 def test_settings_rerun_that_model_alone_and_a_backbones_rerun_its_models():
     assert models_of(keys(settings=[{"models": "fm", "set": {"epochs": 3}}]) - keys()) == {"fm"}
-    assert models_of(keys(settings=[{"models": "bpr", "set": {"epochs": 3}}]) - keys()) == {
-        "bpr",
-        "cb2cf",
-        "heater",
-        "gar",
+    on_bpr = {
+        name for name, entry in Plan(load_study("demo")).registry.entries.items() if entry.model.backbone == "bpr"
     }
+    assert on_bpr >= {"cb2cf", "gar"}
+    assert models_of(keys(settings=[{"models": "bpr", "set": {"epochs": 3}}]) - keys()) == {"bpr", *on_bpr}
     assert keys(threads=7, device="cpu", jobs_per_gpu=9) == keys()
 
 
@@ -206,7 +205,7 @@ def test_the_conda_environment_has_the_packages_requirements():
     )
 
 
-@pytest.mark.parametrize("name", ["config", "cpu", "demo"])
+@pytest.mark.parametrize("name", ["config", "cpu", "leaderboard", "demo"])
 def test_the_schema_for_editors_accepts_the_studies(name):
     paths = f"config/{name}.yaml", "workflow/schemas/config.schema.yaml"
     study, schema = (yaml.safe_load((ROOT / path).read_text()) for path in paths)
@@ -225,3 +224,22 @@ def test_each_package_imports_only_from_those_before_it():
     for place, package in enumerate(order):
         text = "".join(path.read_text() for path in (ROOT / "src/bench" / package).rglob("*.py"))
         assert not set(re.findall(r"(?:from|import) bench\.(\w+)", text)) & {*order[place + 1 :], "api", "cli"}, package
+
+
+@pytest.mark.parametrize(("models", "focus"), [(["*"], None), (["knn", "*"], "knn"), (["ridge", "knn"], "ridge")])
+def test_the_wildcard_makes_no_model_the_focus(models, focus):
+    [grid] = Plan(load_study(write_study(datasets=["demo-items"], models=models))).grids
+    assert grid.focus == focus
+
+
+def test_the_leaderboard_gives_every_model_five_folds_and_one_budget():
+    plan = Plan(load_study("leaderboard"))
+    assert [grid.focus for grid in plan.grids[:3]] == [None] * 3
+    for track in (track for grid in plan.grids[:3] for track in grid.tasks):
+        name, entries = track.dataset.name, [plan.registry[name] for name in plan.registry.contenders]
+        for entry in (entry for entry in entries if not entry.model.declines(track.task.kind)):
+            cells = [cell for key, cell in plan.cells.items() if (key.dataset, key.model) == (name, entry.name)]
+            assert [cell.key.split for cell in cells] == [f"fold-{fold}" for fold in range(5)]
+            assert {cell.trials for cell in cells} == {16 if entry.space else 0}
+        assert track.task.select == ("all" if name == "lastfm" else "cold", "recall", 20)
+    assert not any(cell.trials for key, cell in plan.cells.items() if key.dataset == "citeulike-aldi")

@@ -90,7 +90,7 @@ $defs:
         - type: string
         - type: 'null'
         default: null
-        description: 'The model that is tested against the others. Default: the first.'
+        description: 'The model that is tested against the others. Default: the first, and none if `models` begins with `*`.'
         title: Focus
       seeds:
         anyOf:
@@ -439,7 +439,7 @@ $defs:
           type: array
         - type: string
         default: []
-        description: 'Default: each that has a search space and no official settings for the data set.'
+        description: 'Default: each that has a search space and no official settings for the data set. A `*` tunes those too.'
         title: Models
       untuned:
         default: false

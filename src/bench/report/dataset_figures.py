@@ -91,7 +91,7 @@ def recall_by_k(results: Results, track: Track, focuses: Sequence[Row]) -> Itera
     panel.grid()
     canvas.legend(handles=list(panel.lines), loc="outside right center", handlelength=3)
     caption = "The means of " + (
-        "the best models, the focus and chance." if len(ranked) > len(chosen) else "all models."
+        f"the best models{', the focus' * bool(focuses)} and chance." if len(ranked) > len(chosen) else "all models."
     )
     yield finish(canvas, f"recall-by-k-{track_slug(results, track)}", f"{track_title(track)}: recall by K", caption)
 

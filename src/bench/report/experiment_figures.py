@@ -45,8 +45,9 @@ def bars(leaderboard: Leaderboard, grid: Grid) -> Iterator[Figure]:
         pair[0].set_ylim(len(rows) - 0.4, -0.6)
     caption = (
         f"{results.part.capitalize()} means on {'; '.join(map(track_title, tracks))}, "
-        "with 95% intervals over runs, users and targets. The focus model is dark"
-        + ("." if grid.experiment.ablation else ", and reference models are hatched.")
+        "with 95% intervals over runs, users and targets."
+        + " The focus model is dark." * bool(grid.focus)
+        + " Reference models are hatched." * (not grid.experiment.ablation)
     )
     yield finish(canvas, f"{grid.experiment.name}-bars", f"{experiment_title(grid)}: means and intervals", caption)
 

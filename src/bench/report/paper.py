@@ -45,7 +45,7 @@ def own_model(results: Results) -> str | None:
     plugins = [name for name in named if name not in plan.study.outside and plan.registry[name].plugin]
     own = [*plugins, *(name for name in named if name in plan.study.outside)]
     choices = [plan.study.focus, *(name for name in focuses if name in own), *own]
-    choices += focuses if plan.study.paper_table else []
+    choices += [*focuses, *named] if plan.study.paper_table else []
     return next((name for name in choices if name in named), None)
 
 

@@ -11,8 +11,8 @@ from bench.errors import BenchError, unknown
 from bench.evaluation.task import Metric, TaskChoices, View
 from bench.schema import Name, Schema, Some, read_yaml, shared_path
 
-STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "demo": "demo.yaml"}
-#: In an experiment's `models`, it stands for every model but the ablations.
+STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "leaderboard": "leaderboard.yaml", "demo": "demo.yaml"}
+#: In the `models` of an experiment or of a tuning rule, it stands for every model but the ablations.
 EVERY_MODEL = "*"
 
 
@@ -50,7 +50,7 @@ class Tuning(Schema):
     datasets: Some[str] = []
     """Default: all."""
     models: Some[str] = []
-    """Default: each that has a search space and no official settings for the data set."""
+    """Default: each that has a search space and no official settings for the data set. A `*` tunes those too."""
     untuned: bool = False
     """Also test the settings as they stand, as the variant `untuned`."""
     prune: bool = True
@@ -108,7 +108,7 @@ class Experiment(TaskChoices):
     models: Some[str] = []
     """A `*` stands for every model that serves one of the data sets, plug-ins included, but for the ablations."""
     focus: str | None = None
-    """The model that is tested against the others. Default: the first."""
+    """The model that is tested against the others. Default: the first, and none if `models` begins with `*`."""
     seeds: Some[int] = Field([0, 1, 2, 3, 4], min_length=1)
     """Not for folds: fold n has the one seed n."""
     split: SplitMethod | None = None
@@ -137,9 +137,10 @@ class Experiment(TaskChoices):
         return list(dict.fromkeys([*self.models, *self.variants]))
 
     def spelt_out(self, every_model: Sequence[str]) -> Self:
-        """With `every_model` in place of the wildcard."""
+        """With `every_model` in place of the wildcard, and with its default focus named."""
         models = [name for given in self.models for name in (every_model if given == EVERY_MODEL else [given])]
-        return self.parse({**dict(self), "models": models}, f"experiment {self.name}")
+        focus = self.focus or next((name for name in self.rows[:1] if name != EVERY_MODEL), None)
+        return self.parse({**dict(self), "models": models, "focus": focus}, f"experiment {self.name}")
 
     def focused_on(self, model: str | None) -> Self:
         if model is None or self.ablation or not self.rows:

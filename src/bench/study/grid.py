@@ -67,7 +67,7 @@ class Grid:
 
     @property
     def focus(self) -> str | None:
-        return self.experiment.focus or next(iter(self.experiment.rows), None)
+        return self.experiment.focus
 
     @property
     def tracks(self) -> list[Track]:

@@ -12,7 +12,7 @@ from bench.evaluation.task import Task
 from bench.models.registry import Entry
 from bench.runs.job import Job
 from bench.runs.store import STORE, Store
-from bench.study.config import Experiment, Study, Sweep
+from bench.study.config import EVERY_MODEL, Experiment, Study, Sweep
 from bench.study.grid import Cell, CellKey, Grid
 from bench.study.outside import NOTE, outside_jobs
 from bench.study.search import plan_search, tuning_for
@@ -130,7 +130,7 @@ class Plan:
                     if key not in fields:
                         raise BenchError(f"settings of {name}: {unknown('key', key, fields)}")
         for tuning in study.tuning:
-            for name in [*tuning.models, *tuning.spaces]:
+            for name in [*(name for name in tuning.models if name != EVERY_MODEL), *tuning.spaces]:
                 if not registry.ranked(name).space:
                     raise BenchError(f"tuning: {name} has no search space")
         for name in study.data:

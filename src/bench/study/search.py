@@ -7,7 +7,7 @@ from bench.errors import BenchError
 from bench.models.base import Between, Model
 from bench.models.registry import Entry, Registry
 from bench.runs.job import Search
-from bench.study.config import Range, Rule, Tuning
+from bench.study.config import EVERY_MODEL, Range, Rule, Tuning
 from bench.study.settings import model_spec, resolve
 
 
@@ -25,9 +25,11 @@ def tuning_for(
             if searched.name in tuning.models:
                 return tuning, searched
     base = next(layer for layer in reversed(entry.lineage) if not layer.ablation)
-    if entry.space and not resolve(base, dataset, rules).official:
-        return next(((tuning, base) for tuning in tunings if not tuning.models), None)
-    return None
+    if not entry.space:
+        return None
+    official = resolve(base, dataset, rules).official
+    covering = (tuning for tuning in tunings if EVERY_MODEL in tuning.models or not (tuning.models or official))
+    return next(((tuning, base) for tuning in covering), None)
 
 
 def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], tuning: Tuning) -> Search:

@@ -1,0 +1,85 @@
+# The study `leaderboard`: which model is best? Every model gets the same folds and the same tuning budget.
+study: leaderboard
+
+limits:
+  - ColdStack was designed on the validation parts of these data sets, which the other models were not.
+  - Ablations take the settings of the full model, and are not tuned again.
+  - Some schedules depart from the papers' settings. Each model's card lists its departures.
+
+experiments:
+  - &bundles
+    name: bundles
+    title: Cold bundles
+    datasets: [youshu, mealrec-h]
+    split: folds
+    holdout: both
+    models: "*"
+
+  - &items
+    name: items
+    title: Cold items
+    datasets: [citeulike, amazon-scientific]
+    split: folds
+    holdout: both
+    rank: items
+    models: "*"
+
+  - &users
+    name: users
+    title: Cold users
+    datasets: [lastfm]
+    split: folds
+    models: "*"
+
+  - <<: *bundles
+    name: coldstack-bundles
+    title: Ablations of ColdStack on cold bundles
+    ablation: true
+    models: [coldstack, coldstack-no-neighbours, coldstack-no-ridge, coldstack-no-other-users, coldstack-no-items,
+             coldstack-no-history, coldstack-no-priors]
+
+  - <<: *items
+    name: coldstack-items
+    title: Ablations of ColdStack on cold items
+    ablation: true
+    models: &without-items [coldstack, coldstack-no-neighbours, coldstack-no-ridge, coldstack-no-other-users,
+                            coldstack-no-history, coldstack-no-priors]
+
+  - <<: *users
+    name: coldstack-users
+    title: Ablations of ColdStack on cold users
+    ablation: true
+    models: *without-items
+
+  - name: aldi
+    title: Cold items on ALDI's split, with no tuning
+    datasets: [citeulike-aldi]
+    models: [aldi, gar, clcrec, dropoutnet, profile, coldstack]
+
+settings:
+  - models: disco
+    set: {subsample: 256}
+    note: Each of the paper's steps uses 256 of its 2,048 examples, with the summed KL term scaled up to match.
+  - models: dropoutnet
+    datasets: &tuned [youshu, mealrec-h, citeulike, amazon-scientific, lastfm]
+    set: {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
+    note: >-
+      A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
+      dropout of users' factors.
+  - models: vbpr
+    set: {batch_size: 2048, learning_rate: 0.001}
+    note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.
+  - models: cvae
+    set: {batch_size: 256}
+    note: A batch has 256 examples, as many as DisCo uses in this study.
+  - models: [cvae, cb2cf, heater, cvar]
+    set: {epochs: 500, patience: 10}
+    note: Training stops after 10 epochs with no better validation recall, or after 500.
+  - models: [ccfcrec, fm, vbpr, jtcn]
+    set: {epochs: 500, patience: 30}
+    note: >-
+      Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10
+      epochs before it rises again.
+
+tuning:
+  - {datasets: *tuned, models: "*", trials: 16}
