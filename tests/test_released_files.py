@@ -49,8 +49,9 @@ def test_the_releases_keys_stay():
     assert len([key for key in lost_keys() if "/" not in key]) == 1
 
 
-@pytest.mark.parametrize(("name", "users"), [("fm", {"fm"}), ("bpr", {"bpr", "cb2cf", "gar", "heater"})])
-def test_an_added_setting_enters_a_key_only_where_it_departs_from_the_release(monkeypatch, name, users):
+@pytest.mark.parametrize("name", ["fm", "bpr"])
+def test_an_added_setting_enters_a_key_only_where_it_departs_from_the_release(monkeypatch, name):
+    users = {name, *(entry.name for entry in Registry().entries.values() if entry.model.backbone == name)}
     before = demo_keys()
     add_setting(monkeypatch, name)
     assert demo_keys(settings=[{"models": name, "set": {"warm_up": 0}}]) == before
