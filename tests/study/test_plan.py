@@ -12,6 +12,7 @@ from helpers import EXAMPLE, ROOT, write_study
 from bench.analysis.published import published_claims
 from bench.errors import BenchError
 from bench.models import registry
+from bench.models.registry import Registry
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.study.workflow import plan_workflow
@@ -82,10 +83,8 @@ def test_studies_share_runs_and_a_model_with_no_randomness_runs_once():
 
 def test_settings_rerun_that_model_alone_and_a_backbones_rerun_its_models():
     assert models_of(keys(settings=[{"models": "fm", "set": {"epochs": 3}}]) - keys()) == {"fm"}
-    on_bpr = {
-        name for name, entry in Plan(load_study("demo")).registry.entries.items() if entry.model.backbone == "bpr"
-    }
-    assert on_bpr >= {"cb2cf", "gar"}
+    on_bpr = {name for name, entry in Registry().entries.items() if entry.model.backbone == "bpr"}
+    assert on_bpr >= {"cb2cf", "heater", "gar", "aldi", "gorec"}
     assert models_of(keys(settings=[{"models": "bpr", "set": {"epochs": 3}}]) - keys()) == {"bpr", *on_bpr}
     assert keys(threads=7, device="cpu", jobs_per_gpu=9) == keys()
 
