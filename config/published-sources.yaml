@@ -40,3 +40,9 @@ EpicCBR paper:
   second_hand: true
   differences:
     - The protocol of the EpicCBR paper was not checked.
+LLM-InS paper:
+  citation: an early version of arXiv 2402.09176
+  second_hand: true
+  differences:
+    - The LLM-InS paper's content has 300 dimensions, where ours has 8,000 words.
+    - The LLM-InS paper holds out the same shares of items and of pairs; whether it has this very split was not checked.

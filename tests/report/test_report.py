@@ -454,3 +454,16 @@ def test_users_text_stays_text(built, hostile):
     html = MarkdownIt().enable("table").render((built / "reports/s/tables/trial.md").read_text())
     assert f">{hostile.replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}</td>" in html
     assert "<script>alert" not in (built / "reports/s/index.html").read_text()
+
+
+def test_on_aldis_split_published_values_are_of_items_per_user_in_their_view():
+    study = {"datasets": ["citeulike-aldi"], "models": ["aldi"], "seeds": [0]}
+    checks = check_published(invented(write_study(**study), {"aldi": 0.16, ("aldi", "cold"): 0.4}))
+    recalls = {c.claim.measure.candidates: c for c in checks if c.row and c.claim.measure.metric == "recall"}
+    assert {view: (c.claim.value, c.ours, c.verdict) for view, c in recalls.items()} == {
+        "all": (0.1618, 0.16, "reproduced"),
+        "cold": (0.2684, 0.4, "ours higher"),
+    }
+    assert not any("selected on" in text for text in recalls["cold"].differences)
+    other_way = write_study(**study, experiment={"rank": "users", "holdout": "targets", "split": "random"})
+    assert not any(check.row for check in check_published(invented(other_way, {"aldi": 0.16})))

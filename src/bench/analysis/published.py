@@ -11,7 +11,7 @@ from bench.analysis.statistics import seed_interval
 from bench.data.audit import Audit
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import Size, SplitSpec
-from bench.evaluation.task import Measure, Metric, Task
+from bench.evaluation.task import Measure, Metric, Task, View
 from bench.schema import Schema, read_yaml, shared_path
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.10, 0.002
@@ -67,7 +67,7 @@ def published_claims() -> list[Claim]:
                 sources[r["source"]],
                 r["dataset"],
                 r["model"],
-                Measure("all", cast(Metric, r["metric"]), int(r["k"])),
+                Measure(cast(View, r["candidates"]), cast(Metric, r["metric"]), int(r["k"])),
                 float(r["value"]),
             )
             for r in csv.DictReader(stream)
@@ -109,7 +109,7 @@ def check_published(results: Results) -> list[Check]:
         differences = [text for own in (claim, *claim.repeated_in) for text in own.about.differences] + row.cell.notes
         if row.cell.trials:
             differences.append(f"{row.cell.origin}.")
-        if row.track.task.select != Task.of_papers(row.track.task.kind).select:
+        if row.track.task.select != papers_task(default).select:
             view, selecting = row.track.task.select.candidates, row.track.task.select
             differences.append(f"Epochs and settings are selected on {selecting} over {view} candidates.")
         if row.track.split.key != default.key:
@@ -133,7 +133,13 @@ def _as_in_the_paper(row: Row, default: SplitSpec) -> bool:
         default.label,
         default.holdout,
     )
-    return same_split and row.variant == "main" and task.rank == Task.of_papers(task.kind).rank
+    return same_split and row.variant == "main" and task.rank == papers_task(default).rank
+
+
+def papers_task(split: SplitSpec) -> Task:
+    """The task of the papers that use a built-in split. A data set that states a direction has its own literature."""
+    config = split.dataset.config
+    return Task.of(split) if config.rank else Task.of_papers(config.cold)
 
 
 def _other_counts(audit: Audit | None, paper: Size | None) -> str:

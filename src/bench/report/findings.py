@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bench.analysis.leaderboard import Leaderboard, Standing
-from bench.analysis.published import Check
+from bench.analysis.published import Check, papers_task
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
 from bench.analysis.significance import Comparison
 from bench.analysis.statistics import NO_LABELS
-from bench.evaluation.task import Task
 from bench.report.table import Tone
 from bench.report.titles import listed, measure_title, selection_note, view_words
 from bench.study.tracks import Track
@@ -96,7 +95,7 @@ def _evidence(test: Comparison) -> str:
 
 
 def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) -> Iterator[Finding]:
-    measure = Task.of_papers(track.task.kind).select
+    measure = papers_task(track.split).select
     main = [check for check in checks if check.claim.measure == measure]
     if withheld := next((check.withheld for check in main if check.withheld), ""):
         yield Finding("warn", f"No published value gets a verdict on {track.dataset.title}.", withheld)

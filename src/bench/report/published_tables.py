@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 
-from bench.analysis.published import RULE, Check, Claim
-from bench.evaluation.task import Task
+from bench.analysis.published import RULE, Check, Claim, papers_task
 from bench.report.table import Column, Mark, Table, Value, interval, number
 from bench.report.titles import measure_title, track_title
 from bench.report.values import model, score
@@ -21,13 +20,17 @@ def _source(claim: Claim) -> str:
     return "; ".join(own.source + " (second-hand)" * own.about.second_hand for own in (claim, *claim.repeated_in))
 
 
+def _measure(claim: Claim) -> str:
+    return str(claim.measure) + f", {claim.measure.candidates}" * (claim.measure.candidates != "all")
+
+
 def published_table(name: str, title: str, checks: Sequence[Check]) -> Table:
     differences = dict.fromkeys(text for check in checks for text in check.differences)
     marks = {text: Mark(f"({place})", text) for place, text in enumerate(differences, 1)}
     rows = []
     for check in checks:
         claim, row = check.claim, check.row
-        names = model(row) if row else Value(claim.model), Value(claim.dataset), Value(str(claim.measure))
+        names = model(row) if row else Value(claim.model), Value(claim.dataset), Value(_measure(claim))
         ours = [Value("")] * 3
         if row and check.ours is not None:
             gap = number(check.ours - claim.value, "+.4f")
@@ -53,7 +56,7 @@ def verdict_grid(checks: Sequence[Check]) -> Iterator[Table]:
     for track in dict.fromkeys(row.track for _, row in measured):
         own = [(check, row) for check, row in measured if row.track is track]
         measures = [check.claim.measure for check, _ in own]
-        main = papers if (papers := Task.of_papers(track.task.kind).select) in measures else measures[0]
+        main = papers if (papers := papers_task(track.split).select) in measures else measures[0]
         rows = []
         for check, row in (pair for pair in own if pair[0].claim.measure == main):
             claim = check.claim
