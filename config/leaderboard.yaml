@@ -29,6 +29,8 @@ experiments:
     title: Cold users
     datasets: [lastfm]
     split: folds
+    metrics: [recall, ndcg]
+    ks: [10, 20]
     models: "*"
 
   - <<: *bundles

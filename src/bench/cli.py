@@ -217,7 +217,7 @@ def reference(
     if folders:
         print(f"{add_records(folders):,} file(s) added")
     for path in unplanned():
-        print(f"No job of `cpu` or `papers` has this name any more, so it can be deleted: {path}", file=sys.stderr)
+        print(f"No job of a built-in study has this name any more, so it can be deleted: {path}", file=sys.stderr)
     print(rebuild())
 
 

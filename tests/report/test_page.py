@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 from bench.analysis.aggregate import write_results
 from bench.analysis.leaderboard import Leaderboard
 from bench.report.contents import Contents
-from bench.report.page import render_page
+from bench.report.page import Shown, render_joint_page, render_page
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 
@@ -46,8 +46,9 @@ def folder(tmp_path_factory):
         study = write_study(datasets=["youshu", "meal"], models=list(TITLES), seeds=[0, 1, 2], experiment=experiment)
         first = contents_of(study, rates)
         study = write_study(datasets=["citeulike"], models=["knn", "gar"], study="early", validation_only=True)
-        Path("index.html").write_text(render_page([first]))
-        Path("two.html").write_text(render_page([first, contents_of(study, {"knn": 0.3, "gar": 0.1})]))
+        Path("index.html").write_text(render_page(first))
+        both = [Shown("s", "", first), Shown("early", "A look.", contents_of(study, {"knn": 0.3, "gar": 0.1}))]
+        Path("two.html").write_text(render_joint_page(both, Path(), Path("results")))
     return folder
 
 

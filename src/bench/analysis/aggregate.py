@@ -1,6 +1,6 @@
 """Writes `results/<study>/`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,20 +38,27 @@ def write_complete_results(plan: Plan, stamp: Path) -> None:
 
 
 def write_results(leaderboard: Leaderboard) -> None:
-    results = leaderboard.results
-    remove_stamps(results.study)
-    folder = results_folder(results.study)
-    runs = [
-        ListedRun(record, key.variant, seed, row.track.task)
-        for key, row in results.rows.items()
-        for seed, record in row.records.items()
-    ]
-    write_metrics(folder / "validation.csv", runs, "validation")
+    remove_stamps(leaderboard.results.study)
+    write_tables(results_folder(leaderboard.results.study), [leaderboard])
+
+
+def write_tables(folder: Path, studies: Sequence[Leaderboard]) -> None:
+    """Each file has the rows of all studies, which must not share a track."""
+    write_metrics(folder / "validation.csv", (run for study in studies for run in _runs(study.results)), "validation")
     # A record that another study made may hold test results, which a validation-only study must not show.
-    write_metrics(folder / "metrics.csv", runs if results.part == "test" else [], "test")
-    write_csv(folder / "significance.csv", SIGNIFICANCE_COLUMNS, _significance_rows(leaderboard))
-    write_csv(folder / "leaderboard.csv", LEADERBOARD_COLUMNS, _place_rows(leaderboard))
-    write_csv(folder / "pairs.csv", PAIR_COLUMNS, _pair_rows(leaderboard))
+    tested = (study.results for study in studies if study.results.part == "test")
+    write_metrics(folder / "metrics.csv", (run for results in tested for run in _runs(results)), "test")
+    for name, columns, rows in (
+        ("significance", SIGNIFICANCE_COLUMNS, _significance_rows),
+        ("leaderboard", LEADERBOARD_COLUMNS, _place_rows),
+        ("pairs", PAIR_COLUMNS, _pair_rows),
+    ):
+        write_csv(folder / f"{name}.csv", columns, (row for study in studies for row in rows(study)))
+
+
+def _runs(results: Results) -> Iterator[ListedRun]:
+    for key, row in results.rows.items():
+        yield from (ListedRun(record, key.variant, seed, row.track.task) for seed, record in row.records.items())
 
 
 def _significance_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
@@ -69,9 +76,9 @@ def _place_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
     for track in leaderboard.tracks:
         where = track.dataset.name, track.label, track.task.rank
         for standing in leaderboard.standings(track):
-            for row, value in standing.values.items():
+            for row, place in standing.places.items():
                 interval = standing.intervals[row] or (None, None)
-                yield [*where, row.name, *standing.measure, value, *interval, standing.places[row]]
+                yield [*where, row.name, *standing.measure, standing.values[row], *interval, place]
 
 
 def _pair_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:

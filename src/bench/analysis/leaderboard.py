@@ -15,25 +15,22 @@ from bench.study.tracks import Track
 class Standing:
     """The named models of one track in one measure."""
 
-    def __init__(
-        self, track: Track, measure: Measure, rows: Sequence[Row], focuses: Mapping[Row, Sequence[Row]]
-    ) -> None:
+    def __init__(self, results: Results, track: Track, measure: Measure, focuses: Mapping[Row, Sequence[Row]]) -> None:
         self.track, self.measure = track, measure
-        valued = [row for row in rows if row.has(measure)]
+        valued, contenders = [row for row in results.on(track) if row.has(measure)], results.contenders(track)
         clusters = next(filter(None, (row.clusters(measure) for row in valued)), None)
         unsorted = {row: row.estimate(measure, clusters) for row in valued}
-        #: Those that have a value, best first.
-        self.rows = by_score(valued, measure)
-        self.values = {row: float(row.run_means(measure).mean()) for row in self.rows}
-        estimates = {row: unsorted[row] for row in self.rows}
+        self.values = {row: float(row.run_means(measure).mean()) for row in by_score(valued, measure)}
+        #: The contenders that have a value, best first.
+        self.rows = [row for row in self.values if row in contenders]
+        estimates = {row: unsorted[row] for row in self.values}
         self.intervals = {row: estimate.interval() if estimate else None for row, estimate in estimates.items()}
-        #: Of every pair, in both orders.
-        self.tests = compare_pairs(estimates, measure, focuses)
+        self.tests = compare_pairs(estimates, measure, focuses, self.rows)
         self.places = {row: self._place(row) for row in self.rows}
         sums = {
             row: np.concatenate([estimate.residuals.by_query, estimate.residuals.by_candidate])
-            for row, estimate in estimates.items()
-            if estimate and estimate.residuals
+            for row in self.rows
+            if (estimate := estimates[row]) and estimate.residuals
         }
         self._covered = {row: index for index, row in enumerate(sums)}
         stacked = np.array(list(sums.values()))
@@ -72,7 +69,7 @@ class Leaderboard:
 
     def standing(self, track: Track, measure: Measure) -> Standing:
         if (track, measure) not in self._standings:
-            self._standings[track, measure] = Standing(track, measure, self.results.on(track), self.focuses(track))
+            self._standings[track, measure] = Standing(self.results, track, measure, self.focuses(track))
         return self._standings[track, measure]
 
     def focuses(self, track: Track) -> dict[Row, list[Row]]:

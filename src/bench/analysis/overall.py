@@ -49,7 +49,7 @@ def comparable_tracks(results: Results) -> list[list[Track]]:
         by_task: dict[tuple[str, str], list[Track]] = {}
         for track in tracks.values():
             by_task.setdefault((track.task.kind, track.task.rank), []).append(track)
-        names = [{row.name for row in results.on(track)} for track in tracks.values()]
+        names = [{row.name for row in results.contenders(track)} for track in tracks.values()]
         each_once = len({dataset for dataset, _ in tracks}) == len(tracks)
         if len(by_task) > 1 and each_once and 2 * len(set.intersection(*names)) > len(set.union(*names)):
             found.append(list(tracks.values()))

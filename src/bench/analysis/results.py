@@ -79,11 +79,25 @@ class Results:
         return next((row for row in self.on(track, every=True) if (row.name, row.variant) == (name, variant)), None)
 
     def of(self, grid: Grid, track: Track) -> list[Row]:
-        """An experiment's rows on one track, then the study's reference models on it."""
+        """An experiment's rows on one track, then the study's reference models on it unless it stands aside."""
         named = {row.name: row for row in self.on(track)}
         own = [named[cell.key.model] for cell in grid.cells if cell.track is track.first]
-        rows = dict.fromkeys([*own, *(row for row in named.values() if row.cell.reference)])
-        return sorted(rows, key=lambda row: row.cell.reference and row.name != grid.focus)
+        references = [] if self._stands_aside(grid, track) else [row for row in named.values() if row.cell.reference]
+        return sorted(dict.fromkeys(own + references), key=lambda row: row.cell.reference and row.name != grid.focus)
+
+    def _stands_aside(self, grid: Grid, track: Track) -> bool:
+        """Ablations stay out of a contest, in which no model is the focus.
+
+        Copies of a good model would push all others down the places, and it would be tested in a smaller family.
+        """
+        contests = (other for other in self.plan.grids if other.contest and not other.experiment.ablation)
+        return grid.experiment.ablation and any(track.first in contest.tracks for contest in contests)
+
+    def contenders(self, track: Track) -> list[Row]:
+        """The named models on a track that get a place."""
+        grids = (grid for grid in self.plan.grids if not self._stands_aside(grid, track))
+        names = {cell.key.model for grid in grids for cell in grid.cells if cell.track is track.first}
+        return [row for row in self.on(track) if row.name in names]
 
     def has_view(self, track: Track, view: str) -> bool:
         """Whether the view has a positive in the part that is shown, as far as the stored labels tell."""

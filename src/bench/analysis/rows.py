@@ -72,10 +72,10 @@ class Row:
         return found if len(found) == len(self.records) else []
 
     def has(self, measure: Measure) -> bool:
-        return bool(self._ranks(measure))
+        return bool(self.records) and all(record.gives(self.part, measure) for record in self.records.values())
 
     def sample(self, measure: Measure) -> Sample:
-        """For a row of one split that has the measure."""
+        """For a row of one split that has the measure's ranks."""
         seeds, (_, metric, k) = self._ranks(measure), measure
         values = np.stack([ranks.values(metric, k) for ranks in seeds])
         self._means[measure] = values.mean(1)
@@ -83,7 +83,7 @@ class Row:
 
     def positives(self, measure: Measure) -> tuple[np.ndarray, np.ndarray] | None:
         """For a row of one split that has the measure: each positive's query, and the label of its candidate."""
-        if self.labels is None:
+        if self.labels is None or not self._ranks(measure):
             return None
         ranks = self._ranks(measure)[0]
         return ranks.queries[ranks.owners], self.labels.candidates[self.track.task.rank, self.part, measure.candidates]
@@ -94,8 +94,8 @@ class Row:
         return Clusters(splits) if len(splits) == len(self.singles) else None
 
     def estimate(self, measure: Measure, clusters: Clusters | None) -> Estimate | None:
-        """For a row that has the measure. None if one of its splits has no finished run."""
-        if not all(row.records for row in self.singles):
+        """For a row that has the measure. None if one of its splits has no finished run, or only means."""
+        if not all(row._ranks(measure) for row in self.singles):
             return None
         return Estimate([row.sample(measure) for row in self.singles], clusters)
 
@@ -107,7 +107,8 @@ class Row:
     def run_means(self, measure: Measure) -> np.ndarray:
         """The values of which `mean` is the mean: one for each seed, or for each split of a pooled row."""
         if measure not in self._means:
-            self._means[measure] = np.array([r.values(measure.metric, measure.k).mean() for r in self._ranks(measure)])
+            records = self.records.values() if self.has(measure) else ()
+            self._means[measure] = np.array([record.mean(self.part, measure) for record in records])
         return self._means[measure]
 
     def mean(self, measure: Measure) -> float | None:

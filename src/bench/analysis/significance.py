@@ -41,19 +41,27 @@ def families(results: Results) -> dict[Row, list[Row]]:
 
 
 def compare_pairs(
-    estimates: Mapping[Row, Estimate | None], measure: Measure, focuses: Mapping[Row, Sequence[Row]]
+    estimates: Mapping[Row, Estimate | None],
+    measure: Measure,
+    focuses: Mapping[Row, Sequence[Row]],
+    contenders: Sequence[Row],
 ) -> dict[tuple[Row, Row], Comparison]:
-    """Every pair of one track's rows, in both orders. A pair belongs to the first family that has it."""
+    """Each focus with its family and every pair of contenders, in both orders.
+
+    A pair belongs to the first family that has it.
+    """
     tests: dict[tuple[Row, Row], Comparison] = {}
 
     def lead(first: Row, second: Row) -> Gap:
         if (own := estimates[first]) and (theirs := estimates[second]):
             return own.lead_over(theirs)
         gap = first.run_means(measure).mean() - second.run_means(measure).mean()
-        return Gap(float(gap), note="not tested: a split has no finished run")
+        ran = all(single.records for row in (first, second) for single in row.singles)
+        cause = "a record has only the means" if ran else "a split has no finished run"
+        return Gap(float(gap), note=f"not tested: {cause}")
 
     stated = [[(focus, other) for other in others] for focus, others in focuses.items()]
-    for family in [*stated, list(combinations(estimates, 2))]:
+    for family in [*stated, list(combinations(contenders, 2))]:
         pairs = [pair for pair in family if pair not in tests and all(row in estimates for row in pair)]
         gaps = [lead(*pair) for pair in pairs]
         for (first, second), gap, p_holm in zip(pairs, gaps, holm([gap.p_value for gap in gaps]), strict=True):

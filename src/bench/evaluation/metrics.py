@@ -4,8 +4,9 @@ A positive with g candidates above it and t at its score, itself included, is eq
 g + t. Every metric but `ndcg_hits` is the exact expectation over those orders.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -35,6 +36,13 @@ class Ranks:
     def owners(self) -> np.ndarray:
         """(positives,) the place of each one's query in `queries`."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    def cut(self, depth: int) -> Self:
+        """Without what lies below `depth`. Values up to it stay, but `ndcg_hits` shuffles its ties anew."""
+        tied = np.where(self.above < depth, self.tied, 1)
+        return replace(
+            self, above=np.minimum(self.above, depth).astype(np.min_scalar_type(depth)), tied=tied, depth=depth
+        )
 
     def _per_query(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.owners, values, len(self.counts))

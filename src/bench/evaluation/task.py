@@ -15,6 +15,8 @@ Metric = Literal["recall", "ndcg", "precision", "hit", "mrr", "map", "ndcg_hits"
 
 #: A record holds ranks down to this depth, or to `LARGEST_K` if its task has a larger K.
 USUAL_DEPTH = 100
+#: The depth of a brief record, which is how a fold's record is committed.
+BRIEF_DEPTH = 20
 
 #: Raised whenever a change to the ranking or to the training loop moves results.
 PROTOCOL_REVISION = 1

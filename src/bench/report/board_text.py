@@ -110,7 +110,7 @@ def change_with_view(scope: Scope, board: Board) -> str:
 def board_notes(results: Results, board: Board) -> Iterator[str]:
     """What its titles leave out, which models it lacks, and whether they were selected for what it shows."""
     shown = {line.row.name for line in lines(board)}
-    absent = {row.name: row for s in board.standings for row in results.on(s.track) if row.name not in shown}
+    absent = {row.name: row for s in board.standings for row in results.contenders(s.track) if row.name not in shown}
     tracks = [standing.track for standing in board.standings]
     if any(short_title(results, track) != track_title(track) for track in tracks):
         yield f"On {'; '.join(map(track_title, tracks))}."

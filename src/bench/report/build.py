@@ -19,8 +19,8 @@ _OWN_FILES = (
 )
 
 
-def build_report(leaderboard: Leaderboard, processes: int = 1) -> Path:
-    """Returns the page's path. Each file is replaced whole, and files of an earlier report that have no place go."""
+def write_files(leaderboard: Leaderboard, processes: int = 1) -> Contents:
+    """All but the page. Each file is replaced whole, and files of an earlier report that have no place go."""
     contents, folder = Contents(leaderboard, processes), report_folder(leaderboard.results.plan)
     files = {folder / name: data for name, data in contents.files.items()}
     for kind in ("tables", "figures"):
@@ -30,8 +30,14 @@ def build_report(leaderboard: Leaderboard, processes: int = 1) -> Path:
     for path, data in files.items():
         with atomic(path) as scratch:
             scratch.write_bytes(data)
-    write_text(folder / "index.html", render_page([contents]))
-    return folder / "index.html"
+    return contents
+
+
+def build_report(leaderboard: Leaderboard, processes: int = 1) -> Path:
+    """Returns the page's path."""
+    page = report_folder(leaderboard.results.plan) / "index.html"
+    write_text(page, render_page(write_files(leaderboard, processes)))
+    return page
 
 
 def build_all(plan: Plan, *, fetch: bool = False) -> Path:

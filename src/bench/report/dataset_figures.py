@@ -67,20 +67,16 @@ def validation_curves(results: Results, track: Track) -> Iterator[Figure]:
 
 def recall_by_k(results: Results, track: Track, focuses: Sequence[Row]) -> Iterator[Figure]:
     measure = results.headline(track)
-    ranked = by_score(results.on(track), measure)
+    ks = np.unique(np.linspace(0, measure.k, 11).round().clip(1).astype(int))
+    recalls = [Measure(measure.candidates, "recall", int(k)) for k in ks]
+    ranked = [row for row in by_score(results.contenders(track), measure) if all(map(row.has, recalls))]
     always = [row for row in ranked if row in focuses or row.name == "random"]
     chosen = list(dict.fromkeys([*always, *ranked]))[:_MOST_LINES]
     if not chosen:
         return
     canvas, [[panel]] = panels(1, 1, 6.2, 3.1)
-    ks = np.unique(np.linspace(0, measure.k, 11).round().clip(1).astype(int))
     for row, look in zip((row for row in ranked if row in chosen), line_styles(), strict=False):
-        panel.plot(
-            ks,
-            [row.run_means(Measure(measure.candidates, "recall", int(k))).mean() for k in ks],
-            label=row.label,
-            **look,
-        )
+        panel.plot(ks, [row.run_means(recall).mean() for recall in recalls], label=row.label, **look)
     panel.set(
         title=track_title(track),
         xlabel="K",
@@ -114,7 +110,7 @@ def _number(panel: Axes, spots: Sequence[tuple[float, float]]) -> None:
 
 def accuracy_against_time(results: Results, track: Track) -> Iterator[Figure]:
     measure = results.headline(track)
-    timed = [(row, row.seconds) for row in by_score(results.on(track), measure)]
+    timed = [(row, row.seconds) for row in by_score(results.contenders(track), measure)]
     points = [(row, max(seconds, 0.01)) for row, seconds in timed if seconds is not None]
     if not points:
         return

@@ -4,12 +4,13 @@ import base64
 import gzip
 import io
 import json
+import os
 import re
 import zipfile
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import PurePath
-from typing import Any
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import jinja2
@@ -20,6 +21,7 @@ from bench.analysis.results import Results
 from bench.report import board_layout, board_text, study_facts
 from bench.report.board_files import OVERALL_PLACE, PLACE
 from bench.report.cards import Card
+from bench.report.commands import report_folder
 from bench.report.contents import Contents
 from bench.report.findings import warnings
 from bench.report.pairs import pair_data
@@ -40,6 +42,14 @@ _MEDIA = {
 }
 #: How many digits of a printed table fit the width of A4.
 _PRINTED_DIGITS = 98
+
+
+class Shown(NamedTuple):
+    """A study on a page that has several."""
+
+    name: str
+    purpose: str
+    contents: Contents
 
 
 def _data_uri(data: bytes, name: str) -> str:
@@ -87,7 +97,7 @@ def _model_linker(cards: Sequence[Card], prefix: str) -> Callable[[str], Markup]
     )
 
 
-def render_page(studies: Sequence[Contents]) -> str:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bench.report"),
         autoescape=True,
@@ -96,7 +106,6 @@ def render_page(studies: Sequence[Contents]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "data_uri": _data_uri,
         "image_uri": _image_uri,
         "packed": _packed,
         "duration": board_layout.duration,
@@ -106,23 +115,64 @@ def render_page(studies: Sequence[Contents]) -> str:
     environment.tests["table"] = lambda item: isinstance(item, Table)
     environment.globals |= {"text": board_text, "layout": board_layout, "facts": study_facts, "warnings": warnings}
     environment.globals |= {"PLACE": PLACE, "OVERALL_PLACE": OVERALL_PLACE, "VERDICT_RULE": RULE}
-    articles = []
-    for contents in studies:
-        results = contents.results
-        prefix = f"{results.study.study}-" * (len(studies) > 1)
-        article = environment.get_template("study.html").render(
-            contents=contents,
-            results=results,
-            prefix=prefix,
-            short_title=partial(short_title, results),
-            linked=_model_linker(contents.cards, prefix),
-            verdicts=list(verdict_grid(contents.checks)),
-            pairs=list(pair_data(contents.leaderboard)),
-            archive=_results_archive(results),
-        )
-        articles.append(Markup(re.sub(r"(?m)^ +(?=<)", "", article)))
-    return environment.get_template("page.html").render(
-        names=[contents.results.study.study for contents in studies],
-        generated=any(study_facts.generated(contents.results) for contents in studies),
-        articles=articles,
+    return environment
+
+
+def _article(environment: jinja2.Environment, contents: Contents, prefix: str, **context: Any) -> Markup:
+    results = contents.results
+    article = environment.get_template("study.html").render(
+        contents=contents,
+        results=results,
+        prefix=prefix,
+        short_title=partial(short_title, results),
+        linked=_model_linker(contents.cards, prefix),
+        verdicts=list(verdict_grid(contents.checks)),
+        pairs=list(pair_data(contents.leaderboard)),
+        **context,
     )
+    return Markup(re.sub(r"(?m)^ +(?=<)", "", article))
+
+
+def render_page(contents: Contents) -> str:
+    """The page of one study. It holds every file that it offers for download."""
+    environment, name = _environment(), contents.results.study.study
+    archive = _data_uri(_results_archive(contents.results), "results.zip")
+    article = _article(
+        environment,
+        contents,
+        "",
+        name=name,
+        purpose="",
+        others=[],
+        href=lambda path: _data_uri(contents.files[path], path),
+        result_files=[("the results as CSV files", f"{name}-results.zip", archive)],
+    )
+    generated = study_facts.generated(contents.results)
+    return environment.get_template("page.html").render(names=[name], generated=generated, articles=[article])
+
+
+def render_joint_page(studies: Sequence[Shown], folder: Path, results: Path) -> str:
+    """The page in `folder` of several studies, whose tables are in `results`.
+
+    It links to the files that it offers for download, since holding them would double its size.
+    """
+
+    def link(parent: Path, path: str) -> str:
+        return quote(os.path.relpath(parent / path, folder))
+
+    environment, names = _environment(), [study.name for study in studies]
+    articles = [
+        _article(
+            environment,
+            contents,
+            f"{name}-",
+            name=name,
+            purpose=purpose,
+            others=[other for other in names if other != name],
+            href=partial(link, report_folder(contents.results.plan)),
+            result_files=[(f"{file}.csv", f"{file}.csv", link(results, f"{file}.csv")) for file in _RESULTS],
+        )
+        for name, purpose, contents in studies
+    ]
+    generated = any(study_facts.generated(study.contents.results) for study in studies)
+    return environment.get_template("page.html").render(names=names, generated=generated, articles=articles)

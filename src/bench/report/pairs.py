@@ -35,6 +35,6 @@ def pair_data(leaderboard: Leaderboard) -> Iterator[dict[str, Any]]:
                 "view": view_words(track, measure.candidates).strip(),
                 "selects": measure[1:] == deciding[1:],
                 "models": [row.name for row in standing.rows],
-                "values": [f"{value:.4f} {row.seed_mark}".strip() for row, value in standing.values.items()],
+                "values": [f"{standing.values[row]:.4f} {row.seed_mark}".strip() for row in standing.rows],
                 "pairs": _pairs(standing),
             }

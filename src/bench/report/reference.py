@@ -1,35 +1,51 @@
-"""The committed results: records of the built-in studies on real data, and the report of `cpu` from those alone."""
+"""The committed results: records of the built-in studies on real data, and the report from those alone."""
 
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.analysis.aggregate import write_tables
+from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.results import Results
 from bench.errors import BenchError
-from bench.report.build import build_all
-from bench.storage import atomic
+from bench.report.build import write_files
+from bench.report.page import Shown, render_joint_page
+from bench.runs.job import Job
+from bench.runs.record import Record
+from bench.storage import atomic, write_text
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
-REFERENCE = Path("results/reference")
-_SHOWN, _KEPT = "cpu", ("cpu", "papers")
+REFERENCE, REPORT = Path("results/reference"), Path("reports/reference")
+_KEPT = ("cpu", "papers", "leaderboard")
+_PURPOSES = {
+    "leaderboard": "Which model is best? All have the same folds and the same tuning budget.",
+    "reproduction": "Are the papers reproduced? These runs follow the papers' protocol, which cannot name a winner.",
+}
 
 
 def _exists() -> bool:
     return (REFERENCE / "records").is_dir()
 
 
-def _plan(study: str, folders: Sequence[Path] = ()) -> Plan:
+def _plan(study: str, folders: Sequence[Path] = (), **keys: object) -> Plan:
     """A built-in study that looks in the reference folder first, then in `folders`, and never in the local store."""
     reuse = list(map(str, [REFERENCE, *folders] if _exists() else folders))
-    return Plan(load_study(study, {"reuse": reuse}).model_copy(update={"study": REFERENCE.name}), REFERENCE)
+    # The name of a study is also that of its report's folder.
+    folder = f"{REPORT.name}/leaderboard" if study == "leaderboard" else REPORT.name
+    return Plan(load_study(study, {"reuse": reuse, **keys}).model_copy(update={"study": folder}), REFERENCE)
+
+
+def _is_kept_brief(job: Job) -> bool:
+    return job.role == "run" and job.split.method == "folds"
 
 
 def _files(plan: Plan) -> dict[Path, Path]:
     """Each record, audit and file of labels that the plan finds, by its place in the reference folder."""
-    store = plan.store
-    records = {job.key: store.record(job) for job in plan.jobs if job.role != "backbone"}
-    found = {(store.root / "records" / key).with_name(path.name): path for key, path in records.items()}
+    store, found = plan.store, {}
+    for job in (job for job in plan.jobs if job.role != "backbone"):
+        path = store.record(job)
+        found[store.brief_record(job) if _is_kept_brief(job) else store.own_record(job).with_name(path.name)] = path
     found |= {store.own_audit(split): store.audit(split) for split in plan.splits}
     found |= {store.own_labels(split): store.labels(split) for split in plan.splits}
     return {place: path for place, path in found.items() if path.exists()}
@@ -41,9 +57,13 @@ def add_records(folders: Sequence[Path]) -> int:
     for plan in plans:
         Results(plan)  # refuses what is damaged or does not compare, before anything is copied
     new = {place: path for plan in plans for place, path in _files(plan).items() if not place.exists()}
+    brief = {plan.store.brief_record(job): job for plan in plans for job in plan.runs if _is_kept_brief(job)}
     for place, path in new.items():
-        with atomic(place) as scratch:
-            shutil.copyfile(path, scratch)
+        if job := brief.get(place):
+            Record.load(path).brief(job.task.measures).save(place)
+        else:
+            with atomic(place) as scratch:
+                shutil.copyfile(path, scratch)
     return len(new)
 
 
@@ -55,5 +75,22 @@ def unplanned() -> list[Path]:
     return sorted(set(REFERENCE.rglob("*.npz")) - planned)
 
 
+def _finished_leaderboard() -> Plan | None:
+    """On the data sets where every run has a record. On another, the leader would be whichever ran first."""
+    whole = _plan("leaderboard")
+    waiting = {job.split.dataset.name: job.split.dataset for job in whole.runs if not whole.store.best_record(job)}
+    finished = list(dict.fromkeys(split.dataset.name for split in whole.splits if split.dataset.name not in waiting))
+    if not waiting:
+        return whole
+    absent = f"The study also plans these, whose runs are not finished: {', '.join(d.title for d in waiting.values())}."
+    return _plan("leaderboard", datasets=finished, limits=[absent, *whole.study.limits]) if finished else None
+
+
 def rebuild() -> Path:
-    return build_all(_plan(_SHOWN))
+    """The tables and the report. Returns the page's path."""
+    plans = {"leaderboard": _finished_leaderboard(), "reproduction": _plan("cpu")}
+    studies = {name: Leaderboard(Results(plan)) for name, plan in plans.items() if plan}
+    write_tables(REFERENCE, list(studies.values()))
+    shown = [Shown(name, _PURPOSES[name], write_files(study)) for name, study in studies.items()]
+    write_text(REPORT / "index.html", render_joint_page(shown, REPORT, REFERENCE))
+    return REPORT / "index.html"

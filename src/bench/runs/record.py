@@ -7,11 +7,15 @@ from typing import Any, Literal, Self
 
 from bench.data.spec import Kind
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.task import USUAL_DEPTH, Measure
+from bench.evaluation.task import BRIEF_DEPTH, USUAL_DEPTH, Measure
 from bench.storage import read_archive, write_archive
 
 _COLUMNS = ("queries", "counts", "above", "tied")
 Part = Literal["validation", "test"]
+
+
+def _name(measure: Measure) -> str:
+    return ".".join(map(str, measure))
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,33 @@ class Record:
     """By part."""
     ranks: dict[str, dict[str, Ranks]] = field(default_factory=dict)
     """By part, then by view."""
+    validation_means: dict[str, float] = field(default_factory=dict)
+    """What a brief record has in place of the validation ranks, by `view.metric.k`."""
 
     def ranks_for(self, part: Part, measure: Measure) -> Ranks | None:
         """None if the record lacks the view, or if its ranks are not deep enough."""
         ranks = self.ranks.get(part, {}).get(measure.candidates)
         return ranks if ranks and measure.k <= ranks.depth else None
 
+    def gives(self, part: Part, measure: Measure) -> bool:
+        return bool(self.ranks_for(part, measure)) or (part == "validation" and _name(measure) in self.validation_means)
+
+    def mean(self, part: Part, measure: Measure) -> float:
+        """Over queries, for a measure that the record gives."""
+        ranks = self.ranks_for(part, measure)
+        return float(ranks.values(*measure[1:]).mean()) if ranks else self.validation_means[_name(measure)]
+
     def metrics(self, part: Part, measures: Iterable[Measure]) -> dict[Measure, float]:
-        """The mean over queries, for those of the measures that the record gives."""
-        found = {measure: self.ranks_for(part, measure) for measure in measures}
-        return {measure: float(ranks.values(*measure[1:]).mean()) for measure, ranks in found.items() if ranks}
+        """The means of those of the measures that the record gives."""
+        return {measure: self.mean(part, measure) for measure in measures if self.gives(part, measure)}
+
+    def brief(self, measures: Iterable[Measure]) -> Self:
+        """With the test ranks to a small depth, and of validation only the means of `measures`."""
+        return replace(
+            self,
+            ranks={"test": {view: ranks.cut(BRIEF_DEPTH) for view, ranks in self.ranks.get("test", {}).items()}},
+            validation_means={_name(measure): mean for measure, mean in self.metrics("validation", measures).items()},
+        )
 
     @property
     def depth(self) -> int:

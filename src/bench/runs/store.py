@@ -11,7 +11,7 @@ from bench.data.audit import Audit, require_same_data
 from bench.data.dataset import Dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
-from bench.evaluation.task import USUAL_DEPTH
+from bench.evaluation.task import BRIEF_DEPTH, USUAL_DEPTH
 
 if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
     from bench.runs.job import Job
@@ -19,9 +19,9 @@ if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
 STORE = Path("results/_store")
 WEIGHTS = "weights.safetensors"
 
-#: The endings of the records of one fit. Each holds all that those before it hold: ranks to the usual depth; the warm
-#: view too, which records of version 1 lack; and ranks to the largest K.
-_EVALUATIONS = ("", "-warm", "-deep")
+#: The endings of the records of one fit. Each holds all that those before it hold: shallow test ranks; both parts' to
+#: the usual depth; the warm view too, which records of version 1 lack; and ranks to the largest K.
+_EVALUATIONS = _BRIEF, _USUAL, _WARM, _DEEP = "-brief", "", "-warm", "-deep"
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,10 @@ class Store:
     def own_record(self, job: Job) -> Path:
         return self.root / "records" / f"{record_name(job)}.npz"
 
+    def brief_record(self, job: Job) -> Path:
+        """Where `Record.brief` goes. No job writes one."""
+        return self.root / "records" / f"{job.key}{_BRIEF}.npz"
+
     def _stored(self, job: Job, endings: Sequence[str]) -> Path | None:
         """The first that exists. A record with test results also serves a study that wants validation alone."""
         names = [f"{job.key}{ending}{part}" for ending in endings for part in dict.fromkeys(["", _part_ending(job)])]
@@ -107,8 +111,7 @@ class Store:
 
     def best_record(self, job: Job) -> Path | None:
         """One that has all that the job's task asks for, else the one that has the most."""
-        level = _evaluation_level(job)
-        return self._stored(job, [*_EVALUATIONS[level:], *_EVALUATIONS[:level][::-1]])
+        return self._stored(job, [*_serving(job), *_lesser(job)])
 
     def record(self, job: Job) -> Path:
         """The job's record, or where it is to be written.
@@ -116,15 +119,14 @@ class Store:
         One that falls short of the task is made again from the weights. Without those it stands: nothing is trained
         again for the sake of a metric, a K or a view.
         """
-        if whole := self._stored(job, _EVALUATIONS[_evaluation_level(job) :]):
+        if whole := self._stored(job, _serving(job)):
             return whole
-        short = _evaluation_level(job) and not self.has_weights(job) and self.best_record(job)
-        return short or self.own_record(job)
+        short = self._stored(job, _lesser(job))
+        return short if short and not self.has_weights(job) else self.own_record(job)
 
     def falls_short(self, job: Job) -> bool:
         """Whether the job has a record, but none that is sure to have all that its task asks for."""
-        level = _evaluation_level(job)
-        return bool(level and self.best_record(job) and not self._stored(job, _EVALUATIONS[level:]))
+        return bool(self._stored(job, _lesser(job)) and not self._stored(job, _serving(job)))
 
     def has_weights(self, job: Job) -> bool:
         return (self.folder(job) / WEIGHTS).exists()
@@ -137,13 +139,26 @@ class Store:
         return self.root / "logs" / f"{record_name(job)}.log"
 
 
-def _evaluation_level(job: Job) -> int:
-    """The place in `_EVALUATIONS` of the least that serves the job's task."""
+def _evaluation(job: Job) -> str:
+    """The ending of the record that the job writes."""
     if job.role != "run":
-        return 0
+        return _USUAL
     if job.task.depth > USUAL_DEPTH:
-        return 2
-    return int("warm" in job.task.views and job.split.dataset.config.holdout in ("pairs", "mixed"))
+        return _DEEP
+    return _WARM if "warm" in job.task.views and job.split.dataset.config.holdout in ("pairs", "mixed") else _USUAL
+
+
+def _serving(job: Job) -> list[str]:
+    """The endings of the records that have all that the job's task asks for."""
+    if job.role != "run":
+        return [_USUAL]
+    brief_serves = job.test and job.task.list_length <= BRIEF_DEPTH
+    return [*_EVALUATIONS[_EVALUATIONS.index(_evaluation(job)) :], *[_BRIEF] * brief_serves]
+
+
+def _lesser(job: Job) -> list[str]:
+    """The endings of the job's other records, the fullest first."""
+    return [ending for ending in reversed(_EVALUATIONS) if job.role == "run" and ending not in _serving(job)]
 
 
 def _part_ending(job: Job) -> str:
@@ -151,7 +166,7 @@ def _part_ending(job: Job) -> str:
 
 
 def record_name(job: Job) -> str:
-    return job.key + _EVALUATIONS[_evaluation_level(job)] + _part_ending(job)
+    return job.key + _evaluation(job) + _part_ending(job)
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ class Grid:
     experiment: Experiment
     tasks: dict[Track, Task]
     """For each of its data sets: the track, which is pooled if there are several splits, and what it asks of that."""
+    contest: bool = False
+    """Whether the experiment names no focus of its own, as one with `models: "*"` does not."""
     cells: list[Cell] = field(default_factory=list)
     sweeps: dict[str, list[tuple[Any, Cell]]] = field(default_factory=dict)
     """By the sweep's name: each value with its cell."""

@@ -29,13 +29,17 @@ class Plan:
         """For a data set and a model, why there is no run."""
         self._datasets: dict[str, DatasetSpec] = {}
         self._first_split: dict[str, str] = {}
-        self._experiments = [e.spelt_out(self._serving(e)).focused_on(study.focus) for e in study.experiments]
+        spelt_out = [experiment.spelt_out(self._serving(experiment)) for experiment in study.experiments]
+        self._experiments = [experiment.focused_on(study.focus) for experiment in spelt_out]
         self._check_names()
         self.rules = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.settings]
         self.tunings = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.tuning]
         # All tracks come first: a job's task has the metrics and Ks of every experiment that shares it.
         tracks = Tracks()
-        grids = [Grid(experiment, self._tasks(experiment, tracks)) for experiment in self._experiments]
+        grids = [
+            Grid(experiment, self._tasks(experiment, tracks), contest=given.focus is None)
+            for experiment, given in zip(self._experiments, spelt_out, strict=True)
+        ]
         self.grids = [grid for grid in map(self._fill, grids) if grid.cells or grid.sweeps]
         if not self.cells:
             reasons = "".join(f" {model} declines {data}: {why}." for (data, model), why in self.declined.items())

@@ -51,7 +51,9 @@ def shortfalls(plan: Plan) -> Iterator[str]:
     for job in (job for job in short if not store.has_weights(job)):
         record = Record.load(store.record(job))
         lacks = [f"no K above {record.depth}"] * (record.depth < job.task.list_length)
-        lacks += ["no warm view"] * ("warm" in job.task.views and "warm" not in record.ranks.get("validation", {}))
+        views = {view for part in record.ranks.values() for view in part}
+        lacks += ["no warm view"] * ("warm" in job.task.views and "warm" not in views)
+        lacks += ["no test of a gap on validation"] * (not job.test and "validation" not in record.ranks)
         if lacks and not record.divergence:
             lacking.setdefault(" and ".join(lacks), []).append(f"{job.model.name} on {job.split.dataset.name}")
     for lacks_text, names in lacking.items():
