@@ -38,6 +38,8 @@
   cold: bundles
   set: {embedding_size: 64}
   note: The published adaptation to bundles has no code, so ours takes a bundle's items as its content, with 64 factors.
+# Negatives are items, also where users are cold. Otherwise nothing would teach a model which items are popular.
+- {models: [bpr, heater, gar, aldi, cvar, clcrec], cold: users, set: {negatives_among: others}}
 - models: gar
   datasets: [youshu, meal]
   set: {epoch_share: 0.75}

@@ -45,7 +45,7 @@ def random_binary(shape, density, seed=0):
 def training_data(pairs, content=None, kind="bundles", user_items=None, rank=None):
     """Without `content`, one that says nothing."""
     pairs = pairs if isinstance(pairs, csr_array) else sparse(pairs)
-    ranks_targets = demo_task(kind, rank).ranks_targets
+    ranks_targets = (rank or Task.of_papers(kind).rank) == kind
     if content is None:
         ones = sparse(np.ones((pairs.shape[1], 1)))
         return TrainingData(kind, pairs, Content("items", ones, ones, ones.toarray()), user_items, ranks_targets)

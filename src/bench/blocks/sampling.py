@@ -1,6 +1,6 @@
 """Batches of training pairs, and negatives for them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -10,6 +10,10 @@ from torch import Generator, Tensor, nn
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows
 from bench.data.split import TrainingData
+from bench.schema import Added
+
+#: The side from which a model draws its negatives. Papers draw items, and where users are cold those are the `others`.
+NegativeSide = Annotated[Literal["targets", "others"], Added(released="targets")]
 
 
 def batches(count: int, size: int, generator: Generator, *, drop_last: bool = False) -> tuple[Tensor, ...]:
@@ -60,14 +64,14 @@ class Examples(nn.Module):
     """The training pairs, with negatives from one side.
 
     `ranked` is the side that the evaluation ranks: a pairwise loss only calibrates the side of its negatives.
-    `targets` draws warm targets, and `all-targets` cold ones too.
+    `targets` draws warm targets, `all-targets` cold ones too, and `others` from the side that has no content.
     """
 
-    def __init__(self, data: TrainingData, side: Literal["ranked", "users", "targets", "all-targets"]) -> None:
+    def __init__(self, data: TrainingData, side: Literal["ranked", "others", "targets", "all-targets"]) -> None:
         super().__init__()
         users, targets = data.pairs.nonzero()
         self.users, self.targets = constant(users, torch.long), constant(targets, torch.long)
-        self.draws_users = side == "users" or (side == "ranked" and not data.ranks_targets)
+        self.draws_users = side == "others" or (side == "ranked" and not data.ranks_targets)
         if self.draws_users:
             self.negatives = Negatives(csr_array(data.pairs.T), np.arange(data.n_users))
         else:

@@ -10,7 +10,7 @@ from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import batches, positives
+from bench.blocks.sampling import NegativeSide, batches, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows, small_normal
 from bench.blocks.towers import Tower, linear
@@ -41,6 +41,8 @@ class ALDIConfig(Schema):
     """Weight of half the squared norm of the linear layers."""
     weigh_teaching: bool = False
     """Trust the teacher less on a target with few users."""
+    negatives_among: NegativeSide = "targets"
+    """Where users are cold it is `others`, which are then the items."""
 
 
 def taught(student: Tensor, teacher: Tensor) -> Tensor:
@@ -92,10 +94,15 @@ class ALDI(Model):
         self.trust = constant(trust if config.weigh_teaching else torch.ones(data.n_targets), torch.float32)
 
     def losses(self, users: Tensor, targets: Tensor) -> Losses:
-        """`targets` is (2, n): the positives, then the negatives."""
+        """`targets` is (2, n): the positives, then the negatives.
+
+        `users` is (n,), or (2, n) with negatives of its own, against which the positive targets are then ranked.
+        """
         config, user_factors, factors = self.config, rows(self.user_factors, users), rows(self.target_factors, targets)
         vectors = self.target_tower(targets.flatten()).view_as(factors)
-        student, teacher = (self.user_tower(user_factors) * vectors).sum(-1), (user_factors * factors).sum(-1)
+        ranked = slice(1 if users.ndim == 2 else 2)
+        student = (self.user_tower(user_factors.flatten(0, -2)).view_as(user_factors) * vectors[ranked]).sum(-1)
+        teacher = (user_factors * factors[ranked]).sum(-1)
         lead, trust = student[0] - student[1], self.trust[targets[0]]
         terms = {
             "bpr": functional.softplus(-lead).mean(),
@@ -114,6 +121,8 @@ class ALDI(Model):
         if self.data.ranks_targets:
             users = self.active_users[integers(len(self.active_users), (len(batch),), generator)]
             targets = positives(self.pairs, users, 1, generator)[:, 0]
+        if self.config.negatives_among == "others":
+            users = torch.stack([users, self.active_users[integers(len(self.active_users), (len(batch),), generator)]])
         return users, torch.stack([targets, self.warm_ids[integers(len(self.warm_ids), (len(batch),), generator)]])
 
     def stages(self) -> list[Stage]:

@@ -8,7 +8,7 @@ from torch import Generator, nn
 from torch.optim import Adam
 
 from bench.blocks.losses import Losses, bpr, descend
-from bench.blocks.sampling import Examples, batches
+from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import rows
 from bench.data.split import TrainingData
 from bench.models.base import Backbone, Stage
@@ -25,6 +25,8 @@ class BPRConfig(Schema):
     learning_rate: float = Field(5e-3, gt=0)
     l2: float = Field(0.01, ge=0)
     """Weight of half the squared norm of a triple's three rows."""
+    negatives_among: NegativeSide = "targets"
+    """Where users are cold it is `others`, which are then the items."""
 
 
 class BPR(Backbone):
@@ -45,7 +47,7 @@ class BPR(Backbone):
 
     def __init__(self, config: BPRConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.examples = Examples(data, "targets")
+        self.examples = Examples(data, config.negatives_among)
         self.users = nn.Parameter(0.01 * torch.randn(data.n_users, config.embedding_size))
         self.targets = nn.Parameter(0.01 * torch.randn(data.n_targets, config.embedding_size))
 

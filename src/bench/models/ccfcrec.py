@@ -64,7 +64,7 @@ class CCFCRec(Model):
     def __init__(self, config: CCFCRecConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, content = config.embedding_size, data.content
-        self.pairs, self.examples = Sparse(data.pairs), Examples(data, "users")
+        self.pairs, self.examples = Sparse(data.pairs), Examples(data, "others")
         self.negatives = Negatives(data.pairs, data.warm.nonzero()[0])
         self.rivals = nn.Buffer(torch.zeros(len(self.examples), 2, dtype=torch.long))
         self.user_table = xavier_table(data.n_users, size, gaussian=True)

@@ -9,7 +9,7 @@ from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend, first_is_right
-from bench.blocks.sampling import Examples, batches
+from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.sparse import sampled_dots
 from bench.blocks.tensors import integers, rows, unit, xavier_table
 from bench.data.split import TrainingData
@@ -26,6 +26,8 @@ class CLCRecConfig(Schema):
     batch_size: int = Field(256, ge=1)
     learning_rate: float = Field(1e-3, gt=0)
     negatives: int = Field(128, ge=1)
+    negatives_among: NegativeSide = "targets"
+    """Of the user-item term. Where users are cold it is `others`, which are then the items."""
     content_weight: float = Field(0.5, ge=0, le=1)
     """Lambda: the item-content term's share of the loss."""
     temperature: float = Field(2.0, gt=0)
@@ -68,6 +70,7 @@ class CLCRec(Model):
     def __init__(self, config: CLCRecConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         self.examples, content = Examples(data, "targets"), ContentInput(data.content.network_input, unit_length=True)
+        self.rivals = Examples(data, "others") if config.negatives_among == "others" else None
         table = xavier_table(data.n_users + data.n_targets, config.embedding_size, gaussian=True).detach()
         self.user_table, self.target_table = (nn.Parameter(part.clone()) for part in table.tensor_split([data.n_users]))
         # torch's default for a linear layer, as in the authors' code.
@@ -75,13 +78,22 @@ class CLCRec(Model):
         self.encoder = nn.Sequential(first, nn.LeakyReLU(0.01), nn.Linear(config.hidden_size, config.embedding_size))
 
     def losses(self, users: Tensor, candidates: Tensor, replaced: Tensor) -> Losses:
-        """`users` is (n,). `candidates` and the mask `replaced` are (n, 1 + negatives), with the positive first."""
+        """`candidates` and the mask `replaced` are (n, 1 + negatives), with the positive first.
+
+        `users` is (n,), or has that shape too, with negatives against which the positive target is then ranked.
+        """
         config, (distinct, slots) = self.config, candidates.unique(return_inverse=True)
-        user, ids, encoded = rows(self.user_table, users), rows(self.target_table, distinct), self.encoder(distinct)
+        ids, encoded = rows(self.target_table, distinct), self.encoder(distinct)
         cosines = sampled_dots(unit(rows(ids, slots[:, 0])), unit(encoded), slots)
-        products = sampled_dots(user, torch.cat([ids, encoded]), slots + len(distinct) * replaced)
+        both, read = torch.cat([ids, encoded]), slots + len(distinct) * replaced
+        if users.ndim == 1:
+            user = rows(self.user_table, users)
+            products, user_norms = sampled_dots(user, both, read), user.norm(dim=1)
+        else:
+            products = sampled_dots(rows(both, read[:, 0]), self.user_table, users)
+            user_norms = rows(self.user_table.norm(dim=1), users)
         content, ranking = (first_is_right(logits / config.temperature).mean() for logits in (cosines, products))
-        norms = (user.norm(dim=1).mean() + rows(ids.norm(dim=1), slots).mean()) / 2
+        norms = (user_norms.mean() + rows(ids.norm(dim=1), slots).mean()) / 2
         loss = ranking.lerp(content, config.content_weight) + config.norm_weight * norms
         return {"loss": loss, "item_content": content, "user_item": ranking}
 
@@ -94,7 +106,8 @@ class CLCRec(Model):
                 users, candidates = self.examples.draw(batch, config.negatives, generator)
                 replaced, slots = torch.zeros_like(candidates, dtype=torch.bool), candidates.numel()
                 replaced.view(-1)[integers(slots, (int(config.replacement * slots),), generator)] = True
-                yield descend(optimizer, self.losses(users[:, 0], candidates, replaced))
+                users = self.rivals.draw(batch, config.negatives, generator)[0] if self.rivals else users[:, 0]
+                yield descend(optimizer, self.losses(users, candidates, replaced))
 
         return [Stage(config.epochs, [optimizer], epoch, config.patience)]
 

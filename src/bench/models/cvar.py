@@ -9,7 +9,7 @@ from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
 from bench.blocks.losses import Losses, click, descend
-from bench.blocks.sampling import Examples, batches
+from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import constant, normal, rows
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
@@ -32,6 +32,8 @@ class CVARConfig(Schema):
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(1e-6, ge=0)
     negatives: int = Field(5, ge=1)
+    negatives_among: NegativeSide = "targets"
+    """Where users are cold it is `others`, which are then the items."""
     updates_per_batch: int = Field(1, ge=1)
     distance_weight: float = Field(1e-4, ge=0)
     """Its term is summed over the batch, so it goes with `batch_size`."""
@@ -71,7 +73,8 @@ class CVAR(Model):
     def __init__(self, config: CVARConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, counts, content = config.embedding_size, column_counts(data.pairs), data.content
-        self.examples, self.counts = Examples(data, "targets"), constant(counts / counts.max(), torch.float32)
+        self.examples = Examples(data, config.negatives_among)
+        self.counts = constant(counts / counts.max(), torch.float32)
         # A bundle's items are a multi-valued field and are summed. Dense content is one field, at unit length.
         self.content = ContentInput(content.network_input, unit_length=content.kind != "items")
         # The click model is an FM on the two ids. Column 0 of a row is its linear weight, so it is generated too.
@@ -97,7 +100,7 @@ class CVAR(Model):
         return self.decoder(torch.cat([latent, self.counts[targets][..., None]], -1))
 
     def losses(self, users: Tensor, targets: Tensor, generator: Generator) -> Losses:
-        """Stage 2. `users` is (n, 1) and `targets` is (n, 1 + negatives)."""
+        """Stage 2. `users` and `targets` broadcast to (n, 1 + negatives)."""
         embeddings = rows(self.target_table.detach(), targets)
         own, side = _gaussian(self.id_encoder, embeddings), self.side(targets)
         generated = self.decode(side, targets, generator)

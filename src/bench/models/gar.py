@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 from pydantic import Field
+from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
 from torch.nn import functional
 from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import positives
+from bench.blocks.sampling import NegativeSide, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, xavier_table
 from bench.blocks.towers import Tower, linear, standardised
@@ -36,6 +37,8 @@ class GARConfig(Schema):
     """Alpha."""
     negative_weight: float = Field(0.1, ge=0, le=1)
     """Beta: the real negative's share of what the positive must beat."""
+    negatives_among: NegativeSide = "targets"
+    """Where users are cold it is `others`, which are then the items."""
     generator_dropout: Rate = 0.1
     ranker_dropout: Rate = 0.5
     weight_decay: float = Field(1e-3, ge=0)
@@ -98,13 +101,17 @@ class GAR(Model):
     def __init__(self, config: GARConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
-        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
+        self.by_target, self.active_users = (
+            Sparse(csr_array(data.pairs.T)),
+            constant(row_counts(data.pairs).nonzero()[0]),
+        )
         self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
         users, targets = RankerTower(config), RankerTower(config)
         self.ranker = nn.ModuleDict({"users": users, "targets": targets})
         # These biases cancel, in a batch normalisation or in a difference of two scores. Their gradient is rounding
         # error alone, which Adam would scale up to full steps.
-        for layer in (self.forger.input, users.input, targets.input, targets.tower.output):
+        last = [targets.tower.output] if config.negatives_among == "targets" else []
+        for layer in (self.forger.input, users.input, targets.input, *last):
             layer.bias.requires_grad_(False)
 
     def solve(self, generator: Generator) -> None:
@@ -113,17 +120,20 @@ class GAR(Model):
             factors.copy_(standardised(factors))
 
     def judge(self, users: Tensor, factors: list[Tensor], generator: Generator | None) -> Tensor:
-        """(len(factors), n) scores. All the factors pass the tower together, and share its batch statistics."""
+        """(..., len(factors), n) scores of (..., n) users. A tower's inputs share its batch statistics."""
         targets = self.ranker["targets"](torch.cat(factors), generator).unflatten(0, (len(factors), -1))
-        return (self.ranker["users"](self.user_factors[users], generator) * targets).sum(-1)
+        vectors = self.ranker["users"](self.user_factors[users.flatten()], generator).unflatten(0, users.shape)
+        return (vectors.unsqueeze(-3) * targets).sum(-1)
 
     def ranker_loss(self, users: Tensor, targets: Tensor, negatives: Tensor, generator: Generator) -> Tensor:
         self.ranker.train()
         with torch.no_grad():
             forged = self.forger.eval()(targets)
-        real, negative, fake = self.judge(
-            users, [self.target_factors[targets], self.target_factors[negatives], forged], generator
-        )
+        factors = self.target_factors[targets]
+        if self.config.negatives_among == "others":
+            (real, fake), (negative, _) = self.judge(torch.stack([users, negatives]), [factors, forged], generator)
+        else:
+            real, negative, fake = self.judge(users, [factors, self.target_factors[negatives], forged], generator)
         return functional.softplus(fake.lerp(negative, self.config.negative_weight) - real).mean()
 
     def generator_loss(self, users: Tensor, targets: Tensor, generator: Generator) -> Tensor:
@@ -133,6 +143,18 @@ class GAR(Model):
         return (
             functional.softplus(real - fake).mean().lerp((forged - factors).abs().mean(), self.config.similarity_weight)
         )
+
+    def draw(self, generator: Generator) -> tuple[Tensor, Tensor, Tensor]:
+        """Users, targets and negatives. The side that has no negatives is drawn first, and uniformly."""
+
+        def among(pool: Tensor) -> Tensor:
+            return pool[integers(len(pool), (self.config.batch_size,), generator)]
+
+        if self.config.negatives_among == "others":
+            targets = among(self.warm_ids)
+            return positives(self.by_target, targets, 1, generator)[:, 0], targets, among(self.active_users)
+        users = among(self.active_users)
+        return users, positives(self.pairs, users, 1, generator)[:, 0], among(self.warm_ids)
 
     def _optimizer(self, network: nn.Module) -> Adam:
         matrices = {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": self.config.weight_decay}
@@ -144,11 +166,8 @@ class GAR(Model):
         for_ranker, for_forger = self._optimizer(self.ranker), self._optimizer(self.forger)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            shape = (config.batch_size,)
             for _ in range(max(1, round(config.epoch_share * len(self.pairs.columns) / config.batch_size))):
-                users = self.active_users[integers(len(self.active_users), shape, generator)]
-                targets = positives(self.pairs, users, 1, generator)[:, 0]
-                negatives = self.warm_ids[integers(len(self.warm_ids), shape, generator)]
+                users, targets, negatives = self.draw(generator)
                 ranker = descend(for_ranker, {"loss": self.ranker_loss(users, targets, negatives, generator)})["loss"]
                 forger = descend(for_forger, {"loss": self.generator_loss(users, targets, generator)})["loss"]
                 yield {"loss": ranker + forger, "ranker": ranker, "generator": forger}

@@ -10,10 +10,11 @@ from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import batches
+from bench.blocks.sampling import NegativeSide, batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows, small_normal, tanh, uniform
 from bench.blocks.towers import Tower, linear, paired_scores, standardised
+from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
 from bench.models.citation import cite
@@ -32,6 +33,8 @@ class HeaterConfig(Schema):
     decay: float = Field(0.8, gt=0, le=1)
     decay_epochs: int = Field(10, ge=1)
     negatives: int = Field(5, ge=1)
+    negatives_among: NegativeSide = "targets"
+    """Where users are cold it is `others`, which are then the items."""
     replacement: float = Field(0.5, ge=0, le=1)
     """The share of rows that read the mapped content in place of the factors."""
     similarity_weight: float = Field(1e-4, ge=0)
@@ -87,6 +90,7 @@ class Heater(Model):
         super().__init__(config, data)
         size, hidden, content = config.embedding_size, config.hidden_size, ContentInput(data.content.network_input)
         self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
+        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
         self.gate = ContentLinear(content, config.experts, small_normal)
         self.experts = ContentLinear(content, config.experts * size, small_normal)
         self.user_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
@@ -112,6 +116,14 @@ class Heater(Model):
         error, similarity = (scores - labels).square().mean(), (mapped - factors).square().sum()
         return {"loss": error + self.config.similarity_weight * similarity, "error": error, "similarity": similarity}
 
+    def draw(self, generator: Generator) -> tuple[Tensor, Tensor]:
+        """An epoch's users and targets: the training pairs, then negatives that are not checked against them."""
+        users, targets = (ids.repeat(1 + self.config.negatives) for ids in (self.pairs.owners, self.pairs.columns))
+        others, count = self.config.negatives_among == "others", len(self.pairs.columns)
+        drawn, pool = (users, self.active_users) if others else (targets, self.warm_ids)
+        drawn[count:] = pool[integers(len(pool), (len(drawn) - count,), generator)]
+        return users, targets
+
     def stages(self) -> list[Stage]:
         config, (user_factors, target_factors) = self.config, self.inputs()
         norms = [parameter for name, parameter in self.named_parameters() if ".norm." in name]
@@ -122,9 +134,7 @@ class Heater(Model):
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             for group in optimizer.param_groups:
                 group["lr"] = config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs)
-            count = len(self.pairs.columns)
-            sampled = self.warm_ids[integers(len(self.warm_ids), (count * config.negatives,), generator)]
-            users, targets = self.pairs.owners.repeat(1 + config.negatives), torch.cat([self.pairs.columns, sampled])
+            count, (users, targets) = len(self.pairs.columns), self.draw(generator)
             for batch in batches(len(users), config.batch_size, generator, drop_last=True):
                 some, labels = targets[batch], (batch < count).float()
                 replaced = uniform((len(batch), 1), generator) < config.replacement
