@@ -3,6 +3,7 @@ study: leaderboard
 
 limits:
   - ColdStack was designed on the validation parts of these data sets, which the other models were not.
+  - The 5-core filter of Amazon Scientific counts held-out pairs, so a user with few training pairs must own some.
   - Ablations take the settings of the full model, and are not tuned again.
   - Some schedules depart from the papers' settings. Each model's card lists its departures.
 
@@ -71,13 +72,37 @@ settings:
   - models: vbpr
     set: {batch_size: 2048, learning_rate: 0.001}
     note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.
+  - models: fm
+    set: {batch_size: 6144}
+    note: A batch has 1,024 pairs with their negatives.
+  - models: clcrec
+    datasets: *tuned
+    set: {batch_size: 1024, learning_rate: 0.002, norm_weight: 0.001, temperature: 0.3}
+    note: >-
+      Batches of 1,024 at rate 0.002 stand for the authors' 256 at 0.001. Tuning starts from a small penalty on the norms
+      and a low temperature, since the authors' values for MovieLens leave it near chance on other data.
+  - models: gar
+    datasets: *tuned
+    set: {similarity_weight: 0.9, negative_weight: 0.9}
+    note: Tuning starts from large weights of similarity and of the real negative, which our BPR factors need.
+  - models: gar
+    datasets: [mealrec-h, amazon-scientific, lastfm]
+    set: {epoch_share: 0.75}
+    note: An epoch has three quarters as many triples as there are training pairs, so that it is no shorter than the authors'.
   - models: cvae
     set: {batch_size: 256}
     note: A batch has 256 examples, as many as DisCo uses in this study.
-  - models: [cvae, cb2cf, heater, cvar]
+  - models: [cvae, cb2cf, heater, cvar, fm, ccfcrec]
     set: {epochs: 500, patience: 10}
     note: Training stops after 10 epochs with no better validation recall, or after 500.
-  - models: [ccfcrec, fm, vbpr, jtcn]
+  - models: ccfcrec
+    set: {learning_rate: 0.0005}
+    note: Tuning starts from rate 0.0005.
+  - models: ccfcrec
+    datasets: youshu
+    set: {patience: 30}
+    note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
+  - models: [vbpr, jtcn]
     set: {epochs: 500, patience: 30}
     note: >-
       Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10

@@ -13,12 +13,17 @@ from bench.models.registry import Registry
 PAGES = ["README.md", "docs/findings.md"]
 DATASETS = {spec.title: spec for spec in map(find_dataset, builtin_datasets())}
 MODELS = {entry.title: entry for entry in Registry().entries.values()}
+TABLE, LINK, TARGET = r"\n\| Model \|.*\n(?:\|.*\n)+", r"\[([^]]+)\]\[([\w-]+)\]", r'\[([\w-]+)\]: (\S+) "(.+)"'
+
+
+def split_line(line):
+    return [cell.strip() for cell in line.split("|")[1:-1]]
 
 
 def cells(text):
     """(row's title, column's title, cell) of each table whose first column is `Model`."""
-    for table in re.findall(r"^\| Model \|.*\n(?:\|.*\n)+", text, re.MULTILINE):
-        header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
+    for table in re.findall(TABLE, text):
+        header, _, *rows = map(split_line, table.strip().splitlines())
         for title, *values in rows:
             yield from ((title, column, value) for column, value in zip(header[1:], values, strict=True))
 
@@ -47,10 +52,27 @@ def test_tables_hold_the_means_over_all_seeds(page):
     assert shown == {place: expected(*files, *place) for place in shown}
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_each_figure_stands_in_a_table_of_the_report(page):
-    figure = re.compile(r"\b0\.\d{3,4}\b")
-    tables = "".join(path.read_text() for path in (ROOT / "reports/reference/tables").glob("*.md"))
-    quoted = set(figure.findall((ROOT / page).read_text()))
-    assert quoted
-    assert quoted - set(figure.findall(tables)) == set()
+def linked_cells(path, where):
+    """The values in a Markdown table of the report. `where` has the first cells of their rows, and their column."""
+    row, column = where.split(": ")
+    header, _, *rows = map(split_line, re.findall(r"^\|.*", path.read_text(), re.MULTILINE))
+    found = (line[header.index(column)] for line in rows if line[: row.count(", ") + 1] == row.split(", "))
+    return {re.sub(r" ±.*|[*†‡]|</?u>", "", cell).strip() for cell in found}
+
+
+def test_a_linked_figure_is_the_value_of_its_cell():
+    page = ROOT / "docs/findings.md"
+    targets = {name: rest for name, *rest in re.findall(TARGET, page.read_text())}
+    links = re.findall(LINK, page.read_text())
+    assert {name for _, name in links} == set(targets) != set()
+    for figure, name in links:
+        path, where = targets[name]
+        assert linked_cells(page.parent / path, where) == {figure.removesuffix("%")}, name
+
+
+@pytest.mark.parametrize(("page", "section"), [("README.md", "## Results"), ("docs/findings.md", "")])
+def test_every_figure_is_in_a_checked_table_or_is_linked(page, section):
+    text = (ROOT / page).read_text()
+    text = text.split(section)[1].split("\n## ")[0] if section else text
+    prose = re.sub(f"{TABLE}|{TARGET}|{LINK}|95% interval", "", text)
+    assert re.findall(r"\d+\.\d+|\d+ ?%", prose) == []

@@ -152,7 +152,8 @@ class SEMCo(Model):
     def losses(self, batch: Tensor, progress: float) -> Losses:
         """`batch` numbers training pairs. Each one's target is a negative of all the others."""
         targets = self.codes(self.encoder.of_warm(), progress)
-        users = rows(unit(self.pairs.times(targets)), self.pairs.owners[batch])
+        distinct, places = self.pairs.owners[batch].unique(return_inverse=True)
+        users = rows(unit(self.pairs.take(distinct).times(targets)), places)
         return {"loss": sparsemax_loss(users @ rows(targets, self.pairs.columns[batch]).T, self.config.temperature)}
 
     def stages(self) -> list[Stage]:
