@@ -25,6 +25,7 @@ class Search(NamedTuple):
     seconds: float
     value: float
     pruned: int
+    epochs: int
 
 
 def search(store: Path, dataset: str, model: str, **keys: object) -> Search:
@@ -43,7 +44,8 @@ def search(store: Path, dataset: str, model: str, **keys: object) -> Search:
         for trial in run.trials:
             execute(trial, plan.store, "cpu")
     seconds, trials = time.process_time() - started, [Record.load(plan.store.record(trial)) for trial in run.trials]
-    return Search(seconds, trials[best_trial(trials)].selection_value, sum(trial.pruned for trial in trials))
+    pruned, epochs = sum(trial.pruned for trial in trials), sum(len(trial.history) for trial in trials)
+    return Search(seconds, trials[best_trial(trials)].selection_value, pruned, epochs)
 
 
 def tuning() -> Iterator[str]:
@@ -57,5 +59,6 @@ def tuning() -> Iterator[str]:
                 old, new = (search(Path(store), dataset, model, **keys) for keys in ({}, {"tuning": [{"trials": 16}]}))
                 yield (
                     f"{dataset} {model}: {new.seconds:.0f} s for {old.seconds:.0f} s, {new.seconds / old.seconds:.2f} "
-                    f"times; validation Recall@20 {new.value:.4f} for {old.value:.4f}; {new.pruned} of 16 pruned"
+                    f"times, and {new.epochs / old.epochs:.2f} times the epochs; "
+                    f"validation Recall@20 {new.value:.4f} for {old.value:.4f}; {new.pruned} of 16 pruned"
                 )
