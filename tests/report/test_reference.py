@@ -1,15 +1,19 @@
 """The committed results, and the command that keeps them."""
 
 import html
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from helpers import EXAMPLE, ROOT, bench
+from invented import invented
 
 from bench.errors import BenchError
+from bench.models.registry import Registry
 from bench.report.reference import REFERENCE, add_records, unplanned
 from bench.runs.record import Record
 from bench.study.config import load_study
@@ -70,6 +74,26 @@ def test_a_folder_with_a_bad_record_adds_nothing(fault):
     with pytest.raises(BenchError, match=fault):
         add_records([store])
     assert not Path("results").exists()
+
+
+def test_a_data_set_joins_the_leaderboard_once_all_of_its_folds_are_there():
+    study = yaml.safe_load((ROOT / "config/leaderboard.yaml").read_text())
+    Path("study.yaml").write_text(yaml.safe_dump(study | {"datasets": ["lastfm", "mealrec-h"]}))
+    plan = invented("study.yaml", {name: 0.1 + len(name) / 100 for name in Registry().entries}).plan
+    plan.store.record(next(job for job in plan.runs if job.split.dataset.name == "mealrec-h")).unlink()
+    assert bench("reference", plan.store.root).endswith("added\nreports/reference/index.html\n")
+    records = [Record.load(path) for path in REFERENCE.glob("records/*/*/*")]
+    assert len(records) == len(plan.runs) - 1
+    assert {(record.depth, *record.ranks) for record in records} == {(20, "test")}
+    board = pd.read_csv(REFERENCE / "leaderboard.csv")
+    assert set(zip(board.dataset, board.split, strict=True)) == {("lastfm", "pooled")}
+    assert board.place.notna().all()
+    page = Path("reports/reference/index.html").read_text()
+    assert re.findall(r"<h1>.*<span>(.*)</span>", page) == ["leaderboard", "reproduction"]
+    assert re.search(r"not finished: [^<]*MealRec.H", page)
+    links = set(re.findall(r'<a download="[^"]*" href="([^"]*)"', page))
+    assert {"leaderboard/tables/users.csv", "tables/datasets.csv", "../../results/reference/pairs.csv"} <= links
+    assert all(Path("reports/reference", link).is_file() for link in links)
 
 
 def test_outside_a_checkout_the_command_says_so():

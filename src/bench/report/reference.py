@@ -20,7 +20,7 @@ REFERENCE, REPORT = Path("results/reference"), Path("reports/reference")
 _KEPT = ("cpu", "papers", "leaderboard")
 _PURPOSES = {
     "leaderboard": "Which model is best? All have the same folds and the same tuning budget.",
-    "reproduction": "Are the papers reproduced? These runs follow the papers' protocol, which cannot name a winner.",
+    "reproduction": "Are the papers reproduced? With one split and unequal tuning, these runs settle no order.",
 }
 
 

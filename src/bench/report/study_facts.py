@@ -11,8 +11,9 @@ def _joined(words: list[str], last: str) -> str:
 
 
 def what_was_compared(results: Results) -> str:
-    tracks, rows = results.main_tracks, results.rows.values()
-    models, datasets = {row.name for row in rows}, {track.dataset.name for track in tracks}
+    tracks = results.main_tracks
+    models = {row.name for track in tracks for row in results.contenders(track) or results.on(track, every=True)}
+    datasets = {track.dataset.name for track in tracks}
     kinds = [f"cold {kind}" for kind in dict.fromkeys(track.task.kind for track in tracks)]
     runs = {
         counted(len(track.members) or max(len(row.cell.jobs) for row in results.on(track, every=True)), run_unit(track))
