@@ -5,17 +5,32 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from bench.data.spec import Kind
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import BRIEF_DEPTH, USUAL_DEPTH, Measure
 from bench.storage import read_archive, write_archive
 
-_COLUMNS = ("queries", "counts", "above", "tied")
 Part = Literal["validation", "test"]
 
 
 def _name(measure: Measure) -> str:
     return ".".join(map(str, measure))
+
+
+def _packed(ranks: Ranks) -> dict[str, np.ndarray]:
+    """A count for every query, zeros included, compresses far better than the queries' ids do."""
+    counts = np.bincount(ranks.queries, ranks.counts).astype(np.min_scalar_type(ranks.counts.max(initial=0)))
+    return {"counts": counts, "above": ranks.above, "tied": ranks.tied}
+
+
+def _unpacked(columns: dict[str, np.ndarray], depth: int) -> Ranks:
+    """The inverse of `_packed`. A record may instead name its queries, as all of version 1 do."""
+    if "queries" not in columns:
+        queries = np.flatnonzero(columns["counts"]).astype(np.int32)
+        columns = columns | {"queries": queries, "counts": columns["counts"][queries].astype(np.int32)}
+    return Ranks(**columns, depth=depth)
 
 
 @dataclass(frozen=True)
@@ -84,10 +99,10 @@ class Record:
     def save(self, path: Path) -> None:
         meta = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.name != "ranks"}
         arrays = {
-            f"{part}.{view}.{column}": getattr(ranks, column)
+            f"{part}.{view}.{column}": values
             for part, views in self.ranks.items()
             for view, ranks in views.items()
-            for column in _COLUMNS
+            for column, values in _packed(ranks).items()
         }
         write_archive(path, "record", meta | {"depth": self.depth}, arrays)
 
@@ -97,8 +112,8 @@ class Record:
         ranks: dict[str, dict[str, Ranks]] = {}
         depth, measure = meta.pop("depth"), Measure(*meta.pop("selected_on"))
         for part, view in dict.fromkeys(tuple(name.split(".")[:2]) for name in arrays):
-            columns = {column: arrays[f"{part}.{view}.{column}"] for column in _COLUMNS}
-            ranks.setdefault(part, {})[view] = Ranks(**columns, depth=depth)
+            columns = {name.split(".")[2]: arrays[name] for name in arrays if name.startswith(f"{part}.{view}.")}
+            ranks.setdefault(part, {})[view] = _unpacked(columns, depth)
         record = cls(**meta, selected_on=measure, ranks=ranks)
         if "selection_value" not in meta:  # version 1 left it to the ranks
             return replace(record, selection_value=record.metrics("validation", [measure]).get(measure))
