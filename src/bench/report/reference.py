@@ -1,5 +1,6 @@
 """The committed results: records of the built-in studies on real data, and the report from those alone."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -91,6 +92,6 @@ def rebuild() -> Path:
     plans = {"leaderboard": _finished_leaderboard(), "reproduction": _plan("cpu")}
     studies = {name: Leaderboard(Results(plan)) for name, plan in plans.items() if plan}
     write_tables(REFERENCE, list(studies.values()))
-    shown = [Shown(name, _PURPOSES[name], write_files(study)) for name, study in studies.items()]
+    shown = [Shown(name, _PURPOSES[name], write_files(study, os.cpu_count() or 1)) for name, study in studies.items()]
     write_text(REPORT / "index.html", render_joint_page(shown, REPORT, REFERENCE))
     return REPORT / "index.html"

@@ -38,6 +38,8 @@ def job_status(job: Job, store: Store) -> Status:
     data, split = job.split.dataset, job.split
     steps = [
         (store.data_log("download", data.key), store.dataset(data), store.downloaded(data)),
+        (store.data_log("download-model", data.key), store.dataset(data), store.model_downloaded(data)),
+        (store.data_log("embed", data.key), store.dataset(data), store.embedded(data)),
         (store.data_log("prepare", data.key), store.dataset(data)),
         (store.data_log("split", split.key), store.split(split)),
     ]
