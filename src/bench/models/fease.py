@@ -39,7 +39,7 @@ class FEASE(Model):
         "misc",
     )
     Config = FEASEConfig
-    space = {"l2": Between(1, 3000), "prior_weight": Between(0.1, 1000)}
+    space = {"l2": Between(1, 1e5), "prior_weight": Between(0.1, 1000)}
     deterministic = True
     uses_gpu = False
     core_hours = 0.2
