@@ -9,8 +9,9 @@ demo: install
 	$(BIN)/snakemake --cores $(CORES) --configfile config/demo.yaml --config device=cpu
 	@echo "Open $(CURDIR)/reports/demo/index.html"
 
+# One process more than there are cores, since the tests of clusters mostly wait.
 test: install
-	$(BIN)/pytest --numprocesses $(CORES) --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest --numprocesses $$(($(CORES) + 1)) --maxprocesses 8 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

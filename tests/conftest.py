@@ -18,6 +18,11 @@ HAS_GPU = torch.cuda.is_available()
 MIRROR = Path(os.environ["BENCH_MIRROR"]).resolve() if os.environ.get("BENCH_MIRROR") else None
 
 
+def pytest_collection_modifyitems(items):
+    """Tests of clusters mostly wait, so they come first, and the others run beside them."""
+    items.sort(key=lambda item: item.path.name != "test_clusters.py")
+
+
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch, request):
     """Each test works in an empty folder, on one thread, and reaches no server but its own.

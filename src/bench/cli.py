@@ -1,5 +1,7 @@
 """The `bench` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from enum import StrEnum
@@ -331,6 +333,8 @@ def check(
 
 
 def main() -> None:
+    # With torch loaded, collecting garbage at exit is a fifth of a short job.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="bench")
     except (BenchError, OSError) as error:

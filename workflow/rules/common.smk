@@ -1,3 +1,5 @@
+import atexit
+import gc
 import os
 import re
 import subprocess
@@ -27,6 +29,9 @@ try:
     FLOW = plan_workflow(CONFIG, has_file=bool(GIVEN.configfiles))
 except bench.BenchError as error:
     raise WorkflowError(str(error)) from None
+
+# As in `bench.cli.main`. Planning has loaded torch, also in the Snakemake that wraps each job on a cluster.
+atexit.register(gc.freeze)
 
 # A name for this call of Snakemake, which the jobs that it submits inherit.
 if not workflow.remote_exec:
