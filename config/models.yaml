@@ -40,6 +40,8 @@
   note: The published adaptation to bundles has no code, so ours takes a bundle's items as its content, with 64 factors.
 # Negatives are items, also where users are cold. Otherwise nothing would teach a model which items are popular.
 - {models: [bpr, heater, gar, aldi, cvar, clcrec], cold: users, set: {negatives_among: others}}
+# Chosen on the validation recall of the models that build on it.
+- {models: bpr, datasets: lastfm, set: {l2: 0.0003}}
 - models: gar
   datasets: [youshu, meal]
   set: {epoch_share: 0.75}

@@ -101,10 +101,8 @@ class GAR(Model):
     def __init__(self, config: GARConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
-        self.by_target, self.active_users = (
-            Sparse(csr_array(data.pairs.T)),
-            constant(row_counts(data.pairs).nonzero()[0]),
-        )
+        self.by_target = Sparse(csr_array(data.pairs.T))
+        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
         self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
         users, targets = RankerTower(config), RankerTower(config)
         self.ranker = nn.ModuleDict({"users": users, "targets": targets})
