@@ -220,9 +220,13 @@ def test_outside_lists_on_folds_cannot_use_the_validation_targets():
     assert not set(pd.read_csv("x/candidates-cold.csv").item) <= set(pd.read_csv("x/validation-candidates.csv").item)
 
 
-def test_the_cpu_study_finds_every_committed_record():
-    plan = Plan(load_study("cpu", {"reuse": str(ROOT / "results/reference")}))
-    assert set((ROOT / "results/reference/records").rglob("*.npz")) <= set(plan.needed)
+def test_the_built_in_studies_find_every_committed_record():
+    cpu, leaderboard = (
+        set(Plan(load_study(study, {"reuse": str(ROOT / "results/reference")})).needed)
+        for study in ("cpu", "leaderboard")
+    )
+    assert all(path.exists() for path in cpu)
+    assert set((ROOT / "results/reference/records").rglob("*.npz")) <= cpu | leaderboard
 
 
 @pytest.mark.parametrize(
