@@ -101,7 +101,7 @@ class GAR(Model):
     def __init__(self, config: GARConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
-        self.by_target = Sparse(csr_array(data.pairs.T))
+        self.by_target = Sparse(csr_array(data.pairs.T)) if config.negatives_among == "others" else None
         self.active_users = constant(row_counts(data.pairs).nonzero()[0])
         self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
         users, targets = RankerTower(config), RankerTower(config)
@@ -148,7 +148,7 @@ class GAR(Model):
         def among(pool: Tensor) -> Tensor:
             return pool[integers(len(pool), (self.config.batch_size,), generator)]
 
-        if self.config.negatives_among == "others":
+        if self.by_target is not None:
             targets = among(self.warm_ids)
             return positives(self.by_target, targets, 1, generator)[:, 0], targets, among(self.active_users)
         users = among(self.active_users)
