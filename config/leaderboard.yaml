@@ -88,7 +88,7 @@ settings:
   - models: gar
     datasets: [mealrec-h, amazon-scientific, lastfm]
     set: {epoch_share: 0.75}
-    note: An epoch has three quarters as many triples as there are training pairs, so that it is no shorter than the authors'.
+    note: An epoch has three quarters as many triples as there are training pairs, since these data sets are small.
   - models: cvae
     set: {batch_size: 256}
     note: A batch has 256 examples, as many as DisCo uses in this study.
