@@ -30,20 +30,39 @@ def test_sparsemax_by_hand_and_by_sorting():
         torch.testing.assert_close(sparsemax(values), sorted_sparsemax(values))
 
 
-@pytest.mark.parametrize("loss", [plain_loss, sparsemax_loss])
+def loss_of_distinct_pairs(cosines, temperature):
+    return sparsemax_loss(cosines, torch.arange(len(cosines)), torch.arange(len(cosines)), temperature)
+
+
+@pytest.mark.parametrize("loss", [plain_loss, loss_of_distinct_pairs])
 def test_semcos_loss_by_hand(loss):
     assert loss(torch.full((5, 5), 0.3), 12.0) == pytest.approx((1 - 1 / 5) / 2)
     assert loss(torch.eye(2), 2.0) == pytest.approx(0.046875)
 
 
 @pytest.mark.parametrize("temperature", [0.5, 4.0, 12.0])
-def test_semcos_fast_loss_is_the_plain_one(temperature):
-    held = nn.ParameterDict({"cosines": 2 * torch.rand(150, 150, generator=generator(), dtype=torch.float64) - 1})
+def test_semcos_fast_loss_is_the_plain_one_where_users_and_targets_repeat(temperature):
+    held = nn.ParameterDict({"cosines": 2 * torch.rand(150, 90, generator=generator(), dtype=torch.float64) - 1})
+    pairs = torch.rand(150, 90, generator=generator()) < 0.02
+    pairs[torch.arange(150), torch.arange(150) % 90] = True
+    users, targets = pairs.nonzero().T
     assert_same_loss_and_gradients(
         held,
-        lambda: 3 * sparsemax_loss(held["cosines"], temperature),
-        lambda: 3 * plain_loss(held["cosines"], temperature),
+        lambda: 3 * sparsemax_loss(held["cosines"], users, targets, temperature),
+        lambda: 3 * plain_loss(held["cosines"][users][:, targets], temperature),
     )
+
+
+def test_semcos_step_is_the_plain_loss_of_each_pairs_user_against_every_pairs_target():
+    model, batch = demo_model("semco").double(), torch.arange(0, 600, 2)
+    pairs = torch.from_numpy(model.data.pairs[:, model.data.warm].toarray()).double()
+    users, targets = pairs.nonzero()[batch].T
+
+    def plain():
+        vectors = unit(model.encoder.of_warm())
+        return plain_loss(unit(pairs @ vectors)[users] @ vectors[targets].T, model.config.temperature)
+
+    assert_same_loss_and_gradients(model, lambda: model.losses(batch, 0)["loss"], plain)
 
 
 def test_a_user_of_semco_is_the_unit_mean_of_their_targets_and_is_scaled_by_activity_where_users_are_listed():

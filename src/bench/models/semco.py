@@ -42,23 +42,24 @@ class SEMCoConfig(Schema):
 
 
 @torch.no_grad()
-def sparsemax_threshold(values: Tensor) -> Tensor:
+def sparsemax_threshold(values: Tensor, repeats: Tensor) -> Tensor:
     """(n, 1) the t with which the positive parts of each row of `values` - t sum to 1.
 
-    That sum is convex and piecewise linear in t, so Newton's method ends exactly, and needs no sort.
+    Column j counts `repeats[j]` times. The sum is convex and piecewise linear in t, so Newton's method ends exactly,
+    and needs no sort.
     """
-    threshold, count = values.mean(1, keepdim=True) - 1 / values.shape[1], math.inf
+    threshold, count = (values @ repeats - 1) / repeats.sum(), math.inf
     while True:
-        excess = (values - threshold).relu_()
-        total, support = excess.sum(1, keepdim=True), excess.sign_().sum(1, keepdim=True)
+        excess = (values - threshold[:, None]).relu_()
+        total, support = excess @ repeats, excess.sign_() @ repeats
         threshold += (total - 1) / support
         count, before = float(support.sum()), count
         if not count < before:
-            return threshold
+            return threshold[:, None]
 
 
 def sparsemax(values: Tensor) -> Tensor:
-    support = values > sparsemax_threshold(values)
+    support = values > sparsemax_threshold(values, values.new_ones(values.shape[1]))
     threshold = ((values * support).sum(1, keepdim=True) - 1) / support.sum(1, keepdim=True)
     return (values - threshold) * support
 
@@ -77,25 +78,32 @@ class _Loss(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, cosines: Tensor, tau: float) -> Tensor:
-        gradient, total = cosines / tau**2, -cosines.diagonal().sum() / tau
-        for p in gradient.split(len(cosines) if cosines.is_cuda else _ROWS_IN_CACHE):
-            threshold = sparsemax_threshold(p)
+    def forward(ctx: Any, cosines: Tensor, users: Tensor, targets: Tensor, tau: float) -> Tensor:
+        row_repeats, repeats = (ids.bincount().to(cosines.dtype) for ids in (users, targets))
+        gradient, total = cosines / tau**2, -cosines[users, targets].sum() / tau
+        size = len(cosines) if cosines.is_cuda else _ROWS_IN_CACHE
+        for p, times in zip(gradient.split(size), row_repeats.split(size), strict=True):
+            threshold = sparsemax_threshold(p, repeats)
             support = p.sub_(threshold).relu_().sign()
-            total += ((tau - 0.5) * p.square().sum(1, keepdim=True) + tau * threshold + 0.5).sum()
-            p.mul_(2 - 1 / tau).addcdiv_(support, support.sum(1, keepdim=True), value=1 / tau - 1)
-        gradient.diagonal().sub_(1)
+            total += times @ ((tau - 0.5) * (p.square() @ repeats) + tau * threshold[:, 0] + 0.5)
+            p.mul_(((2 - 1 / tau) * times)[:, None])
+            p.addcmul_(support, (times / (support @ repeats))[:, None], value=1 / tau - 1).mul_(repeats)
+        gradient[users, targets] -= 1
         ctx.save_for_backward(gradient)
-        ctx.scale = 1 / (tau * len(cosines))
-        return total / len(cosines)
+        ctx.scale = 1 / (tau * len(users))
+        return total / len(users)
 
     @staticmethod
-    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None]:
-        return ctx.saved_tensors[0] * (outer * ctx.scale), None
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None, None]:
+        return ctx.saved_tensors[0] * (outer * ctx.scale), None, None, None
 
 
-def sparsemax_loss(cosines: Tensor, temperature: float) -> Tensor:
-    return _Loss.apply(cosines, temperature)
+def sparsemax_loss(cosines: Tensor, users: Tensor, targets: Tensor, temperature: float) -> Tensor:
+    """`plain_loss` of `cosines[users][:, targets]`, from a batch's distinct users and targets alone.
+
+    `users` and `targets` are the (n,) row and column of each pair. No pair is there twice.
+    """
+    return _Loss.apply(cosines, users, targets, temperature)
 
 
 _SPACE: Space = {
@@ -151,10 +159,11 @@ class SEMCo(Model):
 
     def losses(self, batch: Tensor, progress: float) -> Losses:
         """`batch` numbers training pairs. Each one's target is a negative of all the others."""
-        targets = self.codes(self.encoder.of_warm(), progress)
-        distinct, places = self.pairs.owners[batch].unique(return_inverse=True)
-        users = rows(unit(self.pairs.take(distinct).times(targets)), places)
-        return {"loss": sparsemax_loss(users @ rows(targets, self.pairs.columns[batch]).T, self.config.temperature)}
+        vectors = self.codes(self.encoder.of_warm(), progress)
+        users, user_places = self.pairs.owners[batch].unique(return_inverse=True)
+        targets, target_places = self.pairs.columns[batch].unique(return_inverse=True)
+        cosines = unit(self.pairs.take(users).times(vectors)) @ rows(vectors, targets).T
+        return {"loss": sparsemax_loss(cosines, user_places, target_places, self.config.temperature)}
 
     def stages(self) -> list[Stage]:
         config = self.config
