@@ -109,4 +109,4 @@ settings:
       epochs before it rises again.
 
 tuning:
-  - {datasets: *tuned, models: "*", trials: 16}
+  - {datasets: *tuned, models: "*", trials: 10}
