@@ -36,9 +36,12 @@ class TwoTower(Model):
         )
 
         def epoch(number: int, generator: torch.Generator) -> Iterator[dict[str, torch.Tensor]]:
-            for batch in torch.randperm(self.pairs.shape[1], generator=generator, device=generator.device).split(1024):
-                users, targets = self.pairs[:, batch].long()
-                loss = torch.nn.functional.cross_entropy(self.encoder(self.content[targets]) @ self.users.T, users)
+            warm = self.target_ids[self.warm]
+            # A step takes some targets with all of their pairs, so that one softmax serves many pairs.
+            for batch in warm[torch.randperm(len(warm), generator=generator, device=generator.device)].split(64):
+                users, targets = self.pairs[:, torch.isin(self.pairs[1], batch)]
+                targets, rows = targets.unique(return_inverse=True)
+                loss = -(self.encoder(self.content[targets]) @ self.users.T).log_softmax(1)[rows, users].mean()
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()
