@@ -10,7 +10,6 @@ from bench.data.catalog import builtin_datasets, find_dataset
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
 
-PAGES = ["README.md", "docs/findings.md"]
 DATASETS = {spec.title: spec for spec in map(find_dataset, builtin_datasets())}
 MODELS = {entry.title: entry for entry in Registry().entries.values()}
 TABLE, LINK, TARGET = r"\n\| Model \|.*\n(?:\|.*\n)+", r"\[([^]]+)\]\[([\w-]+)\]", r'\[([\w-]+)\]: (\S+) "(.+)"'
@@ -29,25 +28,23 @@ def cells(text):
 
 
 def expected(metrics, published, title, column):
-    """A column holds a data set's headline recall. `published`, `cold` or a sweep's point may follow its title."""
+    """A column holds a data set's headline recall. `published` or `cold` may follow its title."""
     dataset_title, _, kind = column.partition(", ")
     dataset, entry = DATASETS[dataset_title], MODELS[title]
     k = Task.of_papers(dataset.config.cold).select.k
     own = f"dataset == '{dataset.name}' and model == '{entry.name}' and metric == 'recall' and k == {k}"
     if kind == "published":
         return "".join(f"{value:.4f}" for value in published.query(own).value[:1])
-    variant, candidates = (kind, "all") if "=" in kind else ("main", kind or "all")
-    values = metrics.query(f"{own} and variant == '{variant}' and candidates == '{candidates}'").value
+    values = metrics.query(f"{own} and variant == 'main' and candidates == '{kind or 'all'}'").value
     if values.empty:
         return "not run"
     assert len(values) == (1 if entry.model.deterministic else 5), f"{title} lacks seeds on {column}"
     return f"{values.mean():.4f}" + (f" ± {values.std():.4f}" if len(values) > 1 else "")
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_tables_hold_the_means_over_all_seeds(page):
+def test_tables_hold_the_means_over_all_seeds():
     files = pd.read_csv(ROOT / "results/reference/metrics.csv"), pd.read_csv(ROOT / "config/published.csv")
-    shown = {(title, column): value for title, column, value in cells((ROOT / page).read_text())}
+    shown = {(title, column): value for title, column, value in cells((ROOT / "docs/findings.md").read_text())}
     assert shown
     assert shown == {place: expected(*files, *place) for place in shown}
 
@@ -60,8 +57,8 @@ def linked_cells(path, where):
     return {re.sub(r" ±.*|[*†‡]|</?u>", "", cell).strip() for cell in found}
 
 
-def test_a_linked_figure_is_the_value_of_its_cell():
-    page = ROOT / "docs/findings.md"
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs/findings.md"], ids=lambda page: page.name)
+def test_a_linked_figure_is_the_value_of_its_cell(page):
     targets = {name: rest for name, *rest in re.findall(TARGET, page.read_text())}
     links = re.findall(LINK, page.read_text())
     assert {name for _, name in links} == set(targets) != set()
@@ -74,5 +71,22 @@ def test_a_linked_figure_is_the_value_of_its_cell():
 def test_every_figure_is_in_a_checked_table_or_is_linked(page, section):
     text = (ROOT / page).read_text()
     text = text.split(section)[1].split("\n## ")[0] if section else text
-    prose = re.sub(f"{TABLE}|{TARGET}|{LINK}|95% interval", "", text)
+    prose = re.sub(f"{TARGET}|{LINK}|95% interval", "", text if section else re.sub(TABLE, "", text))
     assert re.findall(r"\d+\.\d+|\d+ ?%", prose) == []
+
+
+def test_the_counts_on_the_leaderboard_are_those_of_its_tables():
+    on_lastfm = "dataset == 'lastfm' and metric == 'recall' and k == 20"
+    board = pd.read_csv(ROOT / "results/reference/leaderboard.csv", index_col="model").query(on_lastfm)
+    leads = pd.read_csv(ROOT / "results/reference/pairs.csv").query(f"{on_lastfm} and model == 'coldstack' and gap > 0")
+    tuning = pd.read_csv(ROOT / "reports/reference/leaderboard/tables/tuning-lastfm.csv")
+    at_edge = tuning[tuning["Chosen mark"] == "(edge)"]
+    claims = [
+        f"{len(board)} models list artists",
+        f"significantly above {leads.significant.sum()} of the other {len(board) - 1} models",
+        f"First place is shared by {(board.place == 1).sum()} models",
+        f"{board.value.rank(ascending=False)['llae']:.0f}th by its mean",
+        f"{at_edge.Model.nunique()} of the {tuning.Model.nunique()} tuned models",
+    ]
+    text = " ".join((ROOT / "docs/findings.md").read_text().split())
+    assert [claim for claim in claims if f" {claim}" not in text] == []

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from helpers import EXAMPLE, ROOT, bench
+from helpers import BIN, EXAMPLE, ROOT, bench
 from invented import invented
 
 from bench.errors import BenchError
@@ -115,3 +116,22 @@ def test_a_plug_in_alone_is_trained_and_is_tested_against_the_reference(mirror):
     tests = pd.read_csv("results/cpu/significance.csv").query("model == 'two-tower'")
     assert set(tests.against) == {"disco", "overlap"}
     assert tests.p_holm.between(0, 1).all()
+
+
+def test_the_command_of_the_readme_trains_a_plug_in_alone_and_gives_it_a_place(mirror):
+    (block,) = re.findall(r"```sh\n([^`]*plugins=[^`]*)```", (ROOT / "README.md").read_text())
+    program, *arguments = shlex.split(block.replace("\\\n", ""))
+    Path("results").mkdir()
+    for folder in ("workflow", "config", "examples", REFERENCE):
+        Path(folder).symlink_to(ROOT / folder)
+    bench(*arguments, program=BIN / program)
+    made = files("results/_store/records/lastfm", "*.npz")
+    assert [path.parent.name for path in made] == ["two-tower"] * (10 + 5)  # trials and folds
+    assert not Path("results/_store/factors").exists()
+    headline = "dataset == 'lastfm' and metric == 'recall' and k == 20"
+    mine, committed = (
+        pd.read_csv(f"{folder}/leaderboard.csv", index_col="model").query(headline)
+        for folder in ("results/mine", REFERENCE)
+    )
+    pd.testing.assert_series_equal(mine.value.drop("two-tower"), committed.value)
+    assert mine.place["two-tower"] < mine.place["random"]
