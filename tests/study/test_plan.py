@@ -239,6 +239,6 @@ def test_the_leaderboard_gives_every_model_five_folds_and_one_budget():
         for entry in (entry for entry in entries if not entry.model.declines(track.task.kind)):
             cells = [cell for key, cell in plan.cells.items() if (key.dataset, key.model) == (name, entry.name)]
             assert [cell.key.split for cell in cells] == [f"fold-{fold}" for fold in range(5)]
-            assert {cell.trials for cell in cells} == {16 if entry.space else 0}
+            assert {cell.trials for cell in cells} == {10 if entry.space else 0}
         assert track.task.select == ("all" if name == "lastfm" else "cold", "recall", 20)
     assert not any(cell.trials for key, cell in plan.cells.items() if key.dataset == "citeulike-aldi")
