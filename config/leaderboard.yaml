@@ -70,6 +70,14 @@ settings:
     note: >-
       A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
       dropout of users' factors.
+  - models: bpr
+    datasets: [youshu, citeulike]
+    set: {epochs: 240}
+    note: BPR runs 240 epochs, since what builds on it validates worse after the default 60.
+  - models: bpr
+    datasets: [mealrec-h, amazon-scientific]
+    set: {epochs: 500}
+    note: BPR runs 500 epochs, since what builds on it validates worse after the default 60.
   - models: vbpr
     set: {batch_size: 2048, learning_rate: 0.001}
     note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.
