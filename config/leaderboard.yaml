@@ -101,7 +101,7 @@ settings:
   - models: cvae
     set: {batch_size: 256}
     note: A batch has 256 examples, as many as DisCo uses in this study.
-  - models: [cvae, cb2cf, heater, cvar, fm, ccfcrec]
+  - models: [cb2cf, heater, cvar, fm, ccfcrec]
     set: {epochs: 500, patience: 10}
     note: Training stops after 10 epochs with no better validation recall, or after 500.
   - models: ccfcrec
@@ -111,7 +111,7 @@ settings:
     datasets: youshu
     set: {patience: 30}
     note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
-  - models: [vbpr, jtcn]
+  - models: [cvae, vbpr, jtcn]
     set: {epochs: 500, patience: 30}
     note: >-
       Training stops after 30 epochs with no better validation recall, or after 500. Recall can stall for more than 10
