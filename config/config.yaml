@@ -67,6 +67,11 @@ settings:
     note: >-
       A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
       dropout of users' factors.
+  # As in `cpu`, whose runs this study can thus reuse.
+  - models: bpr
+    datasets: [youshu, ifashion, meal]
+    set: {epochs: 60}
+    note: BPR runs 60 epochs, which is far less than its default on Youshu and Meal. What builds on it may be too low there.
 
 # Each model that has no official settings for a data set gets this many trials on it.
 # The search and its spaces are those of `cpu`, whose trials it can thus reuse, and not the defaults.

@@ -66,6 +66,10 @@ settings:
     note: >-
       A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
       dropout of users' factors.
+  - models: bpr
+    datasets: [youshu, meal]
+    set: {epochs: 60}
+    note: BPR runs 60 epochs, which is far less than its default on Youshu and Meal. What builds on it may be too low there.
   - models: vbpr
     set: {batch_size: 2048, learning_rate: 0.001}
     note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.

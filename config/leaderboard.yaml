@@ -71,13 +71,13 @@ settings:
       A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
       dropout of users' factors.
   - models: bpr
-    datasets: [youshu, citeulike]
-    set: {epochs: 240}
-    note: BPR runs 240 epochs, since what builds on it validates worse after the default 60.
-  - models: bpr
-    datasets: [mealrec-h, amazon-scientific]
+    datasets: mealrec-h
     set: {epochs: 500}
-    note: BPR runs 500 epochs, since what builds on it validates worse after the default 60.
+    note: BPR runs 500 epochs, which is a little less than its default on this data.
+  - models: bpr
+    datasets: lastfm
+    set: {epochs: 60}
+    note: BPR runs 60 epochs, which is far less than its default on this data.
   - models: vbpr
     set: {batch_size: 2048, learning_rate: 0.001}
     note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.

@@ -144,6 +144,15 @@ def test_wmf_is_alternating_least_squares_with_confidence_one_plus_alpha():
     np.testing.assert_allclose(targets[model.data.warm.argmax()], expected, rtol=1e-3, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("epochs", "batch_size", "expected"), [(None, 4096, 4000), (None, 400, 1334), (None, 10, 60), (7, 4096, 7)]
+)
+def test_bpr_runs_more_epochs_where_they_are_short_unless_their_number_is_given(epochs, batch_size, expected):
+    data = training_data(np.indices((50, 40)).sum(0) % 2, kind="items")  # 1,000 pairs
+    (stage,) = demo_model("bpr", "items", data, epochs=epochs, batch_size=batch_size).stages()
+    assert stage.epochs == expected
+
+
 @pytest.mark.parametrize("name", ["wmf", "bpr"])
 def test_a_backbones_cold_rows_are_zero(name):
     model = solved(name, embedding_size=4)

@@ -89,6 +89,20 @@ def test_settings_rerun_that_model_alone_and_a_backbones_rerun_its_models():
     assert keys(threads=7, device="cpu", jobs_per_gpu=9) == keys()
 
 
+def test_a_rule_for_a_backbone_is_noted_on_each_model_that_builds_on_it():
+    rules = [
+        {"models": "bpr", "set": {"epochs": 3}},
+        {"models": "wmf", "set": {"l2": 2}, "note": "A stronger penalty."},
+    ]
+    cells = Plan(load_study("demo", {"settings": rules})).cells
+
+    def noted(text):
+        return {key.model for key, cell in cells.items() if text in cell.notes}
+
+    assert noted("The study sets bpr.epochs=3.") == {"cb2cf", "heater", "gar", "aldi", "gorec"}
+    assert noted("A stronger penalty.") == {"dropoutnet"}
+
+
 def test_a_revision_reruns_that_model_alone(monkeypatch):
     before, entries = keys(), dict(registry._builtin())
     entries["cvae"] = replace(entries["cvae"], revision=99)

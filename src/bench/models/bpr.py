@@ -1,5 +1,6 @@
 """BPR matrix factorisation without biases (Rendle et al., UAI 2009), as a backbone for other models."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -15,12 +16,15 @@ from bench.models.base import Backbone, Stage
 from bench.models.citation import cite
 from bench.schema import Schema
 
+#: The least training by default. On small data an epoch is a handful of steps, so epochs alone are no measure of it.
+_EPOCHS, _STEPS = 60, 4000
+
 
 class BPRConfig(Schema):
     embedding_size: int = Field(200, ge=1)
     """Set by the model that builds on it."""
-    epochs: int = Field(60, ge=1)
-    """All are run: validation targets are cold, so they cannot judge a collaborative model."""
+    epochs: int | None = Field(None, ge=1)
+    """By default 60, or as many as make 4,000 steps if that is more. All are run, with no validation."""
     batch_size: int = Field(4096, ge=1)
     learning_rate: float = Field(5e-3, gt=0)
     l2: float = Field(0.01, ge=0)
@@ -62,4 +66,7 @@ class BPR(Backbone):
                 penalty = (users.square().sum() + targets.square().sum()) / (2 * len(batch))
                 yield descend(optimizer, {"loss": bpr((users * targets).sum(-1)).mean() + config.l2 * penalty})
 
-        return [Stage(config.epochs, [optimizer], epoch, validate_every=None)]
+        steps_per_epoch = math.ceil(len(self.examples) / config.batch_size)
+        epochs = config.epochs or max(_EPOCHS, math.ceil(_STEPS / steps_per_epoch))
+        # Validation targets are cold, so they cannot judge a collaborative model.
+        return [Stage(epochs, [optimizer], epoch, validate_every=None)]

@@ -16,7 +16,7 @@ from bench.study.config import EVERY_MODEL, Experiment, Study, Sweep
 from bench.study.grid import Cell, CellKey, Grid
 from bench.study.outside import NOTE, outside_jobs
 from bench.study.search import plan_search, tuning_for
-from bench.study.settings import model_spec, resolve, study_registry
+from bench.study.settings import model_spec, resolve, resolve_backbone, study_registry
 from bench.study.tracks import Track, Tracks, splits_of
 
 
@@ -215,7 +215,9 @@ class Plan:
         test = not self.study.validation_only
         # A model with no randomness is stored under seed 0, whichever seed it is listed under.
         once = model.deterministic and not model.backbone
-        cell = Cell(key, track, entry.title, once, model.reference, resolved.official, resolved.notes)
+        backbone = resolve_backbone(self.registry, entry, dataset, self.rules, resolved.settings)
+        notes = [*resolved.notes, *(backbone.notes if backbone else ())]
+        cell = Cell(key, track, entry.title, once, model.reference, resolved.official, notes)
         if search and search.model != spec:
             cell.tuned_as = self.registry[search.model.name].title
         jobs = {

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from bench.data.spec import DatasetSpec
-from bench.models.base import Preset
+from bench.models.base import Backbone, Preset
 from bench.models.registry import Entry, Registry
 from bench.runs.job import ModelSpec
 from bench.schema import read_yaml, shared_path
@@ -48,7 +48,8 @@ def resolve(
             values.update(change)
             pinned.update(change if layer.ablation else ())
     config = entry.model.Config.parse({**values, **(overrides or {})}, f"settings of {entry.name} on {dataset.name}")
-    notes = list(dict.fromkeys(filter(None, (_note(rule, rule in rules) for rule in applied))))
+    prefix = f"{entry.name}." if issubclass(entry.model, Backbone) else ""
+    notes = list(dict.fromkeys(filter(None, (_note(rule, rule in rules, prefix) for rule in applied))))
     return Resolved(config.model_dump(mode="json"), pinned, notes, any(rule.official for rule in applied))
 
 
@@ -57,21 +58,27 @@ def _applies(rule: Rule, dataset: DatasetSpec) -> bool:
     return named and dataset.config.cold in (rule.cold or [dataset.config.cold])
 
 
-def _note(rule: Rule, of_study: bool) -> str:
+def _note(rule: Rule, of_study: bool, prefix: str) -> str:
     """A study cannot change a setting without the report saying so."""
-    changes = ", ".join(f"{key}={value}" for key, value in rule.set.items())
+    changes = ", ".join(f"{prefix}{key}={value}" for key, value in rule.set.items())
     return rule.note or (f"The study sets {changes}." if of_study and changes else "")
+
+
+def resolve_backbone(
+    registry: Registry, entry: Entry, dataset: DatasetSpec, rules: Sequence[Rule], settings: Mapping[str, Any]
+) -> Resolved | None:
+    """The settings of the backbone that the entry calls for with `settings`, if it has one."""
+    if not entry.model.backbone:
+        return None
+    return resolve(registry.backbone_of(entry), dataset, rules, {"embedding_size": settings["embedding_size"]})
 
 
 def model_spec(
     registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], settings: Mapping[str, Any]
 ) -> ModelSpec:
     """The entry with `settings`, and the backbone that they call for."""
-    if not entry.model.backbone:
-        return ModelSpec.of(entry, settings)
-    backbone = registry.backbone_of(entry)
-    resolved = resolve(backbone, dataset, rules, {"embedding_size": settings["embedding_size"]})
-    return ModelSpec.of(entry, settings, ModelSpec.of(backbone, resolved.settings))
+    backbone = resolve_backbone(registry, entry, dataset, rules, settings)
+    return ModelSpec.of(entry, settings, backbone and ModelSpec.of(registry.backbone_of(entry), backbone.settings))
 
 
 def study_registry(study: Study) -> Registry:
