@@ -37,6 +37,11 @@ def job_of(command, monkeypatch):
     return error.args[0]
 
 
+def commands_on(report):
+    blocks = re.findall(r"<pre>(.*?)</pre>", Path(report, "index.html").read_text(), re.DOTALL)
+    return [html.unescape(re.sub("<.*?>", "", block)) for block in blocks]
+
+
 def assert_commands_plan_the_same_jobs(results, monkeypatch):
     """Returns the commands."""
     plan, commands = results.plan, []
@@ -53,11 +58,18 @@ def assert_commands_plan_the_same_jobs(results, monkeypatch):
     return commands
 
 
-def test_the_reference_runs_need_no_file(monkeypatch):
+def test_of_the_reference_runs_only_those_on_bpr_need_a_file(monkeypatch):
     narrowed = {"reuse": str(ROOT / "results/reference"), "datasets": ["meal", "amazon-scientific"], "seeds": [1]}
     commands = assert_commands_plan_the_same_jobs(Results(Plan(load_study("cpu", narrowed))), monkeypatch)
     assert len(commands) > 30
-    assert not any("--study" in command for command in commands)
+    assert {command.split()[3] for command in commands if "--study" in command} == {"cb2cf", "heater", "gar"}
+
+
+@pytest.mark.parametrize(("dataset", "epochs"), [("meal", 60), ("mealrec-h", 500)])
+def test_a_command_on_the_committed_page_reads_the_committed_study(dataset, epochs, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    [command] = [own for own in commands_on("reports/reference") if own.startswith(f"bench run {dataset} cb2cf ")]
+    assert job_of(command, monkeypatch).model.backbone.settings["epochs"] == epochs
 
 
 @pytest.mark.parametrize(
@@ -94,9 +106,9 @@ def test_a_folder_of_ones_own_with_a_split_by_time(monkeypatch):
 
 def test_a_tuned_run_is_repeated_by_the_text_on_the_page(built):
     shutil.copytree(built / "reports", "reports")
-    blocks = re.findall(r"<pre>(.*?)</pre>", Path("reports/s/index.html").read_text(), re.DOTALL)
-    commands = [html.unescape(re.sub("<.*?>", "", block)) for block in blocks]
-    command = next(command for command in commands if " vbpr " in command and "--split-seed 1" in command)
+    command = next(
+        command for command in commands_on("reports/s") if " vbpr " in command and "--split-seed 1" in command
+    )
     subprocess.run(command, shell=True, check=True, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
     study = pd.read_csv(built / "results/s/metrics.csv").query(
         "model == 'vbpr' and variant == 'split=random-1' and seed == 0"

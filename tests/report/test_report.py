@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.published import check_published, published_claims
 from bench.analysis.results import Results
+from bench.data.audit import UNSEEN, Audit
 from bench.errors import BenchError
 from bench.report.build import build_all, build_report
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
@@ -197,6 +198,26 @@ def test_data_of_unknown_size_gets_no_verdict():
     plan = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1}).plan
     plan.store.audit(plan.splits[0]).unlink()
     assert {check.verdict for check in check_published(Results(plan)) if check.row} == {"no verdict"}
+
+
+@pytest.mark.parametrize(("remedy", "reaches_models"), [(UNSEEN, False), ("Rebuild them.", True)])
+def test_the_data_is_said_to_leak_only_if_the_models_see_the_leak(remedy, reaches_models):
+    plan = invented(youshu(), {"disco": 0.05, "coheat": 0.02, "overlap": 0.03}).plan
+    path = plan.store.audit(plan.splits[0])
+    replace(Audit.load(path), leaks=[f"pairs give the test away. {remedy}"]).save(path)
+    found = headlines(Results(plan))
+    assert ("The data leaks." in found) == reaches_models
+    assert ("A file that leaks is kept from the models." in found) != reaches_models
+
+
+def test_a_data_set_has_its_own_leaderboard_with_the_models_that_the_overall_order_lacks():
+    study = write_study(datasets=["youshu", "lastfm"], models=["disco", "knn", "ridge"])
+    tables = build_all(invented(study, {"disco": 0.3, "knn": 0.2, "ridge": 0.1}).plan).parent / "tables"
+    assert {path.stem: pd.read_csv(path).Model.tolist() for path in tables.glob("leaderboard-*.csv")} == {
+        "leaderboard-overall": ["KNN", "Ridge"],
+        "leaderboard-youshu": ["DisCo", "KNN", "Ridge"],
+        "leaderboard-lastfm": ["KNN", "Ridge"],
+    }
 
 
 def test_a_missed_value_is_named_with_its_source():

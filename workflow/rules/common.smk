@@ -44,7 +44,7 @@ envvars:
 
 CALL = os.environ["BENCH_CALL"]
 PLAN, STORE = FLOW.plan, FLOW.plan.store
-RESULTS, REPORTS = results_folder(PLAN.study), Path("reports", PLAN.study.study)
+RESULTS, REPORTS = results_folder(PLAN.study), PLAN.report_folder
 PAGE, STAMP = REPORTS / "index.html", stamp_path(PLAN, CALL)
 
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:

@@ -18,6 +18,9 @@ from bench.storage import read_archive, write_archive
 NEAR_CHANCE = 3.0
 _TOP, _MOST_USERS = 20, 2000
 
+#: Ends the text of a leak that reaches no model.
+UNSEEN = "Models do not see them here: they are rebuilt from training bundles."
+
 
 @dataclass(frozen=True)
 class Fact:
@@ -111,7 +114,7 @@ def tolerated_leaks(split: Split) -> list[str]:
     found = [leak.text for leak in split.dataset.leaks if leak.accepted]
     if leak := user_item_leak(split.dataset, *split.parts.values()):
         remedy = (
-            "Models do not see them here: they are rebuilt from training bundles."
+            UNSEEN
             if split.rebuild_user_items
             else "`user_items: rebuilt` replaces them by the items of training bundles."
         )

@@ -6,7 +6,7 @@ from bench.analysis.aggregate import write_results
 from bench.analysis.labelling import label_splits
 from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.results import Results
-from bench.report.commands import STUDY_FILE, report_folder
+from bench.report.commands import STUDY_FILE
 from bench.report.contents import Contents
 from bench.report.page import render_page
 from bench.storage import atomic, write_text
@@ -21,7 +21,7 @@ _OWN_FILES = (
 
 def write_files(leaderboard: Leaderboard, processes: int = 1) -> Contents:
     """All but the page. Each file is replaced whole, and files of an earlier report that have no place go."""
-    contents, folder = Contents(leaderboard, processes), report_folder(leaderboard.results.plan)
+    contents, folder = Contents(leaderboard, processes), leaderboard.results.plan.report_folder
     files = {folder / name: data for name, data in contents.files.items()}
     for kind in ("tables", "figures"):
         (folder / kind).mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def write_files(leaderboard: Leaderboard, processes: int = 1) -> Contents:
 
 def build_report(leaderboard: Leaderboard, processes: int = 1) -> Path:
     """Returns the page's path."""
-    page = report_folder(leaderboard.results.plan) / "index.html"
+    page = leaderboard.results.plan.report_folder / "index.html"
     write_text(page, render_page(write_files(leaderboard, processes)))
     return page
 

@@ -16,10 +16,6 @@ from bench.study.settings import model_spec, resolve
 STUDY_FILE = "study.yaml"
 
 
-def report_folder(plan: Plan) -> Path:
-    return Path("reports", plan.study.study)
-
-
 def study_text(plan: Plan) -> str:
     """The study as it ran, with whatever `--config` changed."""
     study = plan.study.model_copy(update={"settings": plan.rules})
@@ -55,7 +51,7 @@ def repeat_command(plan: Plan, row: Row) -> str:
     words += ["--holdout", split.holdout] * (split.method != "time")
     words += ["--seed", str(job.seed)] * (split.method != "folds")
     if with_study:
-        words += ["--study", str(report_folder(plan) / STUDY_FILE)]
+        words += ["--study", str(plan.report_folder / STUDY_FILE)]
     elif entry.plugin:
         given = (path for path in plan.study.plugins if Path(path).expanduser().resolve() == Path(entry.plugin))
         words += ["--plugin", str(Path(next(given, entry.plugin)).expanduser())]

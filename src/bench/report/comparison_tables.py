@@ -142,7 +142,7 @@ def table_notes(
             listed = " ".join(f"{origin}: {'; '.join(titles)}." for origin, titles in origins.items())
             notes.append(f"Settings on {track_title(track)}. {listed}")
         if (audit := results.audits.get(track.split.key)) and audit.leaks:
-            notes.append(f"{track_title(track)} leaks: {' '.join(audit.leaks)}")
+            notes.append(f"Leak in {track_title(track)}: {' '.join(audit.leaks)}")
     return notes
 
 

@@ -44,13 +44,10 @@ class Contents:
         results, self.checks = self.results, check_published(self.results)
         self.scopes, self.cards, self.paper = scopes(leaderboard), cards(leaderboard), paper(leaderboard)
         self.overview = overview_sections(results, self.checks)
-        ranked_over = [track for scope in self.scopes if len(scope.tracks) > 1 for track in scope.tracks]
-        # A data set that is part of an overall order is in that one's files.
-        with_files = [s for s in self.scopes if s.boards and (len(s.tracks) > 1 or s.tracks[0] not in ranked_over)]
         makers: list[Callable[[], Section]] = [
             *(partial(dataset_section, leaderboard, track, self.checks) for track in results.main_tracks),
             *(partial(experiment_section, leaderboard, grid) for grid in results.plan.grids),
-            *(partial(scope_section, results, scope) for scope in with_files),
+            *(partial(scope_section, results, scope) for scope in self.scopes if scope.boards),
         ]
         with style():
             made = iter(_sections(makers, min(processes, len(makers))))

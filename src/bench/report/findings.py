@@ -9,6 +9,7 @@ from bench.analysis.results import Results
 from bench.analysis.rows import Row
 from bench.analysis.significance import Comparison
 from bench.analysis.statistics import NO_LABELS
+from bench.data.audit import UNSEEN
 from bench.report.table import Tone
 from bench.report.titles import listed, measure_title, selection_note, view_words
 from bench.study.tracks import Track
@@ -42,7 +43,9 @@ def warnings(results: Results, track: Track) -> list[Finding]:
     """What a reader must know before trusting any value on the track."""
     found = list(_caveats(results, track))
     if audit := results.audits.get(track.split.key):
-        found += [Finding("warn", "The data leaks.", _sentence(leak), on_models=False) for leak in audit.leaks]
+        for leak in audit.leaks:
+            headline = "A file that leaks is kept from the models." if leak.endswith(UNSEEN) else "The data leaks."
+            found.append(Finding("warn", headline, _sentence(leak), on_models=False))
         if audit.warnings:
             found.append(
                 Finding("warn", "The data has a defect.", " ".join(map(_sentence, audit.warnings)), on_models=False)

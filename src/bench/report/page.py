@@ -21,7 +21,6 @@ from bench.analysis.results import Results
 from bench.report import board_layout, board_text, study_facts
 from bench.report.board_files import OVERALL_PLACE, PLACE
 from bench.report.cards import Card
-from bench.report.commands import report_folder
 from bench.report.contents import Contents
 from bench.report.findings import warnings
 from bench.report.pairs import pair_data
@@ -169,7 +168,7 @@ def render_joint_page(studies: Sequence[Shown], folder: Path, results: Path) -> 
             name=name,
             purpose=purpose,
             others=[other for other in names if other != name],
-            href=partial(link, report_folder(contents.results.plan)),
+            href=partial(link, contents.results.plan.report_folder),
             result_files=[(f"{file}.csv", f"{file}.csv", link(results, f"{file}.csv")) for file in _RESULTS],
         )
         for name, purpose, contents in studies

@@ -32,9 +32,8 @@ def _exists() -> bool:
 def _plan(study: str, folders: Sequence[Path] = (), **keys: object) -> Plan:
     """A built-in study that looks in the reference folder first, then in `folders`, and never in the local store."""
     reuse = list(map(str, [REFERENCE, *folders] if _exists() else folders))
-    # The name of a study is also that of its report's folder.
-    folder = f"{REPORT.name}/leaderboard" if study == "leaderboard" else REPORT.name
-    return Plan(load_study(study, {"reuse": reuse, **keys}).model_copy(update={"study": folder}), REFERENCE)
+    report_folder = REPORT / study if study == "leaderboard" else REPORT
+    return Plan(load_study(study, {"reuse": reuse, **keys}), REFERENCE, report_folder)
 
 
 def _is_kept_brief(job: Job) -> bool:

@@ -21,8 +21,9 @@ from bench.study.tracks import Track, Tracks, splits_of
 
 
 class Plan:
-    def __init__(self, study: Study, root: Path = STORE) -> None:
+    def __init__(self, study: Study, root: Path = STORE, report_folder: Path | None = None) -> None:
         self.study, self.registry = study, study_registry(study)
+        self.report_folder = report_folder or Path("reports", study.study)
         self.store = Store(root, [Path(folder) for folder in study.reuse])
         self.cells: dict[CellKey, Cell] = {}
         self.declined: dict[tuple[str, str], str] = {}
