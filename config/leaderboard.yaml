@@ -5,6 +5,7 @@ limits:
   - ColdStack was designed on the validation parts of these data sets, which the other models were not.
   - The 5-core filter of Amazon Scientific counts held-out pairs, so a user with few training pairs must own some.
   - Each model has 10 trials, which do not find its best settings. Its card marks the values that lie at an edge of its space.
+  - FM was mended on validation data after its first test values on MealRec+H had been seen, and was then run there again.
   - Ablations take the settings of the full model, and are not tuned again.
   - Some schedules depart from the papers' settings. Each model's card lists its departures.
 

@@ -41,15 +41,17 @@ def changed(module, before):
     return {name.split(".")[0] for name, value in module.state_dict().items() if not torch.equal(value, before[name])}
 
 
+@pytest.mark.parametrize("content_pairs", [True, False])
 @pytest.mark.parametrize("kind", KINDS)
-def test_fm_equals_the_double_sum_over_features(kind):
-    model = demo_model("fm", kind)
+def test_fm_equals_the_double_sum_over_features(kind, content_pairs):
+    model = demo_model("fm", kind, content_pairs=content_pairs)
     for parameter in model.parameters():
         parameter.data.normal_(generator=generator(parameter.numel()))
     table = torch.cat([model.user_table[3:4], model.feature_table])
     values = torch.cat([torch.ones(1), content_of(model)[5]])
     active = values.nonzero()[:, 0].tolist()
-    pairwise = sum(table[a, 1:] @ table[b, 1:] * values[a] * values[b] for a, b in itertools.combinations(active, 2))
+    pairs = [(a, b) for a, b in itertools.combinations(active, 2) if content_pairs or a == 0]
+    pairwise = sum(table[a, 1:] @ table[b, 1:] * values[a] * values[b] for a, b in pairs)
     expected = (model.offset + values @ table[:, 0] + pairwise).item()
     assert model.predict(torch.tensor([3]), torch.tensor([5])).item() == pytest.approx(expected, abs=1e-3)
     assert user_by_target(model)[3, 5] == pytest.approx(expected, abs=1e-3)

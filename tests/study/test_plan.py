@@ -15,6 +15,7 @@ from bench.models import registry
 from bench.models.registry import Registry
 from bench.study.config import load_study
 from bench.study.plan import Plan
+from bench.study.single_run import plan_run
 from bench.study.workflow import plan_workflow
 
 
@@ -256,3 +257,22 @@ def test_the_leaderboard_gives_every_model_five_folds_and_one_budget():
             assert {cell.trials for cell in cells} == {10 if entry.space else 0}
         assert track.task.select == ("all" if name == "lastfm" else "cold", "recall", 20)
     assert not any(cell.trials for key, cell in plan.cells.items() if key.dataset == "citeulike-aldi")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "rank", "stated", "expected"),
+    [
+        ("demo-items", "users", {}, True),
+        ("demo-items", "items", {}, False),
+        ("demo-bundles", "bundles", {}, False),
+        ("demo-bundles", "users", {}, True),
+        ("demo-items", "items", {"content_pairs": True}, True),
+    ],
+)
+def test_a_default_may_depend_on_what_is_listed_in_trials_and_runs_alike(dataset, rank, stated, expected):
+    rules = {"settings": [{"models": "fm", "set": stated}], "tuning": [{"trials": 2}]}
+    plan = Plan(load_study(write_study(datasets=[dataset], models=["fm"], experiment={"rank": rank}, **rules)))
+    run = plan.runs[0]
+    alone = plan_run(run.split, run.task, "fm", 0, stated, [], None, test=True)
+    assert {job.role for job in plan.jobs} == {"trial", "run"}
+    assert {job.model.settings["content_pairs"] for job in [*plan.jobs, alone]} == {expected}

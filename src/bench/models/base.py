@@ -94,6 +94,8 @@ class Model(nn.Module):
     presets: ClassVar[Mapping[str, Preset]] = {}
     demo_settings: ClassVar[Mapping[str, Any]] = {}
     """For the tiny generated data of the demo and the contract test: small networks, and a short schedule."""
+    defaults_where_targets_are_listed: ClassVar[Mapping[str, Any]] = {}
+    """They replace those of `Config` in a task that lists targets for each user."""
     needs: ClassVar[Literal["content", "bundles"]] = "content"
     backbone: ClassVar[str | None] = None
     """The name of a `Backbone`. Its factors, of the config's `embedding_size`, are in `user_factors` and

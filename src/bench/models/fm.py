@@ -1,7 +1,7 @@
 """A factorisation machine (Rendle, ICDM 2010) on the user's id and the target's content."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field
@@ -15,7 +15,7 @@ from bench.blocks.tensors import rows
 from bench.data.split import TrainingData
 from bench.models.base import Between, Model, Scorer, Stage
 from bench.models.citation import cite
-from bench.schema import Schema
+from bench.schema import Added, Schema
 
 
 class FMConfig(Schema):
@@ -27,6 +27,8 @@ class FMConfig(Schema):
     learning_rate: float = Field(1e-3, gt=0)
     negatives: int = Field(5, ge=1)
     weight_decay: float = Field(1e-4, ge=0)
+    content_pairs: Annotated[bool, Added(released=True)] = True
+    """Whether a target's features also interact with each other. Where targets are listed, the default is false."""
 
 
 class FM(Model):
@@ -37,6 +39,8 @@ class FM(Model):
     Config = FMConfig
     space = {"weight_decay": Between(1e-7, 1e-2), "learning_rate": Between(3e-5, 3e-3)}
     demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.01}
+    # Those terms learn the warm targets' popularity by heart, and are noise in a list of cold ones.
+    defaults_where_targets_are_listed = {"content_pairs": False}
     config: FMConfig
 
     def __init__(self, config: FMConfig, data: TrainingData) -> None:
@@ -50,9 +54,11 @@ class FM(Model):
     def target_terms(self, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The vector (1, V^T x) that meets a user's row, and the terms that depend on the target alone."""
         summed = self.content.times(targets, self.feature_table)
-        own = self.content.times(targets, self.feature_table[:, 1:].square().sum(1, keepdim=True), squared=True)
         linear, vector = summed[..., :1], summed[..., 1:]
-        alone = self.offset + linear + (vector.square().sum(-1, keepdim=True) - own) / 2
+        alone = self.offset + linear
+        if self.config.content_pairs:
+            own = self.content.times(targets, self.feature_table[:, 1:].square().sum(1, keepdim=True), squared=True)
+            alone = alone + (vector.square().sum(-1, keepdim=True) - own) / 2
         return torch.cat([torch.ones_like(linear), vector], -1), alone[..., 0]
 
     def predict(self, users: Tensor, targets: Tensor) -> Tensor:

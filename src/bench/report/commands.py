@@ -56,7 +56,7 @@ def repeat_command(plan: Plan, row: Row) -> str:
         given = (path for path in plan.study.plugins if Path(path).expanduser().resolve() == Path(entry.plugin))
         words += ["--plugin", str(Path(next(given, entry.plugin)).expanduser())]
     words += _task_options(job, in_full=with_study)
-    usual = resolve(entry, dataset, plan.rules if with_study else []).settings
+    usual = resolve(entry, dataset, plan.rules if with_study else [], ranks_targets=job.task.ranks_targets).settings
     for name, value in job.settings_with(record.settings).items():
         words += ["--set", f"{name}={as_yaml(value)}"] * (value != usual[name])
     words += ["--validation-only"] * plan.study.validation_only

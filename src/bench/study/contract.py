@@ -59,12 +59,13 @@ def fit_on_demo(
     """Train in memory, with the model's settings for the generated data. `factors` stand in for its backbone's."""
     spec, split = demo_split(kind)
     registry = Registry([entry.plugin] if entry.plugin else [])
-    model = model_spec(registry, entry, spec.dataset, [], resolve(entry, spec.dataset, [], overrides).settings)
+    task = task or demo_task(kind)
+    resolved = resolve(entry, spec.dataset, [], overrides, ranks_targets=task.ranks_targets)
+    model = model_spec(registry, entry, spec.dataset, [], resolved.settings)
     if model.backbone and factors is None:
         backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)
         factors = backbone.factors()
-    task = task or demo_task(kind)
     data = split.training(task.ranks_targets)
     built = build_model(entry, model.settings, data, seed).to(device)
     trainer = Trainer(built, Selector(task, data, split.held_out("validation")), seed, device, checkpoint, quiet=True)

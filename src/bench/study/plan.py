@@ -206,11 +206,13 @@ class Plan:
         *,
         tune: bool = True,
     ) -> Cell:
-        dataset, model = track.dataset, entry.model
-        resolved = resolve(entry, dataset, self.rules, overrides)
+        dataset, model, ranks_targets = track.dataset, entry.model, track.task.ranks_targets
+        resolved = resolve(entry, dataset, self.rules, overrides, ranks_targets=ranks_targets)
         spec = model_spec(self.registry, entry, dataset, self.rules, resolved.settings)
         tuning = tuning_for(entry, dataset, self.tunings, self.rules) if tune else None
-        search = tuning and plan_search(self.registry, tuning[1], dataset, self.rules, tuning[0])
+        search = tuning and plan_search(
+            self.registry, tuning[1], dataset, self.rules, tuning[0], ranks_targets=ranks_targets
+        )
         pinned = sorted(resolved.pinned & set(search.space)) if search else []
         key = CellKey(dataset.name, track.label, entry.name, variant, track.task.rank)
         test = not self.study.validation_only

@@ -32,8 +32,10 @@ def tuning_for(
     return next(((tuning, base) for tuning in covering), None)
 
 
-def plan_search(registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], tuning: Tuning) -> Search:
-    resolved = resolve(entry, dataset, rules)
+def plan_search(
+    registry: Registry, entry: Entry, dataset: DatasetSpec, rules: list[Rule], tuning: Tuning, *, ranks_targets: bool
+) -> Search:
+    resolved = resolve(entry, dataset, rules, ranks_targets=ranks_targets)
     stated = {name: values for layer in entry.lineage for name, values in tuning.spaces.get(layer.name, {}).items()}
     space: dict[str, Any] = {
         name: {"low": values.low, "high": values.high, "log": values.log}

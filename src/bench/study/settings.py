@@ -28,10 +28,15 @@ def builtin_rules() -> list[Rule]:
 
 
 def resolve(
-    entry: Entry, dataset: DatasetSpec, rules: Sequence[Rule], overrides: Mapping[str, Any] | None = None
+    entry: Entry,
+    dataset: DatasetSpec,
+    rules: Sequence[Rule],
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    ranks_targets: bool = False,
 ) -> Resolved:
     """Later wins: defaults, the rules for the base model, then each preset with its own rules, then `overrides`."""
-    values: dict[str, Any] = {}
+    values = dict(entry.model.defaults_where_targets_are_listed) if ranks_targets else {}
     pinned: set[str] = set(overrides or ())
     applied: list[Rule] = []
     demo = Rule(

@@ -40,7 +40,8 @@ def plan_run(
     entry, rules = registry.ranked(model), config.settings if config else []
     if reason := entry.model.declines(task.kind):
         raise BenchError(f"{model} declines {spec.dataset.name}: {reason}")
-    planned = model_spec(registry, entry, spec.dataset, rules, resolve(entry, spec.dataset, rules, settings).settings)
+    resolved = resolve(entry, spec.dataset, rules, settings, ranks_targets=task.ranks_targets)
+    planned = model_spec(registry, entry, spec.dataset, rules, resolved.settings)
     return Job(split=spec, task=task, model=planned, seed=seed, test=test)
 
 
