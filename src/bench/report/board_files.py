@@ -19,7 +19,7 @@ OVERALL_PLACE = (
     "Over several data sets it counts those that are consistently above: significantly so on at least half of them, "
     "and significantly below on none."
 )
-_PANELS_PER_LINE = 3
+_MOST_PANELS_PER_LINE = 4
 
 
 def _notes(results: Results, scope: Scope) -> list[str]:
@@ -78,8 +78,8 @@ def board_figure(results: Results, scope: Scope) -> Figure:
     plots = [("Overall", "Mean rank", own)] * bool(board.order)
     for index, track in enumerate(scope.tracks):
         plots.append((short_title(results, track), str(board.choice), [(line.parts or [line])[index] for line in own]))
-    columns = min(len(plots), _PANELS_PER_LINE)
-    rows = -(-len(plots) // columns)
+    rows = -(-len(plots) // _MOST_PANELS_PER_LINE)
+    columns = -(-len(plots) // rows)
     canvas, axes = panels(rows, columns, 7 if board.order else 5, rows * (0.9 + 0.17 * len(own)) + 0.2)
     flat = [panel for line in axes for panel in line]
     for index, (panel, (title, label, shown)) in enumerate(zip(flat, plots, strict=False)):
