@@ -12,6 +12,7 @@ from bench.models.registry import Registry
 
 DATASETS = {spec.title: spec for spec in map(find_dataset, builtin_datasets())}
 MODELS = {entry.title: entry for entry in Registry().entries.values()}
+SIMPLE_METHODS = {"mealrec-h": "overlap", "amazon-scientific": "knn", "lastfm": "ridge"}
 TABLE, LINK, TARGET = r"\n\| Model \|.*\n(?:\|.*\n)+", r"\[([^]]+)\]\[([\w-]+)\]", r'\[([\w-]+)\]: (\S+) "(.+)"'
 
 
@@ -75,18 +76,40 @@ def test_every_figure_is_in_a_checked_table_or_is_linked(page, section):
     assert re.findall(r"\d+\.\d+|\d+ ?%", prose) == []
 
 
+def leaderboard_rows(name, dataset):
+    """Those of Recall@20 among cold targets. Where users are cold, the only view is `all`."""
+    view = "all" if dataset == "lastfm" else "cold"
+    own = f"dataset == '{dataset}' and candidates == '{view}' and metric == 'recall' and k == 20"
+    return pd.read_csv(ROOT / f"results/reference/{name}.csv").query(f"{own} and split.str.match('pooled|fold')")
+
+
+def significant_leads(dataset):
+    return leaderboard_rows("pairs", dataset).query("split == 'pooled' and significant and gap > 0")
+
+
 def test_the_counts_on_the_leaderboard_are_those_of_its_tables():
-    on_lastfm = "dataset == 'lastfm' and metric == 'recall' and k == 20"
-    board = pd.read_csv(ROOT / "results/reference/leaderboard.csv", index_col="model").query(on_lastfm)
-    leads = pd.read_csv(ROOT / "results/reference/pairs.csv").query(f"{on_lastfm} and model == 'coldstack' and gap > 0")
-    tuning = pd.read_csv(ROOT / "reports/reference/leaderboard/tables/tuning-lastfm.csv")
-    at_edge = tuning[tuning["Chosen mark"] == "(edge)"]
+    ranks = leaderboard_rows("leaderboard", "lastfm").set_index("model").value.rank(ascending=False)
     claims = [
-        f"{len(board)} models list artists",
-        f"significantly above {leads.significant.sum()} of the other {len(board) - 1} models",
-        f"First place is shared by {(board.place == 1).sum()} models",
-        f"{board.value.rank(ascending=False)['llae']:.0f}th by its mean",
-        f"{at_edge.Model.nunique()} of the {tuning.Model.nunique()} tuned models",
+        f"{ranks['llae']:.0f}th by its mean",
+        f"KNN is significantly above {(significant_leads('amazon-scientific').model == 'knn').sum()} models",
+        f"significantly above {(significant_leads('mealrec-h').model == 'disco').sum()} models on MealRec+H",
     ]
+    for dataset in SIMPLE_METHODS:
+        board = leaderboard_rows("leaderboard", dataset).query("split == 'pooled'")
+        tuning = pd.read_csv(ROOT / f"reports/reference/leaderboard/tables/tuning-{dataset}.csv")
+        at_edge = tuning[tuning["Chosen mark"] == "(edge)"]
+        claims += [
+            f"| {len(board)} | [{board.value.max():.4f}]",
+            f"{(significant_leads(dataset).model == 'coldstack').sum()} of the other {len(board) - 1} ",
+            f"[{at_edge.Model.nunique()} of the {tuning.Model.nunique()} tuned models]",
+        ]
     text = " ".join((ROOT / "docs/findings.md").read_text().split())
     assert [claim for claim in claims if f" {claim}" not in text] == []
+
+
+@pytest.mark.parametrize(("dataset", "simple"), SIMPLE_METHODS.items())
+def test_the_headline_holds_on_each_finished_data_set(dataset, simple):
+    leads = significant_leads(dataset)
+    assert set(leads[leads.against == simple].model) == {"coldstack"}
+    folds = leaderboard_rows("metrics", dataset).query("not model.str.startswith('coldstack-')")
+    assert folds.loc[folds.groupby("split").value.idxmax()].model.tolist() == ["coldstack"] * 5
