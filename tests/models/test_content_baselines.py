@@ -104,9 +104,8 @@ def test_dropoutnet_with_full_dropout_does_not_see_the_factors():
     ids, losses = torch.arange(20), {}
     for rate, seed in itertools.product((0.5, 1), (1, 2)):
         model, factors = demo_model("dropoutnet", target_dropout=rate), torch.randn(20, 16, generator=generator(seed))
-        losses[rate, seed] = model.losses(
-            *model.prepared(ids[None], ids[None], generator()), Factors(model.user_factors, factors)
-        )["loss"]
+        [batch] = model.prepared(model.drawn(ids[None], ids[None], generator()))
+        losses[rate, seed] = model.losses(batch, Factors(model.user_factors, factors))["loss"]
     assert losses[1, 1] == losses[1, 2]
     assert losses[0.5, 1] != losses[0.5, 2]
 
@@ -132,7 +131,8 @@ def moved_off_zero(model):
 
 
 @pytest.mark.parametrize("settings", [{}, {"hidden_size": 8, "user_dropout": 0}, {"target_dropout": 0.9}], ids=str)
-def test_dropoutnets_loss_equals_the_plain_one(settings):
+@pytest.mark.parametrize("padded", [False, True])
+def test_dropoutnets_loss_equals_the_plain_one(settings, padded):
     model, rng = moved_off_zero(demo_model("dropoutnet", **settings)), generator()
     users, targets, config = torch.arange(60) % 25, model.warm_ids[:60], model.config
     inputs = Factors(2 * model.user_factors, 3 * model.target_factors)
@@ -144,9 +144,27 @@ def test_dropoutnets_loss_equals_the_plain_one(settings):
         goals = (model.user_factors @ model.target_factors.T)[users, targets]
         return ((left * plain_tower(model.target_tower, hidden)).sum(1) - goals).square().mean()
 
-    assert_same_loss_and_gradients(
-        model, lambda: model.losses(*model.prepared(users[None], targets[None], generator()), inputs)["loss"], plain
-    )
+    def fast():
+        drawn = model.drawn(users[None], targets[None], generator())
+        if not padded:
+            return model.losses(*model.prepared(drawn), inputs)["loss"]
+        tables, losses = model.padded(drawn, inputs)
+        return losses(*(table[0] for table in tables))["loss"]
+
+    assert_same_loss_and_gradients(model, fast, plain)
+
+
+def test_on_cuda_dropoutnets_replayed_steps_equal_those_that_are_launched_one_by_one(cuda, monkeypatch):
+    def trained(replayed_from):
+        monkeypatch.setattr(dropoutnet, "_REPLAYED_STEPS", replayed_from)
+        model = demo_model("dropoutnet", "items", batch_size=64, block_users=100, decay_blocks=1).double().to(cuda)
+        steps = model.train().stages()[0].epoch(1, torch.Generator(cuda).manual_seed(0))
+        return [(step["loss"], step["loss"].item()) for step in steps], model.state_dict()
+
+    (replays, weights), (steps, plain_weights) = trained(1), trained(math.inf)
+    assert replays[4][0] is replays[5][0]  # one graph's output
+    assert [value for _, value in replays] == pytest.approx([value for _, value in steps])
+    torch.testing.assert_close(weights, plain_weights)
 
 
 @pytest.mark.parametrize("hidden_size", [8, 32])

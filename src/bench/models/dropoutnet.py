@@ -1,6 +1,6 @@
 """DropoutNet (Volkovs, Yu and Poutanen, NeurIPS 2017): towers learn WMF's scores while its factors are dropped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -11,6 +11,7 @@ from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
+from bench.blocks.replay import replayed
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
 from bench.blocks.towers import Tower, linear, paired_scores, standardised
@@ -21,6 +22,8 @@ from bench.schema import Schema
 
 #: The users' best targets are found once and kept, if they are at most this many in all.
 _KEPT_TARGETS = 50_000_000
+#: From this many steps on, a block is worth recording as a CUDA graph.
+_REPLAYED_STEPS = 200
 
 
 class DropoutNetConfig(Schema):
@@ -40,6 +43,15 @@ class DropoutNetConfig(Schema):
     """Each user of a block brings this many of WMF's best warm targets, and as many uniform ones."""
     block_pairs: int = Field(2_500_000, ge=2)
     """How many of a block's pairs are used."""
+
+
+class Drawn(NamedTuple):
+    """A block's pairs, a batch to a row. The second axis of `ids` and `kept` holds the users, then the targets."""
+
+    ids: Tensor
+    kept: Tensor
+    """False where the factors are dropped."""
+    goals: Tensor
 
 
 class Batch(NamedTuple):
@@ -104,19 +116,42 @@ class DropoutNet(Model):
         """(users, 2 count) places in `warm_ids` of one block's pairs: the `best_targets`, and as many uniform ones."""
         return torch.cat([best, integers(len(self.warm_ids), best.shape, generator).int()], 1)
 
-    def prepared(self, users: Tensor, targets: Tensor, generator: Generator) -> Iterator[Batch]:
+    def drawn(self, users: Tensor, targets: Tensor, generator: Generator) -> Drawn:
         """From the (batches, n) ids of their pairs. This is done for a block at once, since a step may be tiny."""
         rates = self.user_factors.new_tensor([[self.config.user_dropout], [self.config.target_dropout]])
         ids, kept = torch.stack([users, targets], 1), uniform((len(users), 2, users.shape[1]), generator) >= rates
-        counts = kept.sum(2).flatten().tolist()
-        sides = list(zip(kept.nonzero()[:, 2].split(counts), ids[kept].split(counts), strict=True))
         goals = torch.cat(
             [
                 torch.linalg.vecdot(rows(self.user_factors, some[:, 0]), rows(self.target_factors, some[:, 1]))
                 for some in ids.split(1 + 4096 // users.shape[1])
             ]
         )
-        return map(Batch, targets, goals, sides[::2], sides[1::2])
+        return Drawn(ids, kept, goals)
+
+    def prepared(self, drawn: Drawn) -> Iterator[Batch]:
+        ids, kept, goals = drawn
+        counts = kept.sum(2).flatten().tolist()
+        sides = list(zip(kept.nonzero()[:, 2].split(counts), ids[kept].split(counts), strict=True))
+        return map(Batch, ids[:, 1], goals, sides[::2], sides[1::2])
+
+    def padded(self, drawn: Drawn, inputs: Factors) -> tuple[list[Tensor], Callable[..., Losses]]:
+        """Tables with a row for each batch, and the losses of one row. No shape depends on what was dropped."""
+        ids, kept, goals = drawn
+        with_zeros = Factors(*(functional.pad(part, (0, 0, 0, 1)) for part in inputs))
+        sources = ids.where(kept, ids.new_tensor([[len(part)] for part in inputs]))
+        places = torch.arange(ids.shape[2], device=ids.device)
+
+        def losses(targets: Tensor, goals: Tensor, sources: Tensor) -> Losses:
+            return self.losses(Batch(targets, goals, (places, sources[0]), (places, sources[1])), with_zeros)
+
+        return [ids[:, 1].contiguous(), goals, sources], losses
+
+    def steps(self, drawn: Drawn, inputs: Factors, optimizer: SGD) -> Iterator[Losses]:
+        fixed_shapes = self.content_input.content.sparse is None
+        if drawn.ids.is_cuda and fixed_shapes and len(drawn.ids) >= _REPLAYED_STEPS:
+            tables, losses = self.padded(drawn, inputs)
+            return replayed(lambda *row: descend(optimizer, losses(*row)), *tables)
+        return (descend(optimizer, self.losses(batch, inputs)) for batch in self.prepared(drawn))
 
     def losses(self, batch: Batch, inputs: Factors) -> Losses:
         """`inputs` are the standardised factors. Dropped ones are zero, and so need no product."""
@@ -146,8 +181,7 @@ class DropoutNet(Model):
                 steps = max(1, config.block_pairs // config.batch_size)
                 used = torch.stack(batches(places.numel(), config.batch_size, generator, drop_last=True)[:steps])
                 pairs = users[used // places.shape[1]], self.warm_ids[places.view(-1)[used]]
-                for batch in self.prepared(*pairs, generator):
-                    yield descend(optimizer, self.losses(batch, inputs))
+                yield from self.steps(self.drawn(*pairs, generator), inputs, optimizer)
 
         return [Stage(config.epochs, [optimizer], epoch, config.patience)]
 
