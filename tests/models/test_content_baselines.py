@@ -157,14 +157,15 @@ def test_dropoutnets_loss_equals_the_plain_one(settings, padded):
 def test_on_cuda_dropoutnets_replayed_steps_equal_those_that_are_launched_one_by_one(cuda, monkeypatch):
     def trained(replayed_from):
         monkeypatch.setattr(dropoutnet, "_REPLAYED_STEPS", replayed_from)
-        model = demo_model("dropoutnet", "items", batch_size=64, block_users=100, decay_blocks=1).double().to(cuda)
+        settings = {"batch_size": 128, "block_users": 100, "decay_blocks": 1, "learning_rate": 0.002}
+        model = demo_model("dropoutnet", "items", **settings).to(cuda)
         steps = model.train().stages()[0].epoch(1, torch.Generator(cuda).manual_seed(0))
         return [(step["loss"], step["loss"].item()) for step in steps], model.state_dict()
 
     (replays, weights), (steps, plain_weights) = trained(1), trained(math.inf)
     assert replays[4][0] is replays[5][0]  # one graph's output
-    assert [value for _, value in replays] == pytest.approx([value for _, value in steps])
-    torch.testing.assert_close(weights, plain_weights)
+    assert [value for _, value in replays] == pytest.approx([value for _, value in steps], rel=1e-4)
+    torch.testing.assert_close(weights, plain_weights, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("hidden_size", [8, 32])

@@ -209,8 +209,7 @@ def test_the_device_check_can_fail():
 @pytest.mark.parametrize(("name", "kind"), [case for case in ON_GPU if case[0] != "bpr"])
 def test_cuda_trains_and_scores_as_the_cpu_does(name, kind, cuda):
     device, test, task = cuda, demo_split(kind)[1].held_out("test"), demo_task(kind)
-    model = demo_model(name, kind).to(device)
-    Trainer(model, selector_for(model.data), 0, device, quiet=True).fit()
+    model = fit_on_demo(REGISTRY[name], kind, 0, device=device).model
     with torch.no_grad():
         on_gpu = evaluate(model.scorer(), model.data, test, task, device).ranks["all"]
         on_cpu = evaluate(model.cpu().scorer(), model.data, test, task, CPU).ranks["all"]
