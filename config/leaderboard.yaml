@@ -108,7 +108,7 @@ settings:
   - models: ccfcrec
     set: {learning_rate: 0.0005}
     note: Tuning starts from rate 0.0005.
-  - models: ccfcrec
+  - models: [ccfcrec, fm]
     datasets: youshu
     set: {patience: 30}
     note: On Youshu it waits 30 epochs instead, because its validation recall can stall for more than 10 before it rises.
