@@ -67,10 +67,16 @@ settings:
     note: Each of the paper's steps uses 256 of its 2,048 examples, with the summed KL term scaled up to match.
   - models: dropoutnet
     datasets: &tuned [youshu, mealrec-h, citeulike, amazon-scientific, lastfm]
-    set: {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
+    set: &short {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
     note: >-
       A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. Tuning starts from rate 0.1 and no
       dropout of users' factors.
+  - models: dropoutnet
+    datasets: citeulike-aldi
+    set: *short
+    note: >-
+      It has the short schedule of the study `papers`, since the official one takes hours for a seed: 50,000 pairs of a
+      block in batches of 1,024, rate 0.1, and no dropout of users' factors.
   - models: bpr
     datasets: mealrec-h
     set: {epochs: 500}
