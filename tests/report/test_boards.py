@@ -11,6 +11,7 @@ from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.results import Results
 from bench.report.board_layout import time_plot
 from bench.report.board_text import answer, board_notes, change_with_view, lines
+from bench.report.build import build_all
 from bench.report.cards import cards
 from bench.report.scopes import scopes
 from bench.report.study_facts import what_was_compared
@@ -86,6 +87,19 @@ def test_a_model_is_efficient_if_no_faster_one_matches_it():
     plot = time_plot(lines(first_scope({"knn": 0.2, "ridge": 0.1, "profile": 0.3}).boards[0]))
     assert {dot.line.label: dot.efficient for dot in plot.dots} == {"KNN": True, "Ridge": False, "Profile": True}
     assert [dot.line.label for dot in sorted(plot.dots, key=lambda dot: dot.x)] == ["KNN", "Ridge", "Profile"]
+
+
+def test_a_time_on_a_gpu_is_marked_wherever_it_stands_beside_others():
+    plan = results_of({"disco": 0.3, "knn": 0.2}, seeds=[0]).plan
+    [path] = [plan.store.record(job) for job in plan.runs if job.model.name == "disco"]
+    record = Record.load(path)
+    replace(record, provenance=record.provenance | {"peak_gpu_memory_mb": 0}).save(path)
+    times = [line[-2].text for card in cards(Leaderboard(Results(plan))) for line in card.runs[0].seeds.rows]
+    assert sorted(times) == ["32 s (GPU)", "8 s"]
+    page = build_all(plan).read_text()
+    assert "32 s <small>GPU</small>" in page
+    assert "8 s <small>" not in page
+    assert "Trained on a GPU: DisCo.<" in page
 
 
 @pytest.mark.parametrize(("experiment", "name"), [({}, "Seed 3"), ({"split": "folds"}, "Fold 3")])

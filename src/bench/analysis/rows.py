@@ -58,6 +58,11 @@ class Row:
         return float(np.mean(times)) if times else None
 
     @property
+    def on_gpu(self) -> bool:
+        """Whether any of its runs was trained on one."""
+        return any(record.on_gpu for record in self.records.values())
+
+    @property
     def seed_mark(self) -> str:
         """Marks a mean over fewer runs than were planned."""
         return f"[{len(self.records)}/{len(self.records) + len(self.problems)}]" if self.problems else ""

@@ -25,6 +25,10 @@ class Line(NamedTuple):
     parts: Sequence["Line"] = ()
     """Over several data sets, its line on each."""
 
+    @property
+    def on_gpu(self) -> bool:
+        return any(part.row.on_gpu for part in self.parts or [self])
+
 
 class Answer(NamedTuple):
     leader: str

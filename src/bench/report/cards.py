@@ -116,7 +116,8 @@ def _seed_table(row: Row, far: dict[Measure, list[str]]) -> Table:
     for index, (name, (job, record)) in enumerate(zip(_run_names(row), runs, strict=True)):
         values = [replace(number(float(row.run_means(m)[index])), marks=(_OUTLIER,) * (name in far[m])) for m in far]
         epochs = f"{record.kept_epoch} of {record.history[-1]['epoch']}" if record.history else ""
-        time = Value("") if record.seconds is None else Value(duration(record.seconds), record.seconds)
+        seconds = record.seconds
+        time = Value("") if seconds is None else Value(duration(seconds) + " (GPU)" * record.on_gpu, seconds)
         stored = Value(f"{job.key.rpartition('/')[2]}, revision {record.revision}")
         lines.append([Value(name.capitalize()), *values, Value(epochs, order=record.kept_epoch), time, stored])
     labels = ["Run", *(measure_title(row.track, measure) for measure in far), "Epoch kept", "Training", "Record"]

@@ -135,7 +135,7 @@ def accuracy_against_time(results: Results, track: Track) -> Iterator[Figure]:
     key.text(
         0,
         1,
-        "\n".join(f"{place}  {row.label}" for place, (row, _) in enumerate(points, 1)),
+        "\n".join(f"{place}  {row.label}{' (GPU)' * row.on_gpu}" for place, (row, _) in enumerate(points, 1)),
         va="top",
         fontsize=8,
         linespacing=1.35,

@@ -92,6 +92,10 @@ class Record:
         )
 
     @property
+    def on_gpu(self) -> bool:
+        return self.provenance["peak_gpu_memory_mb"] is not None
+
+    @property
     def depth(self) -> int:
         """The largest K that the record gives."""
         return min((ranks.depth for views in self.ranks.values() for ranks in views.values()), default=USUAL_DEPTH)
