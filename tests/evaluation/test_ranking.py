@@ -213,6 +213,14 @@ def test_labels_follow_the_order_of_the_ranks(kind, listed):
         assert len(set(zip(labels, above, strict=True))) == len(set(labels)) == len(set(above)) < len(labels)
 
 
+@pytest.mark.parametrize("labels", [[], [0, 255], [256, 3], [65_536, 1]])
+def test_stored_labels_come_back_whole_and_wide_enough_to_compute_with(labels, tmp_path):
+    place = "items", "test", "all"
+    Labels("", {place: np.array(labels, np.int32)}, {}).save(tmp_path / "labels.npz")
+    loaded = Labels.load(tmp_path / "labels.npz").candidates[place]
+    assert (loaded.tolist(), loaded.dtype) == (labels, np.int32)
+
+
 @pytest.mark.parametrize("metric", get_args(Metric))
 def test_deeper_ranks_give_the_same_values_and_ranks_refuse_a_k_past_their_depth(metric):
     scores, positives = (

@@ -46,9 +46,14 @@ class Labels:
 
     def save(self, path: Path) -> None:
         meta = {"digest": self.digest, "validation_candidates": self.validation_candidates}
-        write_archive(path, "labels", meta, {".".join(place): labels for place, labels in self.candidates.items()})
+        narrow = {
+            ".".join(place): labels.astype(np.min_scalar_type(labels.max(initial=0)))
+            for place, labels in self.candidates.items()
+        }
+        write_archive(path, "labels", meta, narrow)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         meta, arrays = read_archive(path, "labels")
-        return cls(candidates={tuple(name.split(".")): labels for name, labels in arrays.items()}, **meta)
+        candidates = {tuple(name.split(".")): labels.astype(np.int32) for name, labels in arrays.items()}
+        return cls(candidates=candidates, **meta)
