@@ -4,6 +4,7 @@ It needs no Snakemake and no download, and all of its data is generated. The exi
 """
 
 import argparse
+import copy
 import io
 import signal
 import sys
@@ -36,7 +37,7 @@ TOLERANCE = 1e-3
 #: How far recall after training on the device may lie below that after training on the CPU. The devices draw other
 #: random numbers, and CVAR's seeds differ by up to 0.15 on this data.
 SHORTFALL = 0.2
-_ITEM_MODELS = ("jtcn", "fm", "vbpr")
+_ITEM_MODELS = ("jtcn", "fm", "vbpr", "dropoutnet")
 
 
 class Comparison(NamedTuple):
@@ -88,9 +89,9 @@ def large_data(kind: Kind) -> TrainingData:
     return generated(*{"bundles": IFASHION, "items": AMAZON}[kind])[0]
 
 
-def step_seconds(name: str, data: TrainingData, device: torch.device) -> float:
-    """Of the last stage, at the default settings. Each step is waited for only as far as training itself waits."""
-    model = model_on(name, data).to(device)
+def step_seconds(untrained: Model, device: torch.device) -> float:
+    """Of the last stage. Each step is waited for only as far as training itself waits."""
+    model = copy.deepcopy(untrained).to(device)
     model.solve(torch.Generator(device))
     steps, done = steps_of(model), 0
     float(next(steps)["loss"])
@@ -112,7 +113,8 @@ def check(entry: Entry, device: torch.device) -> bool:
         size, data = (
             ("Amazon", large_data("items")) if entry.name in _ITEM_MODELS else ("iFashion", large_data("bundles"))
         )
-        ours, theirs = (step_seconds(entry.name, data, where) for where in (device, CPU))
+        untrained = model_on(entry.name, data)  # once, since EpicCBR takes minutes to relate its items
+        ours, theirs = (step_seconds(untrained, where) for where in (device, CPU))
         times = f"{1000 * ours:.1f} ms a step (CPU {1000 * theirs:.1f})"
         print(f"{entry.name} at the size of {size}: {times}, speed-up {theirs / ours:.1f}", flush=True)
     return passed
