@@ -12,6 +12,8 @@ import matplotlib.figure
 from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from bench.report.svg import compact
+
 #: Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
     "#0072B2",
@@ -79,7 +81,7 @@ def finish(canvas: mpl.figure.Figure, name: str, title: str, caption: str) -> Fi
     canvas.set_layout_engine(None)
     canvas.savefig(svg, format="svg", metadata={"Date": None})
     canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    files = {"svg": svg.getvalue(), "pdf": pdf.getvalue()}
+    files = {"svg": compact(svg.getvalue()), "pdf": pdf.getvalue()}
     return Figure(name, title, caption, round(96 * canvas.get_figwidth()), files)
 
 

@@ -57,9 +57,7 @@ def _data_uri(data: bytes, name: str) -> str:
 
 def _image_uri(svg: bytes) -> Markup:
     """For an attribute in single quotes. It is about a third shorter than base64 would be."""
-    text = re.sub(r"\s*\n\s*", " ", svg.decode())
-    text = re.sub(r' d="[^"<>]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), text)
-    return Markup("data:image/svg+xml," + quote(text, safe=' <>"=:/;,()'))
+    return Markup("data:image/svg+xml," + quote(svg, safe=' <>"=:/;,()'))
 
 
 def _packed(value: Any) -> str:
