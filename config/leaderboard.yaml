@@ -6,6 +6,8 @@ limits:
   - The 5-core filter of Amazon Scientific counts held-out pairs, so a user with few training pairs must own some.
   - Each model has 10 trials, which do not find its best settings. Its card marks the values that lie at an edge of its space.
   - FM was mended on validation data after its first test values on MealRec+H had been seen, and was then run there again.
+  - SEMCo keeps its last epoch, as its authors do, and pruning holds its trials against the others' peaks. It may be too low.
+  - Runs shared their machines, and on Youshu and CiteULike their processes. Times are rough, and peak memory is an upper bound.
   - Ablations take the settings of the full model, and are not tuned again.
   - Some schedules depart from the papers' settings. Each model's card lists its departures.
 
