@@ -1,6 +1,7 @@
 """The results that the README and the findings page quote are those of the committed records."""
 
 import re
+from itertools import accumulate
 
 import pandas as pd
 import pytest
@@ -12,7 +13,13 @@ from bench.models.registry import Registry
 
 DATASETS = {spec.title: spec for spec in map(find_dataset, builtin_datasets())}
 MODELS = {entry.title: entry for entry in Registry().entries.values()}
-SIMPLE_METHODS = {"mealrec-h": "overlap", "amazon-scientific": "knn", "lastfm": "ridge"}
+SIMPLE_METHODS = {
+    "youshu": "overlap-counts",
+    "mealrec-h": "overlap",
+    "citeulike": "ridge",
+    "amazon-scientific": "knn",
+    "lastfm": "ridge",
+}
 TABLE, LINK, TARGET = r"\n\| Model \|.*\n(?:\|.*\n)+", r"\[([^]]+)\]\[([\w-]+)\]", r'\[([\w-]+)\]: (\S+) "(.+)"'
 
 
@@ -36,7 +43,8 @@ def expected(metrics, published, title, column):
     own = f"dataset == '{dataset.name}' and model == '{entry.name}' and metric == 'recall' and k == {k}"
     if kind == "published":
         return "".join(f"{value:.4f}" for value in published.query(own).value[:1])
-    values = metrics.query(f"{own} and variant == 'main' and candidates == '{kind or 'all'}'").value
+    reproduced = metrics[~metrics.split.str.startswith("fold-")]
+    values = reproduced.query(f"{own} and variant == 'main' and candidates == '{kind or 'all'}'").value
     if values.empty:
         return "not run"
     assert len(values) == (1 if entry.model.deterministic else 5), f"{title} lacks seeds on {column}"
@@ -54,7 +62,7 @@ def linked_cells(path, where):
     """The values in a Markdown table of the report. `where` has the first cells of their rows, and their column."""
     row, column = where.split(": ")
     header, _, *rows = map(split_line, re.findall(r"^\|.*", path.read_text(), re.MULTILINE))
-    found = (line[header.index(column)] for line in rows if line[: row.count(", ") + 1] == row.split(", "))
+    found = (line[header.index(column)] for line in rows if row in accumulate(line, "{}, {}".format))
     return {re.sub(r" ±.*|[*†‡]|</?u>", "", cell).strip() for cell in found}
 
 
@@ -108,7 +116,7 @@ def test_the_counts_on_the_leaderboard_are_those_of_its_tables():
 
 
 @pytest.mark.parametrize(("dataset", "simple"), SIMPLE_METHODS.items())
-def test_the_headline_holds_on_each_finished_data_set(dataset, simple):
+def test_the_headline_holds_on_each_data_set(dataset, simple):
     leads = significant_leads(dataset)
     assert set(leads[leads.against == simple].model) == {"coldstack"}
     folds = leaderboard_rows("metrics", dataset).query("not model.str.startswith('coldstack-')")

@@ -94,13 +94,7 @@ experiments:
   - dropoutnet
   - profile
   - coldstack
-datasets:
-- mealrec-h
-- amazon-scientific
-- lastfm
 limits:
-- 'The study also plans these, whose runs are not finished: Youshu, CiteULike, CiteULike
-  (ALDI''s split).'
 - ColdStack was designed on the validation parts of these data sets, which the other
   models were not.
 - The 5-core filter of Amazon Scientific counts held-out pairs, so a user with few
@@ -109,6 +103,10 @@ limits:
   values that lie at an edge of its space.
 - FM was mended on validation data after its first test values on MealRec+H had been
   seen, and was then run there again.
+- SEMCo keeps its last epoch, as its authors do, and pruning holds its trials against
+  the others' peaks. It may be too low.
+- Runs shared their machines, and on Youshu and CiteULike their processes. Times are
+  rough, and peak memory is an upper bound.
 - Ablations take the settings of the full model, and are not tuned again.
 - Some schedules depart from the papers' settings. Each model's card lists its departures.
 settings:
@@ -134,6 +132,19 @@ settings:
     user_dropout: 0
   note: A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of
     100. Tuning starts from rate 0.1 and no dropout of users' factors.
+- models:
+  - dropoutnet
+  datasets:
+  - citeulike-aldi
+  set:
+    batch_size: 1024
+    learning_rate: 0.1
+    block_pairs: 50000
+    targets_per_user: 500
+    user_dropout: 0
+  note: 'It has the short schedule of the study `papers`, since the official one takes
+    hours for a seed: 50,000 pairs of a block in batches of 1,024, rate 0.1, and no
+    dropout of users'' factors.'
 - models:
   - bpr
   datasets:
@@ -221,6 +232,7 @@ settings:
   note: Tuning starts from rate 0.0005.
 - models:
   - ccfcrec
+  - fm
   datasets:
   - youshu
   set:
