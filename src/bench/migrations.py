@@ -36,11 +36,19 @@ def _dataset_1(meta: Header) -> Header:
     return meta | dict.fromkeys(("encoder", "attributes", "origin")) | {"inputs": [], "leaks": [], "late_users": []}
 
 
+def _dataset_2(meta: Header) -> Header:
+    """Version 2 kept no lost targets. It judged columns of counts on all pairs, and not for each split."""
+    leaks = [leak for leak in meta["leaks"] if "follows each row's number of pairs" not in leak[0]]
+    return meta | {"lost_targets": None, "leaks": leaks}
+
+
 #: By format and older version.
 MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
     ("audit", 1): lambda meta: meta | {"inputs": []},
+    ("audit", 2): lambda meta: meta | {"revision": 1},
     ("checkpoint", 1): _checkpoint_1,
     ("dataset", 1): _dataset_1,
+    ("dataset", 2): _dataset_2,
     ("record", 1): _record_1,
     ("split", 1): lambda meta: meta | {"caps_weights": False},
     # None stands for the task of version 1, which follows from the data's kind.

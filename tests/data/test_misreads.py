@@ -31,18 +31,18 @@ def test_user_items_that_give_bundles_away_are_rebuilt_unless_they_are_asked_for
     assert "`user_items: rebuilt` replaces" in audit_of(files, user_items="supplied").leaks[0]
 
 
-def test_user_items_that_hold_training_bundles_and_others_stay():
+def test_user_items_that_hold_training_bundles_and_others_are_no_leak():
     split, rng = split_of(BUNDLES), np.random.default_rng(0)
     users, items = (split.user_items.toarray() + (rng.random(split.user_items.shape) < 0.3)).nonzero()
     owned = {"user": np.array(split.dataset.users)[users], "item": np.array(split.dataset.content.vocabulary)[items]}
     files = BUNDLES | {"user_items.csv": pd.DataFrame(owned)}
-    assert (audit_of(files).leaks, split_of(files).user_items.nnz) == ([], len(users))
+    assert (audit_of(files).leaks, split_of(files, user_items="supplied").user_items.nnz) == ([], len(users))
 
 
-def test_users_who_own_half_of_their_bundles_keep_their_items_with_a_warning():
+def test_supplied_items_that_hold_half_of_their_users_bundles_get_a_warning():
     files = BUNDLES | {"user_items.csv": OWNED.sample(frac=0.5, random_state=0)}
-    result = audit_of(files)
-    assert (result.leaks, split_of(files).rebuild_user_items) == ([], False)
+    result = audit_of(files, user_items="supplied")
+    assert result.leaks == []
     assert "if they were taken from those bundles" in result.warnings[0]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from helpers import bench, same_data
-from own_data import split_of
+from own_data import split_of, study_of
 
 import bench as api
 from bench.data import lines
@@ -192,7 +192,7 @@ def test_meal_as_spreadsheet_tables_gives_the_same_overlap_metrics(mirror):
     for name, frame in tables.items():
         text = frame.sample(frac=1, random_state=0).to_csv(sep=";", index=False, lineterminator="\r\n")
         Path(f"own/{name}.csv").write_bytes(f"\ufeffMeal export;\r\n;\r\n{text};\r\n".encode())
-    own, meal = api.load_data("own"), api.load_data("meal")
+    own, meal = api.load_data("own", study=study_of({}, user_items="supplied")), api.load_data("meal")
     for model in ("overlap", "overlap-bundles", "overlap-counts"):
         found, expected = (api.train(data, model, out=f"{data.name}-{model}").evaluate("test") for data in (own, meal))
         pd.testing.assert_frame_equal(found, expected, atol=1e-12, rtol=0)

@@ -29,6 +29,8 @@ REGISTRY = Registry()
 
 def scores(run, side, **options):
     """(users, targets) as a data frame."""
+    if "new" not in options:  # without `queries`, only those with a test pair would get a list
+        options.setdefault("queries", run._split.dataset.users if run._task.ranks_targets else cold_of(run))
     return run.recommend(10**6, held_out=True, **options).pivot(index="user", columns=side, values="score")
 
 

@@ -18,6 +18,7 @@ except ModuleNotFoundError:
         "The package `coldstart-bench` is not installed beside Snakemake. Run `pip install .` in the checkout."
     ) from None
 
+from bench.data.audit import data_notices
 from bench.study.freshness import results_folder, stamp_path
 from bench.study.reuse import near_misses, shortfalls
 from bench.study.workflow import config_as_written, plan_workflow
@@ -27,6 +28,8 @@ try:
     GIVEN = workflow.config_settings
     CONFIG = config_as_written(GIVEN.configfiles, GIVEN.config, GIVEN.config_args)
     FLOW = plan_workflow(CONFIG, has_file=bool(GIVEN.configfiles))
+    if not workflow.remote_exec:
+        FLOW.plan.store.audit_again(FLOW.plan.splits)
 except bench.BenchError as error:
     raise WorkflowError(str(error)) from None
 
@@ -95,6 +98,12 @@ def announce_what_records_lack():
         logger.warning(sentence)
 
 
+def announce_unused_files():
+    notices = dict.fromkeys(notice for split in PLAN.splits for notice in data_notices(split))
+    for notice in () if workflow.remote_exec else notices:
+        logger.warning(notice)
+
+
 def announce_leaks():
     for line in STORE.leaks(PLAN.splits):
         logger.warning(line)
@@ -106,4 +115,6 @@ def write_partial_report():
     subprocess.run(command, check=False)
 
 
-announce_what_records_lack()  # here, so that a dry run shows them too
+# Here, so that a dry run shows them too.
+announce_what_records_lack()
+announce_unused_files()

@@ -15,6 +15,8 @@ from bench.data.split import Split
 from bench.errors import BenchError
 from bench.storage import read_archive, write_archive
 
+#: Raised whenever the check of content columns finds more, so that a study checks its stored splits again.
+AUDIT_REVISION = 2
 NEAR_CHANCE = 3.0
 _TOP, _MOST_USERS = 20, 2000
 
@@ -42,6 +44,8 @@ class Audit:
     leaks: list[str]
     warnings: list[str]
     inputs: list[Input] = field(default_factory=list)
+    revision: int = 1
+    """The `AUDIT_REVISION` that made it."""
 
     def describe(self) -> str:
         width = max(len(fact.name) for fact in self.facts)
@@ -49,7 +53,8 @@ class Audit:
             f"{fact.name:<{width}}  {fact.text:>10}" + ("" if fact.paper is None else f"  (published: {fact.paper:,})")
             for fact in self.facts
         ]
-        lines += ["", *describe_inputs(self.inputs)] * bool(self.inputs)
+        if self.inputs:
+            lines += ["", *describe_inputs(self.inputs)]
         lines += ["", *(f"WARNING: {warning}" for warning in self.warnings)]
         return "\n".join(lines + ([f"LEAK: {leak}" for leak in self.leaks] or ["No leak found."]))
 
@@ -102,16 +107,46 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
         *(Fact(f"{targets} that are no {part} candidates", _any(barred)) for part, barred in split.barred.items()),
         *(Fact(what, count) for what, count in data.notes.items()),
     ]
+    if lost := _any(data.is_lost):
+        facts.append(Fact(f"{targets} that lost all pairs to `min_rating` or `core`", lost))
     warnings = [f"{count:,} {what}" for what, count in data.notes.items() if "repeated" in what]
+    warnings += [notice.removesuffix(".") for notice in data_notices(spec)]
     if data.user_items is not None:
         _audit_user_items(split, data.user_items, facts, warnings)
     totals = {key: int(count) for key, count in counts.items()}
-    return Audit(split.digest, totals, facts, split.leaks() + tolerated_leaks(split), warnings, data.inputs)
+    leaks = split.leaks() + tolerated_leaks(split)
+    return Audit(split.digest, totals, facts, leaks, warnings, _inputs(split, spec), AUDIT_REVISION)
+
+
+def data_notices(spec: SplitSpec) -> list[str]:
+    """Sentences that name a supplied file which models do not receive, and say how to use it. No data is read."""
+    config = spec.dataset.config
+    if "user_items" not in config.files or not spec.rebuilds_user_items or config.user_items == "rebuilt":
+        return []
+    name, file = spec.dataset.name, Path(config.files["user_items"]).name
+    unused = f"The pairs in {file} of {name} are not used: each user has the items of their training bundles instead."
+    if spec.method == "time":
+        return [f"{unused} They have no times, so a split by time cannot tell which of them came before the test."]
+    return [
+        f"{unused} A file that was made from the users' bundles gives test pairs away, and no check can rule that out. "
+        "If yours was recorded independently of them, set `user_items: supplied` for this data set under `data` in a "
+        "study. `user_items: rebuilt` keeps the default without this message."
+    ]
+
+
+def _inputs(split: Split, spec: SplitSpec) -> list[Input]:
+    """What became of each file and column in this split."""
+    config, inputs = spec.dataset.config, split.dataset.inputs
+    if "user_items" not in config.files or not split.rebuild_user_items:
+        return inputs
+    file = Path(config.files["user_items"]).name
+    unused = Input(file, "", "a user's items are rebuilt from training bundles", used=False)
+    return [entry if entry.file != file else unused for entry in inputs if entry.file != file or not entry.column]
 
 
 def tolerated_leaks(split: Split) -> list[str]:
     """The leaks for which a split is not refused. Whatever shows a metric shows these too."""
-    found = [leak.text for leak in split.dataset.leaks if leak.accepted]
+    found = [leak.text for leak in split.column_leaks if leak.accepted]
     if leak := user_item_leak(split.dataset, *split.parts.values()):
         remedy = (
             UNSEEN
@@ -133,7 +168,7 @@ def _audit_user_items(split: Split, supplied: csr_array, facts: list[Fact], warn
         Fact("hits by overlap with the user's items, times chance", direct),
         Fact("hits by overlap with training bundles, times chance", through),
     ]
-    if covered.exceeds(DOUBTFUL_ITEM_SHARE) and not covered.exceeds(ITEM_SHARE):
+    if not split.rebuild_user_items and covered.exceeds(DOUBTFUL_ITEM_SHARE) and not covered.exceeds(ITEM_SHARE):
         warnings.append(f"{covered.describe('test')}: if they were taken from those bundles, set `user_items: rebuilt`")
     if direct < NEAR_CHANCE and through > NEAR_CHANCE * max(direct, 1):
         warnings.append(

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from bench.data.inputs import Input, Origin
-from bench.data.matrices import binary, pack, unpack
+from bench.data.matrices import binary, column_counts, pack, unpack
 from bench.data.spec import Kind
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
@@ -26,6 +26,8 @@ PREPARE_AGAIN = (
     "command; or for a study, delete the data set's file in results/_store/datasets and make the target `data`. "
     "Nothing is trained again."
 )
+#: The names under which `Dataset.notes` counts the pairs that the two filters dropped.
+CORE_NOTE, RATING_NOTE = "pairs dropped by the core filter", "pairs dropped by the rating threshold"
 #: Content with more values is stored without its two further forms, each of which is as large.
 STORED_FORMS_UP_TO = 1 << 24
 
@@ -130,19 +132,39 @@ class Dataset:
     """(users and then late users, targets) pairs below the rating threshold. They are never recommended."""
     inputs: list[Input] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
+    """The columns that name a target's partners. `Split.column_leaks` adds those that count them."""
     origin: Origin | None = None
+    lost_targets: list[str] | None = None
+    """The ids that have pairs in the files, all of which `min_rating` or `core` dropped. Some may not be in `targets`.
+
+    None if the data was stored in a format that did not keep them.
+    """
+    lost_pairs: csr_array | None = None
+    """(users and then late users, lost targets) the dropped pairs. They are never recommended."""
 
     @property
     def pairs(self) -> csr_array:
         first, *others = self.parts.values()
         return binary(sum(others, first))
 
+    @property
+    def is_lost(self) -> np.ndarray:
+        """(targets,) true for those in `lost_targets`. They have no pair here, and yet they are not new."""
+        if self.lost_targets is not None:
+            lost = set(self.lost_targets)
+            return np.array([target in lost for target in self.targets], bool)
+        # An older format still shows most of them. The core filter drops any target that never had a pair.
+        had_pairs = np.full(len(self.targets), CORE_NOTE in self.notes)
+        if self.low_rated is not None:
+            had_pairs |= column_counts(self.low_rated) > 0
+        kept = (pairs for pairs in (self.pairs, self.late_pairs) if pairs is not None)
+        return had_pairs & (sum(map(column_counts, kept)) == 0)
+
     def save(self, path: Path) -> None:
         content, raw = self.content, self.content.raw
         encoder, arrays = content.encoder.pack() if content.encoder else (None, {})
-        meta = {
-            name: getattr(self, name) for name in ("kind", "users", "targets", "notes", "late_users", "inputs", "leaks")
-        }
+        plain = ("kind", "users", "targets", "notes", "late_users", "lost_targets", "inputs", "leaks")
+        meta = {name: getattr(self, name) for name in plain}
         meta |= {"content": content.kind, "encoder": encoder, "attributes": raw and vars(raw)}
         meta |= {"origin": self.origin and self.origin.model_dump(mode="json")}
         arrays |= pack({**self.parts, "values": content.values} | {name: getattr(self, name) for name in _OPTIONAL})
@@ -173,4 +195,4 @@ class Dataset:
         )
 
 
-_OPTIONAL = ("user_items", "late_pairs", "low_rated")
+_OPTIONAL = ("user_items", "late_pairs", "low_rated", "lost_pairs")

@@ -24,7 +24,7 @@ class Input(NamedTuple):
 
 def describe_inputs(inputs: Sequence[Input]) -> list[str]:
     """A line for each file, with its columns below it."""
-    width, lines = min(max(len(entry.column) for entry in inputs), 40), []
+    width, lines = min(max((len(entry.column) for entry in inputs), default=0), 40), []
     for entry in inputs:
         name = f"  {entry.column:<{width}} " if entry.column else f"{entry.file}:"
         lines.append(f"{name} {entry.outcome}")
@@ -36,7 +36,7 @@ def describe_unused(inputs: Sequence[Input]) -> list[str]:
     lines = []
     for file, entries in groupby((entry for entry in inputs if not entry.used), lambda entry: entry.file):
         columns = ", ".join(entry.column for entry in entries if entry.column)
-        lines.append(f"Not used: {f'{columns} of ' * bool(columns)}{file}")
+        lines.append(f"Not used: {columns} of {file}" if columns else f"Not used: {file}")
     return lines
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS, Dataset
+from bench.data.dataset import PARTS, Dataset, Leak
 from bench.data.matrices import binary, column_counts, row_counts
 from bench.features.attributes import Attributes, count_matrix
 
@@ -18,8 +18,12 @@ WHOLE_SHARE = 0.9
 ITEM_SHARE, DOUBTFUL_ITEM_SHARE = 0.55, 0.3
 #: A column leaks if, beyond chance, this share of the ids in it are pairs, or half that share of the pairs are in it,
 NAMED_SHARE = 0.5
-#: or if its numbers have this rank correlation with the number of pairs.
-COUNT_CORRELATION = 0.98
+#: or if its numbers have this rank correlation, of either sign, with the number of training pairs.
+COUNT_CORRELATION = 0.7
+#: Among a handful of targets, chance reaches that correlation. So its p-value must also be below this.
+_COUNT_P_VALUE = 0.001
+#: Such as `0012` or `1,250 ratings`.
+_WRITTEN_NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?)(?: [^\W\d]+)?")
 _LEAST_CASES, _MOST_TARGETS = 10, 2000
 
 
@@ -77,8 +81,14 @@ def user_item_leak(dataset: Dataset, train: csr_array, *held_out: csr_array) -> 
     return ""
 
 
-def leaking_columns(attributes: Attributes, pairs: csr_array, users: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each column that lists or counts a target's partners, with the evidence. `users` are the rows of `pairs`."""
+def column_leak(name: str, evidence: str, *, stated: bool) -> Leak:
+    """`stated` says whether the user named the column as content."""
+    remedy = "Remove it from the content." if stated else "State the columns that are content, under `content`."
+    return Leak(f"the column {name!r} {evidence}. {remedy}", stated)
+
+
+def naming_columns(attributes: Attributes, pairs: csr_array, users: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each column that lists a target's partners, with the evidence. `users` are the rows of `pairs`."""
     counts = column_counts(pairs)
     paired = np.flatnonzero(counts)
     sample = paired[:: len(paired) // _MOST_TARGETS + 1]
@@ -89,8 +99,35 @@ def leaking_columns(attributes: Attributes, pairs: csr_array, users: Sequence[st
         hits, chance = sampled.multiply(named).nnz, np.minimum(counts[sample][targets] * activity[partners], 1).sum()
         if hits - chance >= max(_LEAST_CASES, NAMED_SHARE * min(named.nnz - chance, sampled.nnz / 2)):
             yield name, f"names the other side of {hits / sampled.nnz:.0%} of the pairs"
-        elif attributes.types[name] == "number" and (fit := _rank_correlation(np.array(cells)[paired], counts[paired])):
-            yield name, f"follows each row's number of pairs, with a rank correlation of {fit:.2f}"
+
+
+def counting_columns(dataset: Dataset, train: csr_array) -> Iterator[tuple[str, str]]:
+    """Each column whose numbers follow a target's number of pairs, with the evidence.
+
+    Such a column tells a model how popular a cold target will be. Only the training pairs and their targets are
+    looked at, so held-out pairs do not decide whether a column is refused.
+    """
+    if dataset.content.raw is None:
+        return
+    counts = column_counts(train)
+    warm, used = np.flatnonzero(counts), {entry.column for entry in dataset.inputs if entry.used}
+    for name, cells in dataset.content.raw.of_type("number", "category", "categories", "text").items():
+        if name in used and (fit := _rank_correlation(_as_numbers([cells[row] for row in warm]), counts[warm])):
+            yield name, f"follows each row's number of training pairs, with a rank correlation of {fit:.2f}"
+
+
+def _as_numbers(cells: Sequence[Any]) -> np.ndarray:
+    """NaN where a cell is no number. Categories and text count if they are written as numbers, or are a flag."""
+    cells = ["|".join(cell) if isinstance(cell, list) else cell for cell in cells]
+    labels = sorted({cell for cell in cells if isinstance(cell, str) and cell})
+    if len(labels) == 2:
+        numbers = {labels[0]: 0.0, labels[1]: 1.0}
+    elif len(labels) == 1:  # a flag whose other value is an empty cell
+        numbers = {"": 0.0, labels[0]: 1.0}
+    else:
+        written = {label: _WRITTEN_NUMBER.fullmatch(label) for label in labels}
+        numbers = {label: float(found[1].replace(",", "")) for label, found in written.items() if found}
+    return np.array([numbers.get(cell, np.nan) if isinstance(cell, str) else cell for cell in cells], float)
 
 
 def _possible_ids(cell: Any) -> set[str]:
@@ -100,11 +137,11 @@ def _possible_ids(cell: Any) -> set[str]:
 
 
 def _rank_correlation(numbers: np.ndarray, counts: np.ndarray) -> float:
-    """Zero if it is below the limit, or rests on few values."""
+    """Zero if it is below the limit, or if it rests on so few targets that chance could give it."""
     from scipy.stats import spearmanr
 
     known = ~np.isnan(numbers)
-    if min(len(np.unique(values[known])) for values in (numbers, counts)) < _LEAST_CASES:
+    if known.sum() < _LEAST_CASES or min(len(np.unique(values[known])) for values in (numbers, counts)) < 2:
         return 0.0
-    fit = float(spearmanr(numbers[known], counts[known]).statistic)
-    return fit if abs(fit) >= COUNT_CORRELATION else 0.0
+    fit = spearmanr(numbers[known], counts[known])
+    return float(fit.statistic) if abs(fit.statistic) >= COUNT_CORRELATION and fit.pvalue < _COUNT_P_VALUE else 0.0

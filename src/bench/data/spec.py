@@ -14,6 +14,8 @@ from bench.storage import digest
 
 #: Raised whenever a change to a reader, to the content features or to the splits moves results.
 DATA_REVISION = 1
+#: Raised whenever a change to what `min_rating` and `core` do moves the results on users' own data.
+FILTER_REVISION = 2
 
 FOLDS = 5
 LARGEST_K = 1000
@@ -149,8 +151,8 @@ class DatasetConfig(Schema):
     """What lists hold unless an experiment says otherwise."""
     select_k: Cutoff | None = None
     """The K that selects unless an experiment says otherwise."""
-    user_items: Literal["checked", "supplied", "rebuilt"] = "checked"
-    """`rebuilt` replaces the user-item pairs by the items of each user's training bundles; `checked`, if they leak."""
+    user_items: Literal["rebuilt", "supplied", "checked"] | None = None
+    """Only `supplied` gives models the file of user-item pairs. Otherwise a user has their training bundles' items."""
     min_rating: float | None = None
     """Keep pairs rated at least this."""
     core: int = Field(0, ge=0)
@@ -197,6 +199,16 @@ class DatasetConfig(Schema):
         roles = ("items", "users") if self.layout == "tables" else ("titles", "metadata")
         return any(role in self.files for role in roles)
 
+    @property
+    def has_user_items(self) -> bool:
+        """Whether user-item pairs come with the data, be they used or not."""
+        return "user_items" in self.files or (self.layout == "generated" and self.cold == "bundles")
+
+    @property
+    def states_content(self) -> bool:
+        """Whether the user has named the columns that are content."""
+        return bool(self.text_columns) or isinstance(self.content, dict)
+
     def keyed(self) -> dict[str, Any]:
         """What decides the prepared data, besides the files. An option with no say in this layout is left out."""
         others = {"about", "path", "files", "ignore", "split", "holdout", "user_items", "rank", "select_k"}
@@ -206,6 +218,9 @@ class DatasetConfig(Schema):
         others |= set() if self.layout == "tables" or isinstance(self.content, dict) else {"content"}
         values = self.model_dump(mode="json", exclude=others)
         values["text"] |= {} if self.has_text else released_values(TextOptions)
+        # The built-in data sets have no lost target among their candidates, so this revision leaves their keys alone.
+        if (self.min_rating is not None or self.core) and (self.path or not self.repeat_core):
+            return keyed_values(DatasetConfig, values) | {"filter_revision": FILTER_REVISION}
         return keyed_values(DatasetConfig, values)
 
 
@@ -255,6 +270,14 @@ class SplitSpec(Schema):
         """A split by time holds out whatever is late, be it cold or warm."""
         return "mixed" if self.method == "time" else self.dataset.config.holdout
 
+    @property
+    def rebuilds_user_items(self) -> bool:
+        """Whether a user's items are those of their training bundles. No pair has a say in this.
+
+        Supplied user-item pairs have no times and may be later than training, so a split by time never uses them.
+        """
+        return self.method == "time" or self.dataset.config.user_items != "supplied"
+
     @cached_property
     def tuned_on(self) -> "SplitSpec":
         """The split whose trials choose the settings for this one. All folds share those of the first."""
@@ -264,9 +287,8 @@ class SplitSpec(Schema):
     @cached_property
     def key(self) -> str:
         config = self.dataset.config
-        # Where no user-item pairs are supplied, there is nothing to check.
-        user_items = (
-            "supplied" if config.user_items == "checked" and "user_items" not in config.files else config.user_items
-        )
+        user_items = config.user_items
+        if user_items in (None, "checked"):  # where the data has no user-item pairs, there are none to replace
+            user_items = "rebuilt" if config.has_user_items else "supplied"
         identity = [self.dataset.key, self.label, config.holdout, user_items, *filter(None, [self.folded])]
         return f"{self.dataset.name}-{self.label}-{digest(identity)}"

@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS, Content, Dataset
+from bench.data.dataset import PARTS, Content, Dataset, Leak
+from bench.data.leaks import column_leak, counting_columns
 from bench.data.matrices import binary, column_counts, matrix_digest, pack, unpack
 from bench.data.spec import Kind
 from bench.errors import BenchError
@@ -74,6 +75,8 @@ class Split:
     """See `HeldOut.barred`. A part that is not named offers all targets."""
     caps_weights: bool = False
     """Whether selection limits the weight of any one validation target."""
+    accepts_counts: bool = True
+    """Whether a column that counts pairs is only flagged, and not refused. A stored split is always accepted."""
 
     @cached_property
     def warm(self) -> np.ndarray:
@@ -108,6 +111,12 @@ class Split:
         barred = {f"barred-{part}": csr_array(targets[None]) for part, targets in self.barred.items()}
         return matrix_digest({**self.parts, **inputs, **barred})
 
+    @cached_property
+    def column_leaks(self) -> list[Leak]:
+        """The columns of content that name a target's partners, or that follow its number of training pairs."""
+        counting = counting_columns(self.dataset, self.train)
+        return [*self.dataset.leaks, *(column_leak(*found, stated=self.accepts_counts) for found in counting)]
+
     def leaks(self) -> list[str]:
         """The leaks for which the split is refused.
 
@@ -115,7 +124,7 @@ class Split:
         that give pairs away and that the user did not ask for.
         """
         users, targets = self.dataset.users, self.dataset.targets
-        found = [leak.text for leak in self.dataset.leaks if not leak.accepted]
+        found = [leak.text for leak in self.column_leaks if not leak.accepted]
         for (first, one), (second, other) in combinations(self.parts.items(), 2):
             rows, columns = one.multiply(other).nonzero()
             if len(rows):

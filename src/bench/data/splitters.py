@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, Dataset
-from bench.data.leaks import user_item_leak
 from bench.data.matrices import binary, column_counts, from_pairs, keep_columns
 from bench.data.spec import FOLDS, SplitSpec
 from bench.data.split import Split
@@ -18,36 +17,39 @@ Random = np.random.RandomState
 
 def make_split(dataset: Dataset, spec: SplitSpec) -> Split:
     """Build the split that `spec` names. It is not yet proved, so that the audit can describe a bad one."""
-    if spec.method == "time":
-        return _by_time(dataset)
-    config, barred, rng = spec.dataset.config, {}, Random(0 if spec.method == "folds" else spec.seed)
-    parts = _single(dataset, spec.folded or spec.method, config.holdout, rng)
-    if spec.method == "folds":
-        parts = _fold(dataset.pairs, parts, spec.seed, config.holdout, rng)
-        cold = column_counts(parts[0]) == 0
-        barred = {name: cold & (column_counts(other) > 0) for name, other in zip(PARTS[1:], parts[:0:-1], strict=True)}
-    elif config.holdout == "both":
-        parts = _with_warm_pairs(parts, rng)
-    train, validation, test = parts
+    (train, validation, test), barred = _by_time(dataset) if spec.method == "time" else _without_times(dataset, spec)
+    if (lost := dataset.is_lost).any():  # they are not new, and are never positives
+        barred = {name: lost | barred.get(name, False) for name in PARTS[1:]}
     return Split(
         dataset,
         train,
         validation,
         test,
-        cold=config.holdout == "targets",
-        rebuild_user_items=config.user_items == "rebuilt"
-        or (config.user_items == "checked" and bool(user_item_leak(dataset, train, validation, test))),
+        cold=spec.holdout == "targets",
+        rebuild_user_items=spec.rebuilds_user_items,
         barred=barred,
         caps_weights=spec.method == "folds",
+        accepts_counts=spec.dataset.config.states_content,
     )
 
 
-def _by_time(dataset: Dataset) -> Split:
-    """The reader has made the parts. Supplied user-item pairs have no times, and may be later than training."""
+def _by_time(dataset: Dataset) -> tuple[Parts, dict[str, np.ndarray]]:
+    """The parts, which the reader has made, and the targets that are no candidates in each held-out part."""
     assert dataset.debuts is not None
-    train, validation, test = (dataset.parts[part] for part in PARTS)
-    barred = {name: dataset.debuts > PARTS.index(name) for name in PARTS[1:]}
-    return Split(dataset, train, validation, test, cold=False, rebuild_user_items=True, barred=barred)
+    return [dataset.parts[part] for part in PARTS], {name: dataset.debuts > PARTS.index(name) for name in PARTS[1:]}
+
+
+def _without_times(dataset: Dataset, spec: SplitSpec) -> tuple[Parts, dict[str, np.ndarray]]:
+    """The parts of any other split, and the targets that are no candidates in each held-out part."""
+    holdout, barred, rng = spec.holdout, {}, Random(0 if spec.method == "folds" else spec.seed)
+    parts = _single(dataset, spec.folded or spec.method, holdout, rng)
+    if spec.method == "folds":
+        parts = _fold(dataset.pairs, parts, spec.seed, holdout, rng)
+        cold = column_counts(parts[0]) == 0
+        barred = {name: cold & (column_counts(other) > 0) for name, other in zip(PARTS[1:], parts[:0:-1], strict=True)}
+    elif holdout == "both":
+        parts = _with_warm_pairs(parts, rng)
+    return parts, barred
 
 
 def _single(dataset: Dataset, method: str, holdout: str, rng: Random) -> Parts:

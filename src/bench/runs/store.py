@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.data.audit import Audit, require_same_data
+from bench.data.audit import AUDIT_REVISION, Audit, audit, require_same_data
 from bench.data.dataset import Dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
+from bench.errors import BenchError
 from bench.evaluation.task import BRIEF_DEPTH, USUAL_DEPTH
 
 if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
@@ -76,7 +77,24 @@ class Store:
     def leaks(self, specs: Sequence[SplitSpec]) -> list[str]:
         """A line for each leak in the audits that there are of these splits."""
         audits = [(spec, Audit.load(path)) for spec in specs if (path := self.audit(spec)).exists()]
-        return [f"LEAK in {spec.dataset.name} ({spec.label}): {leak}" for spec, audit in audits for leak in audit.leaks]
+        return [f"LEAK in {spec.dataset.name} ({spec.label}): {leak}" for spec, found in audits for leak in found.leaks]
+
+    def audit_again(self, specs: Sequence[SplitSpec]) -> None:
+        """Check again the stored splits of tables of content that have no audit by today's rules.
+
+        A split that would be refused today is refused here too, so that its records are not reused. Otherwise its
+        audit is replaced, and its records stay.
+        """
+        for spec in specs:
+            config, path = spec.dataset.config, self.own_audit(spec)
+            if not (config.has_text and (config.path or isinstance(config.content, dict)) and self.has_split(spec)):
+                continue
+            if path.exists() and Audit.load(path).revision >= AUDIT_REVISION:
+                continue
+            split = replace(self.load_split(spec), accepts_counts=config.states_content)
+            if leaks := split.leaks():
+                raise BenchError(f"the split of {spec.dataset.name} ({spec.label}) cannot be used: {'; '.join(leaks)}")
+            audit(split, spec).save(path)
 
     def check_against_audit(self, spec: SplitSpec, split: Split) -> None:
         """Refuse a split whose data is not that of its audit, which may be a reused one."""

@@ -12,7 +12,8 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from bench.data.matrices import binary, padded, row_counts
+from bench.data.dataset import CORE_NOTE, RATING_NOTE, Dataset
+from bench.data.matrices import binary, from_pairs, padded, row_counts
 from bench.data.split import TrainingData
 from bench.errors import BenchError, unknown
 from bench.evaluation.lists import as_cell, write_rows
@@ -22,6 +23,7 @@ from bench.models.base import Scorer
 from bench.serving.stored import CPU, StoredRun
 from bench.storage import atomic
 
+_USUAL_K = 10
 _SHOWN_IDS = 5
 _PARQUET_ROWS = 1 << 18
 
@@ -36,7 +38,7 @@ class Lists(NamedTuple):
 
 def recommend(
     run: StoredRun,
-    k: int,
+    k: int | None,
     *,
     queries: Sequence[str] | None,
     candidates: str | None,
@@ -47,35 +49,55 @@ def recommend(
     """The arguments are those of `TrainedRun.recommend`."""
     kind, rank = run.task.kind, rank or run.task.rank
     view = candidates or ("new" if new and rank == kind else "all")
+    if k is None:
+        k = run.task.list_length if held_out else _USUAL_K
     _check_request(run.task, k, rank, view, has_new=bool(new))
+    if held_out and run.is_refitted:
+        raise BenchError("this model was fitted on all pairs, so none is held out. Use the run that it was made from.")
     if new:
         from bench.serving.new_targets import extend
 
         data, scorer, added = extend(run, new)
     else:
-        data, scorer, added = run.model.data, run.scorer(), np.zeros(0, int)
-    real = np.arange(run.model.data.n_targets + len(added))
+        data, scorer, added = run.split.training(run.task.ranks_targets), run.scorer(), np.zeros(0, int)
+    dataset = run.split.dataset
+    real = np.arange(len(dataset.targets) + len(added))
     groups = {"all": real, "cold": real[~data.warm[real]], "warm": real[data.warm[real]], "new": added}
     users, targets = np.arange(data.n_users), groups[view if rank == kind else "new" if new else "cold"]
+    if held_out and rank == kind and "test" in run.split.barred:
+        targets = np.setdiff1d(targets, np.flatnonzero(run.split.barred["test"]))
     if queries is not None and rank == kind:
         users = _indices(queries, data.users, users, other_side(kind))
     elif queries is not None:
         targets = _indices(queries, data.targets, real if rank == run.task.rank else added, kind)
-    is_blank = (~data.warm & (row_counts(data.content.values) == 0))[targets] & (not held_out)
+    elif held_out and not new and rank == kind:
+        users = np.flatnonzero(row_counts(run.split.test[:, targets]))
+    elif held_out and not new:
+        targets = np.unique(run.split.test.indices)
     remarks = []
-    if is_blank.any():
-        remarks.append(_about_blank([data.targets[t] for t in targets[is_blank]], kind, is_listed=rank == kind))
-        if is_blank.all():
-            raise BenchError(remarks[0])
-    elif not len(targets) and queries is None:
+    if not len(targets) and queries is None:
         remarks.append(f"There are no lists, since the data has no {'warm' if view == 'warm' else 'cold'} {kind}.")
+    elif not len(users) and queries is None:
+        remarks.append(f"There are no lists, since no test pair is in the view '{view}'.")
+    if not held_out:
+        is_asked_for = queries is not None and rank != kind
+        lost = targets[:0] if is_asked_for else np.intersect1d(targets, np.flatnonzero(dataset.is_lost))
+        targets = targets[~np.isin(targets, lost)]
+        is_blank = (~data.warm & (row_counts(data.content.values) == 0))[targets]
+        blank, targets = targets[is_blank], targets[~is_blank]
+        remarks += _about_left_out(data, lost, blank, is_listed=rank == kind)
+        if len(blank) and not len(targets):
+            raise BenchError(remarks[-1])
+        if (~data.warm[targets]).any():
+            remarks += _about_unknown_losses(dataset, has_new=bool(new))
     if rank != run.task.rank:
         scorer, data = _turned(scorer, data, added), replace(data, ranks_targets=rank == kind)
     if not held_out:
-        data = replace(data, pairs=_known_pairs(run, data.pairs.shape))
-    sides = [(other_side(kind)[:-1], users), (kind[:-1], targets[~is_blank])]
+        data = replace(data, pairs=_known_pairs(dataset, data, added))
+    sides = [(other_side(kind)[:-1], users), (kind[:-1], targets)]
     (query, asked), (candidate, offered) = sides if rank == kind else sides[::-1]
-    return Lists([query, "rank", candidate, "score"], _rows(scorer, data, asked, offered, k), remarks)
+    rows = _rows(scorer, data, asked, offered, k, whole_ties=held_out)
+    return Lists([query, "rank", candidate, "score"], rows, remarks)
 
 
 def _check_request(task: Task, k: int, rank: str, view: str, *, has_new: bool) -> None:
@@ -83,7 +105,9 @@ def _check_request(task: Task, k: int, rank: str, view: str, *, has_new: bool) -
         raise BenchError(unknown("rank", rank, [task.kind, other_side(task.kind)]))
     if rank != task.rank and not has_new:
         raise BenchError(f"this run was trained to list {task.rank}, and can list {rank} only for new {task.kind}")
-    views = ["all", "cold", "warm"] * (rank == task.rank) + ["new"] * has_new if rank == task.kind else ["all"]
+    views = ["all"]
+    if rank == task.kind:
+        views = [*(["all", "cold", "warm"] if rank == task.rank else []), *(["new"] if has_new else [])]
     if view not in views:
         raise BenchError(unknown(f"candidates for lists of {rank}", view, views))
     if k < 1:
@@ -98,18 +122,44 @@ def _indices(queries: Sequence[str], ids: Sequence[str], among: np.ndarray, side
     return np.array([index[name] for name in names], int)
 
 
-def _about_blank(ids: Sequence[str], kind: str, *, is_listed: bool) -> str:
-    shown = ", ".join(map(repr, ids[:_SHOWN_IDS])) + f" and {len(ids) - _SHOWN_IDS:,} more" * (len(ids) > _SHOWN_IDS)
-    outcome = "No list holds" if is_listed else "There is no list for"
-    what, whose = (kind[:-1], "its") if len(ids) == 1 else (kind, "their")
-    return f"{outcome} the cold {what} {shown}: the model has no known word or other feature in {whose} content."
+def _about_left_out(data: TrainingData, lost: np.ndarray, blank: np.ndarray, *, is_listed: bool) -> Iterator[str]:
+    """A sentence on the `lost` targets, whose pairs were all dropped, and one on the `blank`, with no content."""
+    reasons = [
+        (lost, "", "`min_rating` or `core` dropped all of {whose} pairs, which does not make {whom} new"),
+        (blank, "cold ", "the model has no known word or other feature in {whose} content"),
+    ]
+    for targets, adjective, reason in (entry for entry in reasons if len(entry[0])):
+        shown = ", ".join(repr(data.targets[target]) for target in targets[:_SHOWN_IDS])
+        if len(targets) > _SHOWN_IDS:
+            shown += f" and {len(targets) - _SHOWN_IDS:,} more"
+        outcome = "No list holds" if is_listed else "There is no list for"
+        what, whose, whom = (data.kind[:-1], "its", "it") if len(targets) == 1 else (data.kind, "their", "them")
+        yield f"{outcome} the {adjective}{what} {shown}: {reason.format(whose=whose, whom=whom)}."
 
 
-def _known_pairs(run: StoredRun, shape: tuple[int, int]) -> csr_array:
-    """The pairs of all parts, and those below the rating threshold."""
-    dataset = run.split.dataset
-    low_rated = [] if dataset.low_rated is None else [dataset.low_rated[: len(dataset.users)]]
-    return padded(binary(sum(low_rated, dataset.pairs)), shape)
+def _about_unknown_losses(dataset: Dataset, *, has_new: bool) -> Iterator[str]:
+    """A sentence if the data is of an older format, and the lists could hold a dropped pair that it did not keep."""
+    if dataset.lost_targets is not None:
+        return
+    kept = 0 if dataset.low_rated is None else dataset.low_rated.nnz
+    if dataset.notes.get(RATING_NOTE, 0) > kept or (has_new and CORE_NOTE in dataset.notes):
+        yield (
+            "An earlier release stored this run without some of the pairs that `min_rating` or `core` dropped, so the "
+            f"lists may hold such pairs, or {dataset.kind} that are not new. Train it again with `bench run`."
+        )
+
+
+def _known_pairs(dataset: Dataset, data: TrainingData, added: np.ndarray) -> csr_array:
+    """All pairs that the files have of the users and targets of `data`. `added` are the targets of `--new`."""
+    count, known = len(dataset.users), padded(dataset.pairs, data.pairs.shape)
+    if dataset.low_rated is not None:
+        known += padded(dataset.low_rated[:count], known.shape)
+    if dataset.lost_targets and dataset.lost_pairs is not None:
+        places = {data.targets[target]: target for target in added.tolist()}
+        users, lost = dataset.lost_pairs[:count].nonzero()
+        targets = np.array([places.get(name, -1) for name in dataset.lost_targets])[lost]
+        known += from_pairs(users[targets >= 0], targets[targets >= 0], known.shape)
+    return binary(known)
 
 
 def _turned(scorer: Scorer, data: TrainingData, new: np.ndarray) -> Scorer:
@@ -131,15 +181,22 @@ def best_first(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
 
 def _rows(
-    scorer: Scorer, data: TrainingData, queries: np.ndarray, candidates: np.ndarray, k: int
+    scorer: Scorer, data: TrainingData, queries: np.ndarray, candidates: np.ndarray, k: int, *, whole_ties: bool
 ) -> Iterator[tuple[str, int, str, float]]:
-    """The pairs of `data` are left out, and ties come in the order of the candidates."""
+    """The pairs of `data` are left out, and ties come in the order of the candidates.
+
+    With `whole_ties`, a list goes on past `k` to the end of a tie, since an evaluation averages over the tie's orders.
+    """
     owners, listed = (data.users, data.targets) if data.ranks_targets else (data.targets, data.users)
     offered = torch.as_tensor(candidates)
-    for chunk, scores in scored_chunks(scorer, data, queries, CPU) if len(candidates) else ():
-        values, columns = best_first(scores[:, offered], k)
-        for owner, best, found in zip(chunk, values.tolist(), offered[columns].tolist(), strict=True):
-            for place, (score, column) in enumerate(zip(best, found, strict=True), 1):
+    for chunk, all_scores in scored_chunks(scorer, data, queries, CPU) if len(candidates) else ():
+        scores, lengths = all_scores[:, offered], [k] * len(chunk)
+        if whole_ties:
+            lengths = (scores >= top_values(scores, k)[:, -1:]).sum(1).tolist()
+        values, columns = best_first(scores, max(lengths))
+        for owner, length, best, found in zip(chunk, lengths, values, offered[columns], strict=True):
+            entries = zip(best[:length].tolist(), found[:length].tolist(), strict=True)
+            for place, (score, column) in enumerate(entries, 1):
                 if math.isfinite(score):
                     yield owners[owner], place, listed[column], score
 

@@ -106,7 +106,8 @@ def _with_metadata(
 
     users, items = all_ids(pairs.users), all_ids(pairs.targets)
     parts, times, low_rated = pairs.matrices(users, items, notes)
-    return RawData(users.to_pylist(), items.to_pylist(), parts, content, notes, inputs, columns, None, times, low_rated)
+    ids = users.to_pylist(), items.to_pylist()
+    return RawData(*ids, parts, content, notes, inputs, columns, None, times, low_rated, *pairs.lost(users))
 
 
 def _wanted_rows(

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
-from bench.data.dataset import Content, ContentKind, Dataset, Leak
+from bench.data.dataset import Content, ContentKind, Dataset
 from bench.data.inputs import Input, Origin
-from bench.data.leaks import leaking_columns
+from bench.data.leaks import column_leak, naming_columns
 from bench.data.matrices import binary, column_counts, row_counts
 from bench.data.readers.pairs import core_filter, numbered
 from bench.data.readers.raw import Counts, RawData
@@ -27,6 +27,8 @@ from bench.features.text import Vocabulary
 def select(raw: RawData, config: DatasetConfig) -> RawData:
     """Apply the core filter, and divide the pairs by time if they have times."""
     parts, rows, columns = core_filter(raw.parts, raw.users, raw.targets, config, raw.notes)
+    if config.core:
+        raw = _with_targets_lost_to_core(raw, parts, columns)
     late, late_pairs, debuts = rows[:0], None, None
     if raw.times is not None:
         timeline = divide_by_time(raw.times[rows][:, columns], config, raw.notes)
@@ -50,10 +52,25 @@ def select(raw: RawData, config: DatasetConfig) -> RawData:
         content=content,
         user_items=raw.user_items[rows] if raw.user_items is not None and raw.user_items.nnz else None,
         low_rated=None if raw.low_rated is None else raw.low_rated[np.concatenate([rows, late])][:, columns],
+        lost_pairs=None if raw.lost_pairs is None else raw.lost_pairs[np.concatenate([rows, late])],
         times=None,
         debuts=debuts,
         late_users=[raw.users[row] for row in late.tolist()],
         late_pairs=late_pairs,
+    )
+
+
+def _with_targets_lost_to_core(raw: RawData, parts: dict[str, csr_array], columns: np.ndarray) -> RawData:
+    """Add to the lost targets those that the core filter left no pair. It kept `parts`, on the targets `columns`."""
+    is_lost = sum(map(column_counts, raw.parts.values()), np.zeros(len(raw.targets), int)) > 0
+    is_lost[columns[sum(map(column_counts, parts.values())) > 0]] = False
+    lost = np.flatnonzero(is_lost)
+    first, *others = (pairs[:, lost] for pairs in (*raw.parts.values(), raw.low_rated) if pairs is not None)
+    blocks = [pairs for pairs in (raw.lost_pairs, sum(others, first)) if pairs is not None]
+    return replace(
+        raw,
+        lost_targets=[*raw.lost_targets, *(raw.targets[target] for target in lost.tolist())],
+        lost_pairs=binary(hstack(blocks, format="csr")),
     )
 
 
@@ -73,7 +90,8 @@ def assemble(raw: RawData, config: DatasetConfig, caches: Sequence[Path] = ()) -
         attributes = raw.content
         assert isinstance(attributes, Attributes)
         if config.layout == "tables" or isinstance(config.content, dict):
-            leaks = [_leak(name, what, config) for name, what in leaking_columns(attributes, pairs, raw.users)]
+            naming = naming_columns(attributes, pairs, raw.users)
+            leaks = [column_leak(*found, stated=config.states_content) for found in naming]
         coders = _fit_coders(attributes, fitted_on, config, caches)
         inputs = _with_features(raw, attributes, coders, config)
         if not (coders := [coder for coder in coders if coder.names]):
@@ -92,7 +110,7 @@ def assemble(raw: RawData, config: DatasetConfig, caches: Sequence[Path] = ()) -
         content = Content(_kind(coders), values, encoder=encoder, raw=attributes)
     renamed = {role: header for role, header in config.columns.items() if role in ("user", "item", "bundle")}
     origin = Origin(layout=config.layout, renamed=raw.id_headers | renamed, tables=config.tables, columns=raw.columns)
-    same = ("user_items", "notes", "debuts", "late_users", "late_pairs", "low_rated")
+    same = ("user_items", "notes", "debuts", "late_users", "late_pairs", "low_rated", "lost_targets", "lost_pairs")
     kept = {name: getattr(raw, name) for name in same}
     return Dataset(
         config.cold, raw.users, raw.targets, raw.parts, content, **kept, inputs=inputs, leaks=leaks, origin=origin
@@ -169,9 +187,3 @@ def _with_features(raw: RawData, attributes: Attributes, coders: Sequence[Coder]
             entry = entry._replace(use=f"{entry.use}, {count:,} {unit}" if count else lack, used=bool(count))
         inputs.append(entry)
     return inputs
-
-
-def _leak(name: str, evidence: str, config: DatasetConfig) -> Leak:
-    stated = bool(config.text_columns) or isinstance(config.content, dict)
-    remedy = "Remove it from the content." if stated else "State the columns that are content, under `content`."
-    return Leak(f"the column {name!r} {evidence}. {remedy}", stated)

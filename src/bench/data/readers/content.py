@@ -81,10 +81,7 @@ def read_content(
 ) -> tuple[ContentRows, list[Column], list[Input]]:
     """Read a table whose columns are chosen and typed as the config says, or else by what they hold."""
     id_position, start = table.position(key), first_rows(table)
-    types, is_stated = (
-        _chosen(table, id_position, config),
-        bool(config.text_columns) or isinstance(config.content, dict),
-    )
+    types, is_stated = _chosen(table, id_position, config), config.states_content
     groups = dimension_groups(start, (position for position, kind in types.items() if kind == "inferred"))
     groups += [[p] for p, kind in types.items() if kind == "vector" or (kind == "inferred" and holds_vectors(start, p))]
     columns = {group[0]: vector_column(table, start, group, role) for group in groups}

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS
+from bench.data.dataset import PARTS, RATING_NOTE
 from bench.data.matrices import from_pairs
 from bench.data.readers.ids import Ids
 from bench.data.readers.pairs import merged, note
@@ -55,7 +56,7 @@ class Interactions:
             low_rows, low_columns = self.low_rated[0].among(users), self.low_rated[1].among(targets)
             known = (low_rows >= 0) & (low_columns >= 0)
             low_rated = from_pairs(low_rows[known], low_columns[known], shape)
-            note(notes, "pairs dropped by the rating threshold", len(known))
+            note(notes, RATING_NOTE, len(known))
         chosen: dict[str, np.ndarray | slice] = {"train": slice(None)}
         if self.places is not None:
             # An empty test part stays, so that the split is refused and not replaced by a random one.
@@ -68,6 +69,16 @@ class Interactions:
             first = order[np.unique((rows.astype(np.int64) * shape[1] + columns)[order], return_index=True)[1]]
             times = csr_array((self.seconds[first], (rows[first], columns[first])), shape=shape)
         return parts, times, low_rated
+
+    def lost(self, users: pa.Array) -> tuple[list[str], csr_array | None]:
+        """The targets whose pairs are all below the rating threshold, and their (users, those targets) pairs."""
+        if not self.low_rated:
+            return [], None
+        raters, rated = self.low_rated
+        targets = rated.names.filter(pc.invert(pc.is_in(rated.names, self.targets.names))).sort()
+        rows, columns = raters.among(users), rated.among(targets)
+        known = (rows >= 0) & (columns >= 0)
+        return targets.to_pylist(), from_pairs(rows[known], columns[known], (len(users), len(targets)))
 
 
 def _low_rated(rows: Rows, position: int, threshold: float | None) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from bench.data.dataset import CORE_NOTE
 from bench.data.matrices import binary, column_counts, from_pairs, row_counts
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError
@@ -42,7 +43,7 @@ def core_filter(
         cause = f"the {config.core}-core filter leaves none of {before:,}" if before else "none is in the files"
         rating = "" if config.min_rating is None else f" with a rating of at least {config.min_rating:g}"
         raise BenchError(f"there are no pairs{rating}: {cause}")
-    note(notes, "pairs dropped by the core filter", before - pooled.nnz)
+    note(notes, CORE_NOTE, before - pooled.nnz)
     note(notes, f"{'items' if config.cold == 'users' else 'users'} dropped by the core filter", len(users) - len(rows))
     note(notes, f"{config.cold} dropped by the core filter", len(targets) - len(columns))
     if config.core:

@@ -36,6 +36,8 @@ class RawData:
     times: csr_array | None = None
     """For a split by time: each pair's first time, in seconds."""
     low_rated: csr_array | None = None
+    lost_targets: list[str] = field(default_factory=list)
+    lost_pairs: csr_array | None = None
     debuts: np.ndarray | None = None
     late_users: list[str] = field(default_factory=list)
     late_pairs: csr_array | None = None

@@ -92,9 +92,9 @@ def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     folder.require_stated_ids()
     parts, times, low_rated = pairs.matrices(users, targets, notes)
     ids = users.to_pylist(), targets.to_pylist()
-    headers = folder.id_headers
+    lost, headers = pairs.lost(users), folder.id_headers
     return RawData(
-        *ids, parts, content, notes, folder.inputs, columns, user_items, times, low_rated, id_headers=headers
+        *ids, parts, content, notes, folder.inputs, columns, user_items, times, low_rated, *lost, id_headers=headers
     )
 
 

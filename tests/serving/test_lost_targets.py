@@ -1,0 +1,110 @@
+"""A target that lost its pairs to `min_rating` or `core` is not new."""
+
+import json
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from own_data import bundle_shop, shop, spec_of, split_of, trained
+
+import bench
+from bench.data.dataset import Dataset
+
+pytestmark = pytest.mark.filterwarnings("ignore:(No list holds|There is no list|There are no lists)")
+
+PAIRS, ITEMS = shop()
+#: Known users dislike `flop`. Only a user who likes nothing has rated `dud`. Nobody has rated `fresh`.
+LOW = pd.DataFrame({"user": ["u0", "u3", "grump"], "item": ["flop", "flop", "dud"], "rating": 1})
+RATED = pd.concat([PAIRS.assign(rating=5), LOW]).sample(frac=1, random_state=0)
+RATED["time"] = 1.6e9 + np.arange(len(RATED))
+MORE = pd.DataFrame({"item": ["flop", "dud", "fresh"], "title": "star planet"})
+FILES = {"interactions.csv": RATED, "items.csv": pd.concat([ITEMS, MORE])}
+
+
+@pytest.mark.parametrize("rank", ["items", "users"])
+@pytest.mark.parametrize("split", ["random", "folds", "time"])
+def test_no_list_holds_a_target_whose_ratings_are_all_low(split, rank):
+    run = trained(FILES, rank=rank, min_rating=4, split=split)
+    for model in (run, run.refit("final")):
+        for view in ("all", "cold") if rank == "items" else (None,):
+            with pytest.warns(UserWarning, match="items 'dud', 'flop': `min_rating` or `core` dropped all"):
+                assert set(model.recommend(99, candidates=view).item) & set(MORE.item) == {"fresh"}
+    if rank == "items":
+        among = run.recommend(99, new=MORE[:1].assign(item="n"), candidates="cold")
+        assert set(among.item) & {"n", *MORE.item} == {"n", "fresh"}
+    else:
+        assert set(run.recommend(99, queries=["flop"]).user) == set(run._split.dataset.users) - {"u0", "u3"}
+
+
+def test_the_same_holds_for_bundles_and_for_users():
+    bought, contents = bundle_shop()
+    rated = bought.assign(rating=np.where(bought.bundle == "b1", 1, 5))
+    run = trained({"interactions.csv": rated, "bundle_items.csv": contents}, min_rating=4)
+    assert set(run.recommend(99).bundle) == set(contents.bundle) - {"b1"}
+    swapped = {"user": "item", "item": "user"}
+    files = {
+        "interactions.csv": RATED.rename(columns=swapped),
+        "users.csv": FILES["items.csv"].rename(columns=swapped),
+    }
+    Path("own").rename("bundles")
+    Path("run").rename("bundles-run")
+    assert set(trained(files, min_rating=4).recommend(99).user) & set(MORE.item) == {"fresh"}
+
+
+def test_a_target_whose_users_the_core_filter_dropped_is_not_new():
+    rare = pd.DataFrame({"user": ["once", "one-off"], "item": "flop"})
+    run = trained(FILES | {"interactions.csv": pd.concat([PAIRS, rare])}, rank="items", core=2, repeat_core=False)
+    assert "flop" in run._split.dataset.targets
+    assert set(run.recommend(99).item) == set(ITEMS.item)
+
+
+@pytest.mark.parametrize("rank", ["items", "users"])
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_new_rows_get_no_pair_that_the_file_has(split, rank):
+    """`core` drops `rare`, which one user likes and one dislikes, and `flop`."""
+    rare = pd.DataFrame({"user": ["u6", "u9", "late"], "item": "rare", "rating": [5, 1, 1], "time": 1.6e9})
+    late = pd.DataFrame({"user": "late", "item": ["i0", "i1"], "rating": 5, "time": 1.7e9})
+    files = FILES | {"interactions.csv": pd.concat([RATED, rare, late])}
+    run = trained(files, rank=rank, min_rating=4, core=2, split=split)
+    new = pd.DataFrame({"item": ["fresh", "rare", "flop"], "title": "star planet"})
+    for model in (run, run.refit("final")):
+        everything = {(user, item) for user in model._split.dataset.users for item in new.item}
+        for listed in ("items", "users"):
+            lists = model.recommend(99, new=new, rank=listed)
+            known = set(zip(files["interactions.csv"].user, files["interactions.csv"].item, strict=True))
+            assert set(zip(lists.user, lists.item, strict=True)) == everything - known
+
+
+def test_amazons_low_rated_items_get_no_pair_that_the_file_has():
+    ratings = RATED[["item", "user", "rating", "time"]].to_csv(index=False, header=False)
+    rows = [json.dumps({"asin": item, "title": title}) for item, title in FILES["items.csv"].to_numpy()]
+    run = trained({"T.csv": ratings, "meta_T.json": "\n".join(rows)}, min_rating=4)
+    lists = run.recommend(99, new=MORE[:1].assign(description=""))
+    assert set(lists.user) == set(PAIRS.user) - {"u0", "u3"}
+
+
+@pytest.mark.parametrize("config", [{}, {"split": "folds"}, {"holdout": "both"}])
+def test_they_are_no_candidates_in_an_evaluation(config):
+    split = split_of(FILES, min_rating=4, rank="items", **config)
+    for part in ("validation", "test"):
+        excluded = np.array(split.dataset.targets)[split.held_out(part).barred]
+        assert set(excluded) & set(MORE.item) == {"flop", "dud"}
+        assert not split.parts[part][:, split.held_out(part).barred].nnz
+
+
+def test_filtered_data_does_not_reuse_the_records_that_counted_them_as_cold():
+    files = {"interactions.csv": "user,item,rating\na,b,5\n", "items.csv": "item,title\nb,x\n"}
+    assert spec_of(files).key == "own-random-0-2a9925c223ea6510"
+    assert spec_of(files, min_rating=4).key != "own-random-0-3f6d24496fd12858"
+
+
+def test_a_run_that_was_stored_without_them_leaves_out_those_that_it_shows():
+    trained(FILES, rank="items", min_rating=4)
+    [path] = Path("run/datasets").glob("*.npz")
+    replace(Dataset.load(path), lost_targets=None, lost_pairs=None).save(path)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert "flop" not in set(bench.load_run("run").recommend(99).item)
+    assert "Train it again" in str(caught[-1].message)
