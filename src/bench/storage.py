@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from bench.errors import BenchError
+from bench.locks import confirm_leases
 from bench.migrations import MIGRATIONS
 
 #: The version that this release writes, for each stored format.
@@ -63,17 +65,52 @@ def folder_hash(folder: Path) -> str:
 
 
 def publish(scratch: Path, path: Path) -> None:
-    """Give a finished file its name, once its bytes are on the disk."""
+    """Give a finished file its name, once its bytes are on the disk. A process that has lost a lock may not."""
     with scratch.open("rb+") as stream:
         os.fsync(stream.fileno())
+    confirm_leases()
     scratch.replace(path)
+
+
+def discard(path: Path) -> None:
+    """Delete a file if it exists. A process that has lost a lock may not."""
+    confirm_leases()
+    path.unlink(missing_ok=True)
+
+
+def _scratch_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+
+
+@contextmanager
+def scratch_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder beside `path`, for a library that makes temporary files of its own while it writes."""
+    folder = _scratch_path(path)
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def sweep(folder: Path, pattern: str) -> None:
+    """Remove what killed processes left half written, for the files in `folder` that match a glob pattern.
+
+    The caller must hold the lock under which those files are written.
+    """
+    for scratch in folder.glob(f".{pattern}.????????.part"):
+        if scratch.is_dir():
+            shutil.rmtree(scratch, ignore_errors=True)
+        else:
+            scratch.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has ended without an error."""
+    confirm_leases()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    scratch = _scratch_path(path)
     try:
         yield scratch
         publish(scratch, path)

@@ -47,7 +47,8 @@ def test_a_text_is_encoded_once_whatever_else_changes(model, capsys):
     model.texts.clear()
     more = pd.concat([FILES["items.csv"], pd.DataFrame({"item": ["new", "blank"], "title": ["fresh", ""]})])
     data = split_of({"items.csv": more}, embeddings=MODEL, components=3).dataset
-    assert model.texts == ["fresh"]
+    assert model.texts.count("fresh") == 1
+    assert len(set(model.texts) & set(ITEMS.title)) <= 4 < len(set(ITEMS.title))  # a sample checks the stored vectors
     assert data.content.vocabulary == [*(f"embedding[{n}]" for n in range(5)), "size=l", "size=s"]
     np.testing.assert_allclose(data.content.values[-1:, :5].toarray(), model.encode(["fresh"]), rtol=1e-6)
     assert not data.content.values[[data.targets.index("blank")]].nnz

@@ -54,7 +54,7 @@ use rule download as embed with:
         "../envs/embeddings.yaml"
     threads: 8
     resources:
-        mem_mb=memory(lambda key: 4000 + FLOW.data_memory(FLOW.datasets[key])),
+        mem_mb=memory(lambda key: FLOW.preparation_memory(FLOW.datasets[key])),
         runtime=minutes(lambda key: FLOW.embedding_minutes(FLOW.datasets[key])),
     params:
         step="embed",
@@ -68,9 +68,10 @@ rule prepare:
     log:
         STORE.data_log("prepare", "{key}"),
     conda:
-        "../envs/bench.yaml"
+        # Stored embeddings are checked against their model before they are used.
+        by_key(lambda key: "../envs/embeddings.yaml" if FLOW.datasets[key].config.embeddings else "../envs/bench.yaml")
     resources:
-        mem_mb=memory(lambda key: FLOW.data_memory(FLOW.datasets[key])),
+        mem_mb=memory(lambda key: FLOW.preparation_memory(FLOW.datasets[key])),
         runtime=minutes(lambda key: 30),
     params:
         bench=BENCH,

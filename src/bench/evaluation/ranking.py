@@ -48,7 +48,7 @@ def scored_chunks(
     batch_size = batch_size or min(max(_CHUNK_CELLS // width, 1), _MAX_CHUNK_QUERIES)
     for start in range(0, len(queries), batch_size):
         chunk = queries[start : start + batch_size]
-        scores = scorer(torch.as_tensor(chunk, dtype=torch.long, device=device))
+        scores = scorer(torch.tensor(chunk, dtype=torch.long, device=device))  # a copy, which the scorer may change
         if scores.shape != (len(chunk), width):
             raise BenchError(
                 f"the scorer returned shape {tuple(scores.shape)}, not {(len(chunk), width)}. "

@@ -103,6 +103,12 @@ class Encoder:
         """(features,) true for the dimensions of vectors and of sentence embeddings."""
         return np.repeat([isinstance(c, Vector | Sentences) for c in self.coders], [len(c.names) for c in self.coders])
 
+    def require_same_model(self, attributes: Attributes, values: csr_array) -> None:
+        """Refuse a sentence model that would no longer encode `attributes` as the `values` that it once gave."""
+        for coder in self.coders:
+            if isinstance(coder, Sentences):
+                coder.require_same_model(attributes.texts, lambda row: values[[row]].toarray()[0, self.embedded])
+
     def transform(self, values: csr_array) -> tuple[csr_array, np.ndarray]:
         """The rows of unit length, in which each block that a target has weighs the same; and the dense rows."""
         count, spans = values.shape[0], _spans(self.coders)

@@ -1,7 +1,13 @@
-"""Sentence embeddings by a sentence-transformers model. That library is an extra, and is imported only to encode."""
+"""Sentence embeddings by a sentence-transformers model. That library is an extra, and is imported only to encode.
+
+A model's name can come to stand for another revision, whose vectors must not be mixed with the earlier ones. So no
+stored vector is trusted for its name: the model encodes a few of the stored texts again, and must give the same result.
+"""
 
 import hashlib
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -12,16 +18,28 @@ from tqdm import tqdm
 
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
-from bench.storage import digest, folder_hash, read_archive, write_archive
+from bench.storage import DamagedFileError, digest, folder_hash, read_archive, write_archive
 
 #: Its vector is stored with the data, and shows whether a name still stands for the same model.
 _PROBE = "A new item has no history, but it has content."
 _TEXTS_PER_FILE, _TEXTS_PER_STEP = 4096, 256
+_CHECKED_TEXTS = 4
+#: Two vectors of one text count as the same if they differ by at most this share of their length.
+_TOLERANCE = 1e-3
+
+
+def _cache_name(model: str) -> str:
+    return digest(folder_hash(Path(model)) if Path(model).is_absolute() else model)
+
+
+def load_model(model: str) -> Any:
+    """A name is downloaded from Hugging Face into that library's cache, unless it is there."""
+    return _load(model, _cache_name(model))
 
 
 @lru_cache(maxsize=1)
-def load_model(model: str) -> Any:
-    """A name is downloaded from Hugging Face into that library's cache, unless it is there."""
+def _load(model: str, _contents: str) -> Any:
+    """The second argument makes a folder whose files have changed load again."""
     try:
         from sentence_transformers import SentenceTransformer
     except ModuleNotFoundError:
@@ -32,34 +50,82 @@ def load_model(model: str) -> Any:
         raise BenchError(f"cannot load the sentence-transformers model {model}: {error}") from None
 
 
+def _encode(encoder: Any, texts: Sequence[str]) -> np.ndarray:
+    return np.asarray(encoder.encode(list(texts), show_progress_bar=False), np.float32)
+
+
+def _longest_first(texts: Iterable[str]) -> list[str]:
+    return sorted(texts, key=lambda text: (-len(text), text))
+
+
+def _sample(texts: Iterable[str]) -> list[str]:
+    """A few texts from the longest to the shortest. The longest shows a change in how much of a text a model reads."""
+    ordered = _longest_first(texts)
+    places = np.linspace(0, len(ordered) - 1, min(len(ordered), _CHECKED_TEXTS), dtype=int)
+    return [ordered[place] for place in places]
+
+
+def _reproduces(encoder: Any, vectors: Mapping[str, np.ndarray]) -> bool:
+    """Whether the model gives a sample of the texts these same vectors, apart from rounding."""
+    texts = _sample(vectors)
+    now, before = _encode(encoder, texts), np.stack([vectors[text] for text in texts])
+    if now.shape != before.shape:
+        return False
+    return bool((np.linalg.norm(now - before, axis=1) <= _TOLERANCE * np.linalg.norm(before, axis=1)).all())
+
+
+def _key(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def _cached(encoder: Any, texts: Iterable[str], folders: Sequence[Path]) -> dict[str, np.ndarray]:
+    """The stored vectors of these texts, from those files that the model reproduces."""
+    missing, found = {_key(text): text for text in texts}, dict[str, np.ndarray]()
+    for path in (path for folder in folders for path in sorted(folder.glob("*.npz"))):
+        with suppress(DamagedFileError):  # its texts are encoded again
+            meta, arrays = read_archive(path, "embeddings")
+            rows = zip(meta["keys"], arrays["vectors"], strict=True)
+            own = {missing[key]: vector for key, vector in rows if key in missing}
+            if own and _reproduces(encoder, own):
+                found |= own
+                missing = {key: text for key, text in missing.items() if text not in own}
+    return found
+
+
+def _store(texts: Sequence[str], vectors: np.ndarray, folders: Sequence[Path]) -> None:
+    """Write one file into the last of the folders that can be written. Its name differs between revisions."""
+    keys = list(map(_key, texts))
+    name = f"{digest([keys, vectors[0].tolist()])}.npz"
+    for folder in reversed(folders):
+        try:
+            return write_archive(folder / name, "embeddings", {"keys": keys}, {"vectors": vectors})
+        except OSError as error:
+            if folder == folders[0]:
+                raise
+            print(f"The embeddings cannot be shared with other runs: {error}", file=sys.stderr)
+    return None
+
+
 def embed(model: str, texts: Sequence[str], caches: Sequence[Path] = ()) -> np.ndarray:
     """(texts, dimensions), with zeros for an empty text.
 
-    A text that is in one of the folders `caches` is not encoded again. The others are added to the first folder, a file
-    at a time, so that an interrupted call loses little.
+    `caches` are folders of stored vectors, of which the last is the one that all runs share. A text that is in one of
+    them is not encoded again. The others are added a file at a time, so that an interrupted call loses little.
     """
-    name = digest(folder_hash(Path(model)) if Path(model).is_absolute() else model)
-    keys = {text: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32] for text in [_PROBE, *texts] if text}
-    wanted, known = set(keys.values()), dict[str, np.ndarray]()
-    for path in (path for cache in caches for path in sorted(cache.glob(f"{name}/*.npz"))):
-        meta, arrays = read_archive(path, "embeddings")
-        known |= {key: vector for key, vector in zip(meta["keys"], arrays["vectors"], strict=True) if key in wanted}
-    # A batch is padded to its longest text.
-    if missing := sorted((text for text, key in keys.items() if key not in known), key=lambda text: (-len(text), text)):
-        encoder = load_model(model)
+    encoder, wanted = load_model(model), {text for text in [_PROBE, *texts] if text}
+    folders = [cache / _cache_name(model) for cache in caches]
+    known = _cached(encoder, wanted, folders)
+    if missing := _longest_first(wanted - known.keys()):  # a batch is padded to its longest text
         with tqdm(desc="Embedding", total=len(missing), unit="text", mininterval=1) as bar:
             for some in _pieces(missing, _TEXTS_PER_FILE):
-                vectors = []
+                vectors: list[np.ndarray] = []
                 for step in _pieces(some, _TEXTS_PER_STEP):
-                    vectors += list(encoder.encode(step, show_progress_bar=False).astype(np.float32))
+                    vectors += list(_encode(encoder, step))
                     bar.update(len(step))
-                own = [keys[text] for text in some]
-                known |= zip(own, vectors, strict=True)
-                for cache in caches[:1]:
-                    path = cache / name / f"{digest(own)}.npz"
-                    write_archive(path, "embeddings", {"keys": own}, {"vectors": np.stack(vectors)})
-    empty = np.zeros_like(known[keys[_PROBE]])
-    return np.stack([known[keys[text]] if text else empty for text in texts])
+                known |= zip(some, vectors, strict=True)
+                _store(some, np.stack(vectors), folders)
+    empty = np.zeros_like(known[_PROBE])
+    return np.stack([known[text] if text else empty for text in texts])
 
 
 def _pieces(texts: list[str], size: int) -> list[list[str]]:
@@ -83,8 +149,16 @@ class Sentences:
         return [f"embedding[{dimension}]" for dimension in range(len(self.probe))]
 
     def transform(self, attributes: Attributes) -> np.ndarray:
-        vectors = embed(self.model, [_PROBE, *attributes.texts], self.caches)
-        same_size = len(vectors[0]) == len(self.probe)
-        if not same_size or np.linalg.norm(vectors[0] - self.probe) > 1e-3 * np.linalg.norm(self.probe):
-            raise BenchError(f"the model {self.model} has changed since the data was prepared: it gives other vectors")
-        return vectors[1:]
+        self._require({_PROBE: np.array(self.probe)})
+        return embed(self.model, attributes.texts, self.caches)
+
+    def require_same_model(self, texts: Sequence[str], vector_of: Callable[[int], np.ndarray]) -> None:
+        """Refuse a model that no longer gives the data's `texts` their vectors. `vector_of` takes a text's index."""
+        self._require({text: vector_of(texts.index(text)) for text in _sample(filter(None, texts))})
+
+    def _require(self, vectors: Mapping[str, np.ndarray]) -> None:
+        if not _reproduces(load_model(self.model), vectors):
+            raise BenchError(
+                f"the model {self.model} has changed since the data was prepared: it gives other vectors. "
+                "Restore its earlier revision, or train again with `bench run`."
+            )

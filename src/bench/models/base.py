@@ -21,6 +21,11 @@ Scorer = Callable[[Tensor], Tensor]
 _ASSUMED_SPEED_UP = 5
 
 
+def isolated(scorer: Scorer) -> Scorer:
+    """Wrap a scorer so that it shares no memory with its caller. It may then change its queries or reuse its scores."""
+    return lambda queries: scorer(queries.clone()).clone()
+
+
 @dataclass(frozen=True)
 class Stage:
     """One phase of training."""
@@ -117,7 +122,7 @@ class Model(nn.Module):
         self.config, self.data = config, data
         self.user_ids = constant(torch.arange(data.n_users))
         self.target_ids = constant(torch.arange(data.n_targets))
-        self.warm = constant(data.warm)
+        self.warm = constant(data.warm.copy())
         if self.backbone:
             self.user_factors: Tensor = nn.Buffer(torch.zeros(data.n_users, config.embedding_size))
             self.target_factors: Tensor = nn.Buffer(torch.zeros(data.n_targets, config.embedding_size))
@@ -168,14 +173,16 @@ class Model(nn.Module):
         """
         if self.data.ranks_targets:
             return score_targets
-        place = torch.where(self.warm, self.warm.cumsum(0), (~self.warm).cumsum(0)) - 1
+        is_warm = self.warm.clone()
+        place = torch.where(is_warm, is_warm.cumsum(0), (~is_warm).cumsum(0)) - 1
 
         @cache
         def table(warm: bool) -> Tensor:
-            return torch.cat([score_targets(users)[:, self.warm == warm] for users in self.user_ids.split(256)]).T
+            chunks = torch.arange(self.data.n_users, device=is_warm.device).split(256)
+            return torch.cat([score_targets(users)[:, is_warm == warm] for users in chunks]).T
 
         return lambda ids: torch.stack(
-            [table(warm)[row] for warm, row in zip(self.warm[ids].tolist(), place[ids].tolist(), strict=True)]
+            [table(warm)[row] for warm, row in zip(is_warm[ids].tolist(), place[ids].tolist(), strict=True)]
         )
 
 

@@ -1,8 +1,10 @@
 """One run: build a model, fit it or go on fitting it, evaluate it, and say what happened in a record."""
 
+import glob
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from bench.data.matrices import matrix_digest
 from bench.data.spec import SplitSpec
 from bench.data.split import Split, TrainingData
 from bench.errors import NonFiniteError
@@ -27,7 +30,7 @@ from bench.runs.seeding import seeded
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors, write_tensors
 from bench.schema import keyed_values
-from bench.storage import DamagedFileError, digest
+from bench.storage import DamagedFileError, digest, discard, sweep
 from bench.tuning.pruner import Pruner
 
 LOCK = ".lease"
@@ -58,20 +61,30 @@ class Source(NamedTuple):
 
 
 def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int) -> Model:
-    """Built on the CPU, so that a seed gives the same starting weights on every device."""
-    config = entry.model.Config.parse(dict(settings), f"settings of {entry.name}")
+    """Build a model on the CPU, so that a seed gives the same starting weights on every device.
+
+    The model gets its own copies of the settings and the data, and may change them. Read-only arrays would not protect
+    the originals, because a tensor that shares an array's memory ignores that flag. Whatever evaluates or serves the
+    model must therefore read `data`, and never `model.data`.
+    """
+    config = entry.model.Config.parse(deepcopy(dict(settings)), f"settings of {entry.name}")
     if issubclass(entry.model, Backbone):  # its key names no direction
         data = replace(data, ranks_targets=True)
     with seeded(torch.device("cpu"), seed, "build"):
-        return entry.model(config, data)
+        return entry.model(config, deepcopy(data))
 
 
 @contextmanager
-def own_folder(folder: Path) -> Iterator[None]:
-    """Hold a run's folder against other processes, and clear away what a killed one left half written."""
+def own_folder(folder: Path, *results: Path) -> Iterator[None]:
+    """Hold a run's folder against other processes, and clear away what a killed one left half written.
+
+    `results` are the files outside the folder that only its holder writes.
+    """
     with hold(folder / LOCK):
-        for scratch in folder.glob(".*.safetensors.*.part"):
-            scratch.unlink()
+        for pattern in ("*.safetensors", "*.npz"):
+            sweep(folder, pattern)
+        for path in results:
+            sweep(path.parent, glob.escape(path.name))
         yield
 
 
@@ -94,7 +107,7 @@ class Run:
         data, validation = self.split.training(self.task.ranks_targets), self.split.held_out("validation")
         return Selector(self.task, data, validation, caps_weights=self.split.caps_weights)
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Of the fit: all that decides the weights, and nothing of how they are evaluated."""
         backbone = self.pretrained and self.pretrained.identity
@@ -106,7 +119,10 @@ class Run:
         ]
         selection = self.selector.measure if self.entry.model.fits_on_validation() else None
         task = [] if issubclass(self.entry.model, Backbone) else self.task.fit_identity(selection)
-        return digest([PROTOCOL_REVISION, model, self.spec.key, self.split.digest, self.seed, *task])
+        # The split's digest leaves out sentence embeddings, but weights only fit the vectors that they were trained on.
+        content = self.split.dataset.content
+        vectors = [matrix_digest({"values": content.values})] if content.encoder and content.encoder.embedded else []
+        return digest([PROTOCOL_REVISION, model, self.spec.key, self.split.digest, self.seed, *task, *vectors])
 
     def _trainer(self, pruner: Pruner | None = None) -> Trainer:
         model = build_model(self.entry, self.settings, self.selector.data, self.seed).to(self.device)
@@ -115,7 +131,7 @@ class Run:
 
     def discard_checkpoint(self) -> None:
         """To be called once the result is stored."""
-        (self.folder / CHECKPOINT).unlink(missing_ok=True)
+        discard(self.folder / CHECKPOINT)
 
     def pretrain(self) -> Pretrained:
         trainer = self._trainer()
@@ -148,7 +164,7 @@ class Run:
             with torch.no_grad(), seeded(self.device, self.seed, "score"):
                 for part, scorer in [("validation", model.validation_scorer), *[("test", model.scorer)] * test]:
                     held_out = self.split.held_out(part)
-                    evaluations[part] = evaluate(scorer(), model.data, held_out, self.task, self.device)
+                    evaluations[part] = evaluate(scorer(), self.selector.data, held_out, self.task, self.device)
         except NonFiniteError as error:
             return self._diverged(trainer, error)
         record, judged = self._record(trainer), measure == self.selector.measure
@@ -194,7 +210,7 @@ class Run:
         )
 
     def _diverged(self, trainer: Trainer, error: NonFiniteError) -> Record:
-        (self.folder / WEIGHTS).unlink(missing_ok=True)
+        discard(self.folder / WEIGHTS)
         where = f"with seed {self.seed} at epoch {trainer.progress.epoch}"
         return replace(self._record(trainer), divergence=f"{self.entry.name} diverged {where}: {error}")
 
@@ -209,6 +225,7 @@ class Run:
         try:
             meta, weights = read_tensors(folder / WEIGHTS, "weights")
         except DamagedFileError:
+            print(f"{folder / WEIGHTS} is damaged, and is not used.", file=sys.stderr)
             return None
         if meta["identity"] != self.identity:
             return None

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,16 +24,23 @@ from bench.tuning.sampler import best_trial, final_value, suggest
 
 
 def execute(
-    job: Job, store: Store, choice: DeviceChoice = "auto", jobs_per_gpu: int = 1, *, replace_result: bool = False
+    job: Job,
+    store: Store,
+    choice: DeviceChoice = "auto",
+    jobs_per_gpu: int = 1,
+    *,
+    replace_result: bool = False,
+    on_start: Callable[[], None] = lambda: None,
 ) -> None:
     """Write the job's record, or a backbone's factors. A run that diverges is finished too: its record says so.
 
     A result that is there, perhaps by another study since this one was planned, stays unless `replace_result` is set.
+    `on_start` is called once the job has its folder and its device, and so has no more waiting to do.
     """
     split = store.load_split(job.split)
     store.check_against_audit(job.split, split)
     folder = store.folder(job)
-    with own_folder(folder):
+    with own_folder(folder, store.factors(job) if job.role == "backbone" else store.own_record(job)):
         if store.result(job).exists() and not replace_result:
             return
         print(f"Starting {job.key}", file=sys.stderr, flush=True)
@@ -44,6 +51,7 @@ def execute(
         pretrained = Pretrained.load(store.factors(job.backbone)) if job.backbone else None
         with take_device(choice if entry.model.uses_gpu else "cpu", jobs_per_gpu) as device:
             print(f"Device: {device_name(device)}", file=sys.stderr, flush=True)
+            on_start()
             trials = _trials(job, store)
             config = entry.model.Config.parse(_settings(job, trials), f"settings of {entry.name}")
             run = Run(

@@ -38,7 +38,7 @@ def extend(run: StoredRun, sources: Sequence[Any]) -> Extended:
     """`sources` are files or data frames that are shaped like the data's content."""
     if reason := run.model.no_new_targets:
         raise _cannot(run, reason)
-    old = run.model.data
+    old = run.data
     ids, attributes = read_new_rows(sources, run.split.dataset)
     content = _with_rows(old.content, attributes)
     new = np.arange(old.n_targets, old.n_targets + len(ids))
@@ -68,6 +68,7 @@ def _cannot(run: StoredRun, reason: str) -> BenchError:
 
 def _with_rows(content: Content, attributes: Attributes) -> Content:
     raw, encoder = content.source()
+    encoder.require_same_model(raw, content.values)
     values = encode(encoder.coders, attributes)
     tfidf, dense = encoder.transform(values)
     unknown = raw.take([-1] * attributes.size).columns
@@ -88,7 +89,7 @@ def _taken(content: Content, rows: np.ndarray) -> Content:
 
 def _with_weights(run: StoredRun, data: TrainingData) -> Model:
     """Where a tensor has a row for each target, the added targets keep the rows that the model starts with."""
-    model, added = build(run.spec, run.entry, data, run.seed), data.n_targets - run.model.data.n_targets
+    model, added = build(run.spec, run.entry, data, run.seed), data.n_targets - run.data.n_targets
     state = model.state_dict()
     for name, stored in run.model.state_dict().items():
         if any(now - before not in (0, added) for now, before in zip(state[name].shape, stored.shape, strict=True)):

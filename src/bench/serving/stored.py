@@ -1,6 +1,7 @@
 """A trained run, as its folder holds it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import torch
 from bench.data.dataset import Dataset
 from bench.data.split import Split, TrainingData
 from bench.evaluation.task import Task
-from bench.models.base import Model, Scorer
+from bench.models.base import Model, Scorer, isolated
 from bench.models.registry import Entry
 from bench.runs.job import ModelSpec
 from bench.runs.run import build_model
@@ -54,6 +55,11 @@ class StoredRun:
         model.load_state_dict(weights)
         return cls(folder, meta, spec, entry, split, task, model.eval())
 
+    @cached_property
+    def data(self) -> TrainingData:
+        """The run's training data. The model has a copy of its own, which it may have changed."""
+        return self.split.training(self.task.ranks_targets)
+
     @property
     def seed(self) -> int:
         return int(self.meta["seed"])
@@ -66,4 +72,4 @@ class StoredRun:
     def scorer(self, model: Model | None = None) -> Scorer:
         """Of the run's model, or of one with its weights."""
         with torch.no_grad(), seeded(CPU, self.seed, "score"):
-            return torch.no_grad()((self.model if model is None else model).scorer())
+            return torch.no_grad()(isolated((self.model if model is None else model).scorer()))

@@ -17,7 +17,7 @@ from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.ranking import rank
 from bench.evaluation.selection import Selector
 from bench.evaluation.task import Selection, Task, TaskChoices, other_side
-from bench.models.base import Backbone, Factors, Model, Scorer
+from bench.models.base import Backbone, Factors, Model, Scorer, isolated
 from bench.models.registry import Entry, Registry
 from bench.runs.checkpoint import Checkpoint
 from bench.runs.loop import Trainer
@@ -75,9 +75,10 @@ def fit_on_demo(
 
 @torch.no_grad()
 def all_scores(model: Model, batch_size: int | None = None) -> Tensor:
-    queries = model.user_ids if model.data.ranks_targets else model.target_ids
+    count = len(model.user_ids if model.data.ranks_targets else model.target_ids)
+    queries = torch.arange(count, device=model.warm.device)
     with seeded(_CPU, 0, "score"):
-        scorer = model.scorer()
+        scorer = isolated(model.scorer())
         return torch.cat([scorer(some) for some in queries.split(batch_size or len(queries))])
 
 
@@ -94,7 +95,8 @@ def contract_faults(entry: Entry, task: Task, overrides: Mapping[str, Any] | Non
         faults["seed"] = "the same seed gives other scores"
     if torch.equal(scores, all_scores(other)) != entry.model.deterministic:
         faults["deterministic"] = f"`deterministic` is {entry.model.deterministic}, which a second seed contradicts"
-    reloaded = build_model(entry, model.config.model_dump(mode="json"), model.data, 2)
+    data = demo_split(task.kind)[1].training(task.ranks_targets)
+    reloaded = build_model(entry, model.config.model_dump(mode="json"), data, 2)
     reloaded.load_state_dict(model.state_dict())
     if not torch.equal(scores, all_scores(reloaded.eval())):
         faults["reload"] = "reloading the state_dict changes the scores"
@@ -124,7 +126,8 @@ def serves(entry: Entry, task: Task, overrides: Mapping[str, Any] | None = None)
     """False for a model whose scorer ignores `data.ranks_targets`, and does not fit this direction."""
     try:
         model = fit_on_demo(entry, task.kind, 0, overrides, task=task).model
-        return all_scores(model).shape == model.data.by_query(model.data.pairs).shape
+        data = demo_split(task.kind)[1].training(task.ranks_targets)
+        return all_scores(model).shape == data.by_query(data.pairs).shape
     except NonFiniteError:
         return True
     except (BenchError, IndexError, RuntimeError):

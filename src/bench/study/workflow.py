@@ -85,6 +85,11 @@ class Workflow:
         """At ten texts a second. A job that is slower goes on from the embeddings that it has stored."""
         return 30 + rough_size(dataset).targets // 600
 
+    @classmethod
+    def preparation_memory(cls, dataset: DatasetSpec) -> int:
+        """For the jobs that read a data set's files, and load its sentence model if it has one."""
+        return cls.data_memory(dataset) + (4000 if dataset.config.embeddings else 0)
+
     @staticmethod
     def data_memory(dataset: DatasetSpec) -> int:
         return min(2000 + rough_size(dataset).pairs // 1000, 64_000)
