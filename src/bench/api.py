@@ -17,14 +17,16 @@ from bench.errors import BenchError, unknown
 from bench.evaluation.ranking import rank as rank_held_out
 from bench.evaluation.task import Task, TaskChoices, View
 from bench.models.base import Model
+from bench.outputs import Inputs
 from bench.runs.devices import DeviceChoice, take_device
 from bench.runs.record import Part
 from bench.runs.seeding import seeded
 from bench.runs.store import STORE
 from bench.serving.recommend import recommend
-from bench.serving.refit import refit
+from bench.serving.refit import refit, refit_warnings
 from bench.serving.stored import CPU, StoredRun
-from bench.study.options import split_spec, task_for
+from bench.study.config import Study, load_study
+from bench.study.options import data_inputs, default_seed, split_spec, task_for
 from bench.study.single_run import plan_run, run_in_folder
 
 #: Rows that are shaped like a data set's content.
@@ -37,6 +39,8 @@ class Data:
 
     _spec: SplitSpec
     _split: Split
+    _study: Study | None
+    _inputs: Inputs
 
     @property
     def name(self) -> str:
@@ -47,14 +51,20 @@ def load_data(
     dataset: str | Path,
     *,
     split: SplitMethod | None = None,
-    split_seed: int = 0,
+    split_seed: int | None = None,
     holdout: Holdout | None = None,
     study: str | Path | None = None,
     downloads: str | Path = STORE / "raw",
 ) -> Data:
-    """Read and split a data set, given by name or as a folder. `study` is a study whose `data` and `sources` apply."""
-    spec = split_spec(str(dataset), split, split_seed, holdout, str(study) if study else None)
-    return Data(spec, load_split(spec, Path(downloads)).prove())
+    """Read and split a data set, given by name or as a folder.
+
+    With `study`, the data and the default split are the study's, and `train` takes its settings, tuning and task.
+    """
+    reference = str(study) if study else None
+    config = load_study(reference) if reference else None
+    spec = split_spec(str(dataset), split, split_seed, holdout, config)
+    inputs = data_inputs(spec, reference, Path(downloads))
+    return Data(spec, load_split(spec, Path(downloads)).prove(), config, inputs)
 
 
 def train(
@@ -62,17 +72,26 @@ def train(
     model: str,
     *,
     out: str | Path,
-    seed: int = 0,
+    seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     plugins: Sequence[str | Path] = (),
     device: DeviceChoice = "auto",
     rank: Kind | None = None,
     select: Mapping[str, Any] | None = None,
+    untuned: bool = False,
+    overwrite: bool = False,
 ) -> "TrainedRun":
-    """Train one model into the folder `out`, or go on where an earlier call stopped. No test metric is computed."""
-    task = task_for(data._spec, {"rank": rank, "select": select})
-    job = plan_run(data._spec, task, model, seed, settings or {}, plugins, None, test=False)
-    run_in_folder(job, data._split, Path(out), device)
+    """Train one model into the folder `out`, or go on where an earlier call stopped. No test metric is computed.
+
+    If the data was loaded with a study, the run takes the study's first seed and its tuned settings; `untuned` leaves
+    out the tuning. Otherwise the seed defaults to 0. `overwrite` allows replacing files that are not this run's.
+    """
+    spec, study = data._spec, data._study
+    task = task_for(spec, {"rank": rank, "select": select}, study, model)
+    if seed is None:
+        seed = default_seed(spec, task, study, model) if study else 0
+    job = plan_run(spec, task, model, seed, settings or {}, plugins, study, test=False, untuned=untuned)
+    run_in_folder(job, data._split, data._inputs, Path(out), device, overwrite=overwrite)
     return load_run(out)
 
 
@@ -116,9 +135,10 @@ class TrainedRun:
         task = self._task.model_copy(update={"views": views, "metrics": asked.metrics, "ks": asked.ks})
         for leak in tolerated_leaks(self._split):
             warnings.warn(f"LEAK: {leak}", stacklevel=2)
+        data = self._split.training(task.ranks_targets)
         with torch.no_grad(), take_device("cpu"), seeded(CPU, run.seed, "score"):
             scorer = model.scorer() if part == "test" else model.validation_scorer()
-            ranks = rank_held_out(scorer, model.data, self._split.held_out(part), task.views, CPU, depth=task.depth)
+            ranks = rank_held_out(scorer, data, self._split.held_out(part), task.views, CPU, depth=task.depth)
         rows = [
             (view, metric, k, ranks[view].values(metric, k).mean())
             for view, metric, k in task.measures
@@ -147,11 +167,14 @@ class TrainedRun:
         lists = recommend(
             self._run, k, queries=queries, candidates=candidates, new=sources, rank=rank, held_out=held_out
         )
-        for remark in lists.remarks:
+        for remark in [*refit_warnings(self._run), *lists.remarks]:
             warnings.warn(remark, stacklevel=2)
         return pd.DataFrame(lists.rows, columns=lists.columns)
 
-    def refit(self, out: str | Path, *, device: DeviceChoice = "auto") -> "TrainedRun":
-        """Fit this run's settings on all pairs, for the epochs that validation chose, into the folder `out`."""
-        refit(self._run, Path(out), device)
+    def refit(self, out: str | Path, *, device: DeviceChoice = "auto", overwrite: bool = False) -> "TrainedRun":
+        """Fit this run's settings on all pairs, for the epochs that validation chose, into the folder `out`.
+
+        `overwrite` allows replacing what is not an earlier refit of this model on this data set.
+        """
+        refit(self._run, Path(out), device, overwrite=overwrite)
         return load_run(out)

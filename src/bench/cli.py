@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+import traceback
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +17,7 @@ from bench.errors import BenchError
 
 if TYPE_CHECKING:
     from bench.data.spec import SplitSpec
+    from bench.study.config import Study
     from bench.study.plan import Plan
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -50,17 +52,28 @@ class Listed(StrEnum):
 
 DatasetArgument = Annotated[str, typer.Argument(help="A data set's name, or a folder.")]
 StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, leaderboard, demo, or a study's file.")]
-StudyOption = Annotated[str | None, typer.Option(help="Take data, plug-ins, settings and the task from it.")]
-SplitOption = Annotated[SplitMethod | None, typer.Option(help="Default: the released split, where there is one.")]
-SplitSeedOption = Annotated[int, typer.Option(help="The seed of a random split, or a fold's number.")]
-HoldoutOption = Annotated[Holdout | None, typer.Option(help="What the split holds out. Default: the data set's.")]
-RankOption = Annotated[Listed | None, typer.Option(help="What a list holds. Default: the data set's.")]
+StudyOption = Annotated[
+    str | None, typer.Option(help="Take the data, split, task, plug-ins and tuned settings from it.")
+]
+SplitOption = Annotated[SplitMethod | None, typer.Option(help="Default: the study's, else the data set's.")]
+SplitSeedOption = Annotated[
+    int | None, typer.Option(help="The seed of a random split, or a fold's number. Default: the study's first, else 0.")
+]
+HoldoutOption = Annotated[
+    Holdout | None, typer.Option(help="What the split holds out. Default: the study's, else the data set's.")
+]
+RankOption = Annotated[
+    Listed | None, typer.Option(help="What a list holds. Default: the study's, else the data set's.")
+]
 KOption = Annotated[list[int] | None, typer.Option("--k", "-k", help="A list length to measure at; repeat it.")]
 ConfigOption = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="As Snakemake's --config; repeat it.")
 ]
 RunArgument = Annotated[Path, typer.Argument(help="The folder of a trained run.")]
 MovedPluginOption = Annotated[Path | None, typer.Option(help="The model's file, if it has moved.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that are not this command's own output, but never an input.")
+]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model setting; repeat it.")]
 
 
@@ -77,12 +90,34 @@ def _plan(study: str, config: list[str] | None) -> "Plan":
     return Plan(load_study(study, _assignments(config, of_study=True)))
 
 
+def _study(study: str | None, config: list[str] | None = None) -> "Study | None":
+    from bench.study.config import load_study
+
+    if config and not study:
+        raise BenchError("--config changes a study, so it needs --study")
+    return load_study(study, _assignments(config, of_study=True)) if study else None
+
+
 def _split_spec(
-    dataset: str, split: SplitMethod | None, seed: int, holdout: Holdout | None, study: str | None
+    dataset: str,
+    split: SplitMethod | None,
+    seed: int | None,
+    holdout: Holdout | None,
+    study: "Study | None",
+    model: str = "",
+    rank: Listed | None = None,
 ) -> "SplitSpec":
     from bench.study.options import split_spec
 
-    return split_spec(dataset, split.value if split else None, seed, holdout.value if holdout else None, study)
+    return split_spec(
+        dataset,
+        split.value if split else None,
+        seed,
+        holdout.value if holdout else None,
+        study,
+        model=model,
+        rank=rank.value if rank else None,
+    )
 
 
 def _show_version(asked: bool) -> None:
@@ -103,13 +138,17 @@ def run(
     dataset: DatasetArgument,
     model: str,
     out: Annotated[Path, typer.Option(help="The folder for all of the run's files. The same command resumes it.")],
-    seed: Annotated[int | None, typer.Option(help="Default: 0, or the fold's number.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Default: the fold's number, else the study's first, else 0.")
+    ] = None,
     settings: SetOption = None,
     validation_only: Annotated[bool, typer.Option("--validation-only", help="Compute no test metric.")] = False,
     plugin: Annotated[list[Path] | None, typer.Option(help="A Python file that defines the model.")] = None,
     study: StudyOption = None,
+    config: ConfigOption = None,
+    untuned: Annotated[bool, typer.Option("--untuned", help="With --study: leave out its tuning.")] = False,
     split: SplitOption = None,
-    split_seed: SplitSeedOption = 0,
+    split_seed: SplitSeedOption = None,
     holdout: HoldoutOption = None,
     rank: RankOption = None,
     metric: Annotated[list[str] | None, typer.Option(help="A metric to report; repeat it.")] = None,
@@ -118,6 +157,7 @@ def run(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="The candidates, metric or k that picks the epoch.")
     ] = None,
     device: Device = Device.auto,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Train and evaluate one model, without Snakemake."""
     from bench.data.audit import tolerated_leaks
@@ -125,20 +165,24 @@ def run(
     from bench.data.prepare import load_split
     from bench.runs.devices import keep_freed_memory
     from bench.runs.store import Store
-    from bench.study.options import task_for
-    from bench.study.single_run import plan_run, run_in_folder
+    from bench.study.options import data_inputs, default_seed, task_for
+    from bench.study.single_run import check_folder, plan_run, run_in_folder
 
-    spec = _split_spec(dataset, split, split_seed, holdout, study)
-    task = task_for(
-        spec, {"rank": rank and rank.value, "metrics": metric, "ks": k, "select": _assignments(select)}, study
+    loaded = _study(study, config)
+    spec = _split_spec(dataset, split, split_seed, holdout, loaded, model, rank)
+    choices = {"rank": rank and rank.value, "metrics": metric, "ks": k, "select": _assignments(select)}
+    task = task_for(spec, choices, loaded, model)
+    seed = default_seed(spec, task, loaded, model) if seed is None else seed
+    job = plan_run(
+        spec, task, model, seed, _assignments(settings), plugin or [], loaded, test=not validation_only, untuned=untuned
     )
-    seed = (spec.seed if spec.method == "folds" else 0) if seed is None else seed
-    job = plan_run(spec, task, model, seed, _assignments(settings), plugin or [], study, test=not validation_only)
+    inputs = data_inputs(spec, study, out / "raw")
+    check_folder(job, inputs, out, overwrite=overwrite)  # before the data is downloaded or read
     data = load_split(spec, out / "raw", Store().raw)
     for line in [*describe_unused(data.dataset.inputs), *(f"{n:,} {what}" for what, n in data.dataset.notes.items())]:
         print(line, file=sys.stderr)
     keep_freed_memory()
-    record = run_in_folder(job, data.prove(), out, device.value)
+    record = run_in_folder(job, data.prove(), inputs, out, device.value, overwrite=overwrite)
     if job.model.fits_on_validation:
         print(f"Selected on validation {record.selected_on} over {record.selected_on.candidates} candidates.")
     print(f"{model} on {spec.dataset.title}, lists of {task.rank}, {'validation' if validation_only else 'test'}:")
@@ -154,7 +198,7 @@ def audit(
     dataset: DatasetArgument,
     study: StudyOption = None,
     split: SplitOption = None,
-    split_seed: SplitSeedOption = 0,
+    split_seed: SplitSeedOption = None,
     holdout: HoldoutOption = None,
 ) -> None:
     """Print the audit of a data set. The exit status is 1 if it finds a leak."""
@@ -162,7 +206,7 @@ def audit(
     from bench.data.prepare import load_split
     from bench.runs.store import Store
 
-    spec = _split_spec(dataset, split, split_seed, holdout, study)
+    spec = _split_spec(dataset, split, split_seed, holdout, _study(study))
     result = audit_split(load_split(spec, Store().raw), spec)
     print(f"{spec.dataset.title}, {spec.label} split\n\n{result.describe()}")
     raise typer.Exit(1 if result.leaks else 0)
@@ -200,9 +244,12 @@ def report(
 ) -> None:
     """Rebuild a study's results and report from the records that exist. Nothing is trained."""
     from bench.report.build import build_all
+    from bench.study.config import study_file
+    from bench.study.protection import protect_study_inputs
     from bench.study.reuse import shortfalls
 
     plan = _plan(study, config)
+    protect_study_inputs(plan, [study_file(study)])
     for sentence in shortfalls(plan):
         print(sentence, file=sys.stderr)
     page = build_all(plan, fetch=fetch)
@@ -241,17 +288,20 @@ def recommend(
     rank: Annotated[Listed | None, typer.Option(help="With --new: what a list holds. Default: as trained.")] = None,
     held_out: Annotated[bool, typer.Option("--held-out", help="As evaluated: leave out training pairs alone.")] = False,
     plugin: MovedPluginOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Write top-K lists with the data's own ids. None holds a pair that the data has."""
+    from bench.serving.protection import check_lists_file
     from bench.serving.recommend import recommend as make_lists
     from bench.serving.recommend import write_lists
+    from bench.serving.refit import refit_warnings
     from bench.serving.stored import StoredRun
 
-    if out and out.resolve() in [path.resolve() for path in new or ()]:
-        raise BenchError(f"{out} holds the new rows, and would be overwritten. Choose another --out.")
     stored, listed = StoredRun.open(run, plugin), rank.value if rank else None
+    if out:
+        check_lists_file(out, stored, new or [], listed, overwrite=overwrite)
     lists = make_lists(stored, k, queries=query, candidates=candidates, new=new or [], rank=listed, held_out=held_out)
-    for remark in lists.remarks:
+    for remark in [*refit_warnings(stored), *lists.remarks]:
         print(remark, file=sys.stderr)
     write_lists(out, lists)
     if out:
@@ -264,6 +314,7 @@ def refit(
     out: Annotated[Path, typer.Option(help="The folder for the model and its data. The same command resumes it.")],
     plugin: MovedPluginOption = None,
     device: Device = Device.auto,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Fit a run's settings on all pairs, for the epochs that validation chose: a model for `bench recommend`."""
     from bench.runs.devices import keep_freed_memory
@@ -271,7 +322,7 @@ def refit(
     from bench.serving.stored import StoredRun
 
     keep_freed_memory()
-    refit_run(StoredRun.open(run, plugin), out, device.value)
+    refit_run(StoredRun.open(run, plugin), out, device.value, overwrite=overwrite)
     print(out)
 
 
@@ -281,20 +332,21 @@ def export(
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     study: StudyOption = None,
     split: SplitOption = None,
-    split_seed: SplitSeedOption = 0,
+    split_seed: SplitSeedOption = None,
     holdout: HoldoutOption = None,
     rank: RankOption = None,
     k: KOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Export a split as CSV files, for a model in another framework."""
-    from bench.data.prepare import load_split
-    from bench.evaluation.lists import export_split
+    from bench.evaluation.export import export as export_data
     from bench.runs.store import Store
-    from bench.study.options import task_for
+    from bench.study.options import data_inputs, task_for
 
-    spec = _split_spec(dataset, split, split_seed, holdout, study)
-    task = task_for(spec, {"rank": rank and rank.value, "ks": k}, study)
-    export_split(load_split(spec, Store().raw).prove(), task, out)
+    loaded = _study(study)
+    spec = _split_spec(dataset, split, split_seed, holdout, loaded, rank=rank)
+    task = task_for(spec, {"rank": rank and rank.value, "ks": k}, loaded)
+    export_data(spec, task, Store().raw, data_inputs(spec, study, Store().raw), out, overwrite=overwrite)
     print(out)
 
 
@@ -333,10 +385,21 @@ def check(
 
 
 def main() -> None:
+    """The exit status 1 is kept for what `audit` and `check` find. Every failure ends with 2."""
     # With torch loaded, collecting garbage at exit is a fifth of a short job.
     atexit.register(gc.freeze)
     try:
         app(prog_name="bench")
     except (BenchError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(2)
+    except SystemExit as stop:
+        # Typer itself exits with 1 on a closed pipe or at the end of input, and a plug-in may call `sys.exit`.
+        if isinstance(stop.code, str):
+            print(f"Error: {stop.code}", file=sys.stderr)
+        elif stop.code != 1 or isinstance(stop.__context__, typer.Exit):
+            raise
         sys.exit(2)

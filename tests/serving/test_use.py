@@ -87,7 +87,7 @@ def test_a_refit_runs_the_kept_epochs_and_spares_an_evaluated_run():
     assert [(entry["epoch"], "validation" in entry) for entry in history] == [
         (n + 1, False) for n in range(record.kept_epoch)
     ]
-    with pytest.raises(BenchError, match="holds an evaluated run"):
+    with pytest.raises(BenchError, match="the input"):
         run.refit("run")
     assert Path("run/weights.safetensors").read_bytes() == before
 

@@ -2,10 +2,11 @@
 
 import csv
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,9 @@ from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import rank, view_candidates
 from bench.evaluation.task import Task, other_side
-from bench.storage import atomic, stamp, write_text
+from bench.storage import atomic, file_hash, stamp, write_text
+
+EXPORT_HEADER = "split.json"
 
 
 class Side(NamedTuple):
@@ -56,8 +59,30 @@ def _test_view(split: Split, data: TrainingData, view: str) -> tuple[np.ndarray,
     return np.flatnonzero(row_counts(data.by_query(split.test)[:, allowed])), allowed
 
 
-def export_split(split: Split, task: Task, folder: Path) -> None:
-    """What another framework needs to train and to make lists. The test pairs stay here."""
+def export_split(split: Split, task: Task, folder: Path, about: Mapping[str, Any] | None = None) -> None:
+    """Write what another framework needs to train and to make lists. The test pairs stay here.
+
+    `split.json` gets the entries of `about`, and the hash of every other file.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    # The tables get their names only once all are written, so an interrupted export leaves an earlier one whole.
+    with TemporaryDirectory(dir=folder, prefix=".export-") as scratch:
+        _export_tables(split, task, Path(scratch))
+        hashes = {path.name: file_hash(path) for path in sorted(Path(scratch).iterdir())}
+        meta = {"digest": split.digest, "rank": task.rank, "list_length": task.list_length, "files": hashes}
+        write_text(folder / EXPORT_HEADER, stamp("export", {**(about or {}), **meta}) + "\n")
+        for name in hashes:
+            Path(scratch, name).replace(folder / name)
+
+
+def exported_names(task: Task) -> list[str]:
+    """The files that an export for this task may have."""
+    tables = ["train", "validation", "content", "vocabulary", "user_ids", "targets", "user_features"]
+    tables += [f"{side}-{view}" for view in task.views for side in ("queries", "candidates")]
+    return [*(f"{name}.csv" for name in [*tables, "validation-candidates"]), EXPORT_HEADER]
+
+
+def _export_tables(split: Split, task: Task, folder: Path) -> None:
     (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
     for name in ("train", "validation"):
         pairs = zip(*data.by_query(split.parts[name]).nonzero(), strict=True)
@@ -83,8 +108,6 @@ def export_split(split: Split, task: Task, folder: Path) -> None:
         listed["validation-candidates"] = candidate, np.flatnonzero(allowed)
     for name, (side, ids) in listed.items():
         write_rows(folder / f"{name}.csv", [side.name], ([side.ids[index]] for index in ids))
-    about = {"digest": split.digest, "rank": task.rank, "list_length": task.list_length}
-    write_text(folder / "split.json", stamp("export", about) + "\n")
 
 
 def _export_raw_content(data: TrainingData, folder: Path) -> None:

@@ -18,20 +18,34 @@ from bench.models.base import Backbone, Factors, Stage
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint
 from bench.runs.devices import DeviceChoice, take_device
 from bench.runs.loop import Trainer
+from bench.runs.ownership import (
+    ALL_PAIRS,
+    MANIFEST,
+    Encoding,
+    Manifest,
+    Subject,
+    check_run_folder,
+    own_results,
+    stored_header,
+)
 from bench.runs.run import own_folder
 from bench.runs.store import WEIGHTS
-from bench.runs.tensorfile import read_meta, write_tensors
+from bench.runs.tensorfile import write_tensors
+from bench.serving.encoders import encode_again
+from bench.serving.protection import run_inputs, source_inputs
 from bench.serving.stored import StoredRun, build
-from bench.storage import digest
+from bench.storage import digest, file_hash
+
+#: Raised whenever a change to this file moves the refitted model, so that a stored one is fitted anew.
+REFIT_REVISION = 2
 
 
 def chosen_epochs(stages: Sequence[Stage], progress: Mapping[str, Any]) -> list[int]:
     """For each stage, the epoch whose weights the run went on with."""
     history, epochs = list(progress["history"]), []
     for stage in stages:
-        length = next((n for n, entry in enumerate(history) if n and entry["epoch"] == 1), len(history)) * bool(
-            stage.epochs
-        )
+        next_stage = next((n for n, entry in enumerate(history) if n and entry["epoch"] == 1), len(history))
+        length = next_stage if stage.epochs else 0
         own, history = history[:length], history[length:]
         judged = [entry for entry in own if "validation" in entry and stage.keep == "best"]
         # As in training: the first of the best, but the latest while validation stays at zero.
@@ -40,23 +54,28 @@ def chosen_epochs(stages: Sequence[Stage], progress: Mapping[str, Any]) -> list[
     return epochs
 
 
-def refit(run: StoredRun, out: Path, choice: DeviceChoice) -> None:
+def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool = False) -> None:
     """Write the model and its data into `out`, or go on where an earlier call stopped."""
     if run.is_refitted:
         raise BenchError(f"{run.folder} is fitted on all pairs already")
-    stored = read_meta(out / WEIGHTS, "weights") if (out / WEIGHTS).exists() else None
-    if (stored and "refit_of" not in stored) or (out / "record.npz").exists():
-        raise BenchError(f"{out} holds an evaluated run, whose weights would be lost. Choose another folder.")
-    split = _on_all_pairs(run.split)
-    data, identity = split.training(run.task.ranks_targets), digest(["refit", run.meta["identity"], split.digest])
-    if stored and stored["identity"] == identity:
+    subject = Subject.of_weights(run.meta)._replace(split=ALL_PAIRS, seed=None)
+    evaluation = own_results(out)
+    check_run_folder(out, subject, [WEIGHTS, CHECKPOINT, MANIFEST, *evaluation], run_inputs(run), overwrite=overwrite)
+    manifest, prepared = Manifest.load(run.folder), run.folder / run.meta["dataset"]
+    encoding = manifest.encodings.get(prepared.stem) if manifest else None
+    identity = digest(["refit", REFIT_REVISION, run.meta["identity"], file_hash(prepared)])
+    stored = stored_header(out)
+    if stored.get("identity") == identity:
         return
+    split = _on_all_pairs(run.split, encoding)
+    data = split.training(run.task.ranks_targets)
     model = build(run.spec, run.entry, data, run.seed)
     epochs = chosen_epochs(run.model.stages(), run.meta["progress"])
     files = {"dataset": out / "datasets" / f"{identity}.npz", "split": out / "splits" / f"{identity}.npz"}
-    schedule = f", for {' + '.join(map(str, epochs))} epoch(s)" * bool(epochs)
+    schedule = f", for {' + '.join(map(str, epochs))} epoch(s)" if epochs else ""
     print(f"Fitting {run.spec.name} on all {data.pairs.nnz:,} pairs{schedule}.", file=sys.stderr)
     with own_folder(out):
+        Manifest(subject=subject, inputs=source_inputs(run)).save(out)
         split.dataset.save(files["dataset"])
         split.save(files["split"])
         factors = _factors(run, split, choice)
@@ -67,21 +86,35 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice) -> None:
             progress = trainer.fit(factors)
         meta = run.meta | {name: os.path.relpath(path, out) for name, path in files.items()}
         meta |= {"model": run.spec.model_dump(mode="json"), "progress": asdict(progress)}
-        write_tensors(
-            out / WEIGHTS,
-            "weights",
-            meta | {"identity": identity, "refit_of": run.meta["identity"]},
-            model.state_dict(),
-        )
+        meta |= {"identity": identity, "refit_of": run.meta["identity"], "refit_revision": REFIT_REVISION}
+        write_tensors(out / WEIGHTS, "weights", meta | {"dataset_name": subject.dataset}, model.state_dict())
+        for name in evaluation:  # the results of the run that `overwrite` replaces
+            (out / name).unlink()
         (out / CHECKPOINT).unlink(missing_ok=True)
-        if stored:  # the data of the model that this one replaces
+        if "refit_of" in stored:  # the data of the model that this one replaces
             for path in files.values():
                 path.with_stem(stored["identity"]).unlink(missing_ok=True)
 
 
-def _on_all_pairs(split: Split) -> Split:
-    """Users whom a split by time left out come back. The encoders stay as they are."""
+def refit_warnings(run: StoredRun) -> list[str]:
+    """What a user must know before using a model that an earlier release refitted."""
+    was_split_by_time = any(note.startswith("pairs before ") for note in run.split.dataset.notes)
+    if run.is_refitted and "refit_revision" not in run.meta and was_split_by_time:
+        return [
+            f"{run.folder} was refitted by an earlier release, and does not know the words and categories that came "
+            "after its training period. Repeat `bench refit`."
+        ]
+    return []
+
+
+def _on_all_pairs(split: Split, encoding: Encoding | None) -> Split:
+    """After a split by time, the users that it left out come back, and the encoders are fitted on all content.
+
+    Every other split has fitted them on all content already.
+    """
     dataset, pairs = split.dataset, split.dataset.pairs
+    if dataset.debuts is not None:
+        dataset = encode_again(dataset, encoding)
     if dataset.late_pairs is not None:
         pairs = csr_array(vstack([pairs, dataset.late_pairs], format="csr"))
     owned = dataset.user_items

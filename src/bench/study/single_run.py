@@ -1,6 +1,9 @@
 """One run outside any study, with all of its state in one folder."""
 
+import json
+import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +12,30 @@ from bench.data.split import Split
 from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
+from bench.outputs import Inputs
 from bench.runs.devices import DeviceChoice
 from bench.runs.job import Job
 from bench.runs.metrics_file import ListedRun, write_metrics
-from bench.runs.record import Part, Record
+from bench.runs.ownership import (
+    RUN_FILES,
+    TABLES,
+    Encoding,
+    Manifest,
+    Subject,
+    check_run_folder,
+    own_results,
+    owner_of,
+    plugin_inputs,
+    stored_header,
+    stored_record,
+)
+from bench.runs.record import Record
 from bench.runs.run import own_folder
 from bench.runs.store import RunFolder
 from bench.runs.worker import execute
-from bench.study.config import load_study
+from bench.study.config import Study
 from bench.study.settings import model_spec, resolve, study_registry
+from bench.study.tuned import Tuned, rules_for, tuned_settings
 
 
 def plan_run(
@@ -27,40 +45,77 @@ def plan_run(
     seed: int,
     settings: Mapping[str, Any],
     plugins: Sequence[str | Path],
-    study: str | None,
+    study: Study | None,
     *,
     test: bool,
+    untuned: bool = False,
 ) -> Job:
-    """The one job of a run outside a study. Faults in its names or settings show before any data is read."""
+    """The one job of a run outside a study. Faults in its names or settings show before any data is read.
+
+    With a study, the job has the study's settings and the values that its tuning chose, and the console lists them.
+    `settings` win over both.
+    """
     paths = [str(path) for path in plugins]
-    config = load_study(study) if study else None
     registry = (
-        study_registry(config.model_copy(update={"plugins": [*config.plugins, *paths]})) if config else Registry(paths)
+        study_registry(study.model_copy(update={"plugins": [*study.plugins, *paths]})) if study else Registry(paths)
     )
-    entry, rules = registry.ranked(model), config.settings if config else []
+    entry, rules = registry.ranked(model), rules_for(spec, study)[0] if study else []
     if reason := entry.model.declines(task.kind):
         raise BenchError(f"{model} declines {spec.dataset.name}: {reason}")
-    resolved = resolve(entry, spec.dataset, rules, settings, ranks_targets=task.ranks_targets)
+    tuned = Tuned({}, "The study's tuning is left out.")
+    if study and not untuned:
+        tuned = tuned_settings(study, registry, entry, spec, task, settings)
+    resolved = resolve(entry, spec.dataset, rules, {**tuned.settings, **settings}, ranks_targets=task.ranks_targets)
+    if study:
+        usual = resolve(entry, spec.dataset, [], ranks_targets=task.ranks_targets).settings
+        print(f"{tuned.origin}\nSettings of {model}, on the split {spec.label} with seed {seed}:", file=sys.stderr)
+        sources = {name: "default" if value == usual[name] else "study" for name, value in resolved.settings.items()}
+        sources |= dict.fromkeys(tuned.settings, "tuned") | dict.fromkeys(settings, "given")
+        for name, value in resolved.settings.items():
+            print(f"  {name}={json.dumps(value, ensure_ascii=False)} ({sources[name]})", file=sys.stderr)
     planned = model_spec(registry, entry, spec.dataset, rules, resolved.settings)
     return Job(split=spec, task=task, model=planned, seed=seed, test=test)
 
 
-def run_in_folder(job: Job, split: Split, out: Path, device: DeviceChoice) -> Record:
+def check_folder(job: Job, inputs: Inputs, out: Path, *, overwrite: bool) -> Manifest:
+    """Refuse a folder in which `job` would destroy a file. `inputs` are those of its data. Returns its manifest."""
+    dataset = job.split.dataset
+    manifest = Manifest(
+        subject=Subject(job.model.name, dataset.name, job.split.label, job.seed, job.task.rank),
+        inputs=inputs | plugin_inputs(job.model),
+        encodings={dataset.key: Encoding(text=dataset.config.text, components=dataset.config.components)},
+    )
+    # A run that computes no test metric leaves alone a `metrics.csv` that is no run's.
+    names = [name for name in RUN_FILES if job.test or name != TABLES["test"] or owner_of(out / name)]
+    check_run_folder(out, manifest.subject, names, manifest.inputs, overwrite=overwrite)
+    return manifest
+
+
+def run_in_folder(
+    job: Job, split: Split, inputs: Inputs, out: Path, device: DeviceChoice, *, overwrite: bool = False
+) -> Record:
     """Carry out `job`, with all of its state in `out`."""
     store = RunFolder(out)
+    check_folder(job, inputs, out, overwrite=overwrite)
     with own_folder(out / "datasets"):  # one lock for the whole call; `execute` takes that of `out` itself
+        # Another process may have filled the folder while this one waited.
+        check_folder(job, inputs, out, overwrite=overwrite).save(out)
         split.dataset.save(store.dataset(job.split.dataset))
         split.save(store.split(job.split))
         if job.backbone:
             execute(job.backbone, store, device)
+        earlier, fit, results = stored_record(out), stored_header(out).get("identity"), own_results(out)
         execute(job, store, device, replace_result=True)
         record = Record.load(store.own_record(job))
-        files: dict[Part, Path] = {"validation": out / "validation.csv", "test": out / "metrics.csv"}
-        for part, path in files.items():
+        is_same_fit = not record.divergence and stored_header(out).get("identity") == fit
+        for part, name in TABLES.items():
             if part in record.ranks:
-                write_metrics(path, [ListedRun(record, "main", job.seed, job.task)], part)
-            else:
-                path.unlink(missing_ok=True)
+                write_metrics(out / name, [ListedRun(record, "main", job.seed, job.task)], part)
+            elif earlier and is_same_fit and part in earlier.ranks:  # earlier test results still hold, and stay
+                kept = replace(record, ranks=earlier.ranks | record.ranks, beyond=earlier.beyond | record.beyond)
+                kept.save(store.own_record(job))
+            elif name in results:  # it describes weights that are gone
+                (out / name).unlink()
     if record.divergence:
         raise NonFiniteError(record.divergence)
     return record

@@ -1,0 +1,37 @@
+"""`bench export`: a split as files, in a folder where they destroy nothing."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bench.data.prepare import load_split
+from bench.data.spec import SplitSpec
+from bench.evaluation.lists import EXPORT_HEADER, export_split, exported_names
+from bench.evaluation.task import Task
+from bench.outputs import Inputs, check_outputs
+from bench.storage import file_hash, unstamp
+
+
+def export(spec: SplitSpec, task: Task, downloads: Path, inputs: Inputs, folder: Path, *, overwrite: bool) -> None:
+    """An earlier export of the same data set, split and direction is replaced, unless its files were edited."""
+    subject = {"dataset": spec.dataset.name, "split": spec.label, "rank": task.rank}
+    earlier = _header(folder / EXPORT_HEADER)
+
+    def objection(path: Path) -> str | None:
+        if earlier is None:
+            return "was not written by this command"
+        if others := [f"{key} {earlier[key]}" for key, value in subject.items() if earlier.get(key, value) != value]:
+            return f"belongs to an export with the {' and the '.join(others)}"
+        if path.name != EXPORT_HEADER and "files" in earlier and earlier["files"].get(path.name) != file_hash(path):
+            return "is not as the last export left it"
+        return None
+
+    check_outputs([folder / name for name in exported_names(task)], inputs, objection, overwrite=overwrite)
+    export_split(load_split(spec, downloads).prove(), task, folder, subject)
+
+
+def _header(path: Path) -> dict[str, Any] | None:
+    """None if the file is missing, or is not that of an export."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return unstamp("export", path.read_bytes(), path)
+    return None

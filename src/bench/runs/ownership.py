@@ -1,0 +1,172 @@
+"""Whose run a folder holds, so that `bench run` and `bench refit` replace only their own earlier output."""
+
+import csv
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from bench.data.spec import TextOptions
+from bench.errors import BenchError
+from bench.models.plugins import Plugin
+from bench.outputs import Inputs, check_outputs
+from bench.runs.checkpoint import CHECKPOINT
+from bench.runs.job import ModelSpec
+from bench.runs.metrics_file import COLUMNS
+from bench.runs.record import Part, Record
+from bench.runs.store import WEIGHTS
+from bench.runs.tensorfile import read_meta
+from bench.schema import Schema
+from bench.storage import DamagedFileError, write_text
+
+MANIFEST, RECORD = ".bench-run.json", "record.npz"
+TABLES: dict[Part, str] = {"validation": "validation.csv", "test": "metrics.csv"}
+#: The files at the top of a run's folder.
+RUN_FILES = (WEIGHTS, RECORD, *TABLES.values(), CHECKPOINT, MANIFEST)
+#: What a refitted model has in place of a split's label.
+ALL_PAIRS = "all pairs"
+
+
+class Subject(NamedTuple):
+    """What a run is a run of. Its settings and its data's contents may change, and it is still the same run.
+
+    None stands for what a file does not say.
+    """
+
+    model: str
+    dataset: str | None
+    split: str | None
+    seed: int | None
+    rank: str | None
+
+    @classmethod
+    def of_weights(cls, meta: dict[str, Any]) -> Self:
+        """From the header of the weights, which names the files `<data set>-<key>` and `<data set>-<split>-<key>`."""
+        model, rank = meta["model"]["name"], meta["task"] and meta["task"]["rank"]
+        if "refit_of" in meta:
+            return cls(model, meta.get("dataset_name"), ALL_PAIRS, None, rank)
+        dataset, split = (Path(meta[name]).stem.rpartition("-")[0] for name in ("dataset", "split"))
+        return cls(model, dataset, split.removeprefix(f"{dataset}-"), meta["seed"], rank)
+
+    @classmethod
+    def of_record(cls, record: Record) -> Self:
+        return cls(record.model, record.dataset, record.split, record.seed, record.rank)
+
+    def matches(self, other: Self) -> bool:
+        return all(None in pair or pair[0] == pair[1] for pair in zip(self, other, strict=True))
+
+    def __str__(self) -> str:
+        name = f"{self.model} on {self.dataset}" if self.dataset else self.model
+        lists = f", lists of {self.rank}" if self.rank else ""
+        if self.split == ALL_PAIRS:
+            return f"a refitted model ({name}{lists})"
+        return f"an evaluated run ({name}, split {self.split}, seed {self.seed}{lists})"
+
+
+class Encoding(Schema):
+    """The options of a data set with which its encoders were fitted."""
+
+    text: TextOptions
+    components: int
+
+
+class Manifest(Schema):
+    """What a run's folder is for and what it was made from. It is written before the training starts."""
+
+    version: Literal[1] = 1
+    subject: Subject
+    inputs: Inputs
+    """The user's files. Commands that use the run later protect them too."""
+    encodings: dict[str, Encoding] = {}
+    """By the key of the prepared data."""
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / MANIFEST, self.model_dump_json(indent=1) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self | None:
+        """None if the folder has no readable one. A study's runs have none."""
+        with suppress(FileNotFoundError, ValueError):
+            return cls.model_validate_json((folder / MANIFEST).read_bytes())
+        return None
+
+
+def plugin_inputs(model: ModelSpec) -> Inputs:
+    """The files of the plug-ins that define a model and its backbone."""
+    plugins = [Plugin.read(own.plugin) for own in (model, model.backbone) if own and own.plugin]
+    return Inputs.of(*(file.path for plugin in plugins for file in plugin.files.values() if file.path.is_file()))
+
+
+def check_run_folder(folder: Path, subject: Subject, names: list[str], inputs: Inputs, *, overwrite: bool) -> None:
+    """Refuse to put a run of `subject` into `folder` if one of the files `names` would be lost."""
+
+    def objection(path: Path) -> str | None:
+        if path.name == WEIGHTS and stored_header(path.parent).get("dataset", "").startswith(".."):
+            return "belongs to a study's run"  # only those keep their data outside their folder
+        owner = owner_of(path)
+        if owner is None:
+            return None if path.name == CHECKPOINT and _is_checkpoint(path) else "was not written by this command"
+        return None if owner.matches(subject) else f"belongs to {owner}"
+
+    check_outputs([folder / name for name in names], inputs, objection, overwrite=overwrite)
+
+
+def owner_of(path: Path) -> Subject | None:
+    """The run that wrote one of the `RUN_FILES`, or None if no run did."""
+    part = next((part for part, name in TABLES.items() if name == path.name), None)
+    if part is None:
+        return _stated_owner(path) or _folder_owner(path.parent)
+    # A study's table has the same columns. So a table is a run's only if the record beside it has such results.
+    record = stored_record(path.parent)
+    if record and part not in record.ranks:
+        return None
+    owner = Subject.of_record(record) if record else _stated_owner(path.parent / WEIGHTS)
+    return owner if owner and _lists_only(path, owner) else None
+
+
+def own_results(folder: Path) -> list[str]:
+    """The names of the record and the tables that a run wrote into the folder."""
+    return [name for name in (*TABLES.values(), RECORD) if (folder / name).is_file() and owner_of(folder / name)]
+
+
+def stored_record(folder: Path) -> Record | None:
+    """None if the folder's record is missing or damaged."""
+    with suppress(DamagedFileError):
+        return Record.load(folder / RECORD) if (folder / RECORD).is_file() else None
+    return None
+
+
+def stored_header(folder: Path) -> dict[str, Any]:
+    """The header of the folder's weights. It is empty if they are missing or damaged."""
+    with suppress(DamagedFileError):
+        return read_meta(folder / WEIGHTS, "weights") if (folder / WEIGHTS).is_file() else {}
+    return {}
+
+
+def _lists_only(table: Path, owner: Subject) -> bool:
+    """Whether the file is a table of metrics with rows of this run alone. That of format 1 has no column `rank`."""
+    with suppress(OSError, ValueError, csv.Error), table.open(encoding="utf-8", newline="") as stream:
+        header, *rows = csv.reader(stream)
+        listed = (Subject(model, dataset, split, int(seed), None) for dataset, split, model, _, seed, *_ in rows)
+        return tuple(header) in (COLUMNS, COLUMNS[:-1]) and all(map(owner.matches, listed))
+    return False
+
+
+def _folder_owner(folder: Path) -> Subject | None:
+    return next(filter(None, (_stated_owner(folder / name) for name in (MANIFEST, WEIGHTS, RECORD))), None)
+
+
+def _stated_owner(path: Path) -> Subject | None:
+    """As the file itself says. A checkpoint does not, and a damaged file cannot."""
+    if path.name == WEIGHTS and (meta := stored_header(path.parent)):
+        return Subject.of_weights(meta)
+    if path.name == RECORD and (record := stored_record(path.parent)):
+        return Subject.of_record(record)
+    if path.name == MANIFEST and (manifest := Manifest.load(path.parent)):
+        return manifest.subject
+    return None
+
+
+def _is_checkpoint(path: Path) -> bool:
+    with suppress(BenchError):
+        return bool(read_meta(path, "checkpoint"))
+    return False

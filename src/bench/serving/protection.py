@@ -1,0 +1,56 @@
+"""The files that `bench recommend` and `bench refit` must not destroy."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bench.evaluation.task import other_side
+from bench.outputs import Inputs, check_outputs
+from bench.runs.ownership import RUN_FILES, Manifest, plugin_inputs
+from bench.serving.stored import StoredRun
+
+
+def source_inputs(run: StoredRun) -> Inputs:
+    """The user's files that the run was made from, as far as its folder says."""
+    manifest = Manifest.load(run.folder)
+    return manifest.inputs if manifest else Inputs()
+
+
+def run_inputs(run: StoredRun) -> Inputs:
+    """The run's own files, its plug-ins, and the files that it was made from."""
+    own = [*RUN_FILES, "datasets", "splits", "factors", run.meta["dataset"], run.meta["split"]]
+    return Inputs.of(*(run.folder / name for name in own)) | plugin_inputs(run.spec) | source_inputs(run)
+
+
+def check_lists_file(path: Path, run: StoredRun, new: Sequence[Path], rank: str | None, *, overwrite: bool) -> None:
+    """Refuse a `path` at which the run's lists would destroy a file. Lists with the same columns may be replaced."""
+    kind, other = run.task.kind, other_side(run.task.kind)
+    query, listed = (other, kind) if (rank or run.task.rank) == kind else (kind, other)
+    columns = [query[:-1], "rank", listed[:-1], "score"]
+
+    def objection(existing: Path) -> str | None:
+        return None if _holds_lists(existing, columns) else f"does not hold this command's lists of {listed}"
+
+    inputs = run_inputs(run) | Inputs.of(*new) | _data_in(path.parent, run) | _data_in(path.resolve().parent, run)
+    check_outputs([path], inputs, objection, overwrite=overwrite)
+
+
+def _data_in(folder: Path, run: StoredRun) -> Inputs:
+    """The data's files, if the folder has all of their names. The data may have moved since the run was made."""
+    folder = folder.resolve()
+    files = [folder / entry.file for entry in run.split.dataset.inputs if entry.used and not entry.column]
+    return Inputs(paths=files, data_folders=[folder]) if files and all(map(Path.exists, files)) else Inputs()
+
+
+def _holds_lists(path: Path, columns: list[str]) -> bool:
+    """Whether the file begins exactly as `write_lists` begins one."""
+    if path.suffix.lower() != ".parquet":
+        header = (",".join(f'"{name}"' for name in columns) + "\n").encode()
+        with path.open("rb") as stream:
+            return stream.read(len(header)) == header
+    from pyarrow import parquet
+
+    with suppress(ValueError, OSError):
+        schema = parquet.read_schema(path)
+        return bool(schema.names == columns and not schema.metadata)  # pandas and Spark leave metadata
+    return False

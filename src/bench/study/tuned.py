@@ -1,0 +1,90 @@
+"""The settings that a study's tuning chose, for one run outside the study."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bench.data.spec import SplitSpec
+from bench.errors import BenchError
+from bench.evaluation.task import Task
+from bench.models.registry import Entry, Registry
+from bench.runs.job import Job
+from bench.runs.record import Record
+from bench.runs.store import Store
+from bench.study.config import Rule, Study, Tuning
+from bench.study.options import experiments_on, refers_to, runs_model, unsplit
+from bench.study.search import plan_search, tuning_for
+from bench.study.settings import resolve, study_registry
+from bench.study.tracks import splits_of
+from bench.tuning.sampler import best_trial, final_value
+
+_WITHOUT_TUNING = "To train without the study's tuning, add --untuned (in Python, `untuned=True`)."
+
+
+class Tuned(NamedTuple):
+    settings: dict[str, Any]
+    origin: str
+    """A sentence on where they come from, or on why there are none."""
+
+
+def rules_for(spec: SplitSpec, study: Study) -> tuple[list[Rule], list[Tuning]]:
+    """The study's `settings` and `tuning`, in which the data set has its name even if they give its folder."""
+
+    def named(rule: Rule | Tuning) -> dict[str, list[str]]:
+        return {"datasets": [spec.dataset.name if refers_to(n, spec.dataset, study) else n for n in rule.datasets]}
+
+    settings = [rule.model_copy(update=named(rule)) for rule in study.settings]
+    return settings, [rule.model_copy(update=named(rule)) for rule in study.tuning]
+
+
+def tuned_settings(
+    study: Study, registry: Registry, entry: Entry, spec: SplitSpec, task: Task, overrides: Mapping[str, Any]
+) -> Tuned:
+    """The values of the study's best trial, less those that `overrides` or an ablation set.
+
+    If the study tunes the model and has no finished search for this split and direction, the run is refused.
+    """
+    dataset, (rules, tunings) = unsplit(spec, study), rules_for(spec, study)
+    not_tuned = Tuned({}, f"The study {study.study} does not tune {entry.name} on {dataset.name}.")
+    tuning = tuning_for(entry, dataset, tunings, rules)
+    if tuning is None or entry.name not in study_registry(study).entries:
+        return not_tuned
+    # An ablation shares the search of its base model, so the study may run either of them.
+    names = [own.name for own in registry.entries.values() if _takes_values_of(own, tuning[1])]
+    experiments = [e for e in experiments_on(dataset, study) if any(runs_model(e, name, study) for name in names)]
+    if not experiments:
+        return not_tuned
+    search = plan_search(registry, tuning[1], dataset, rules, tuning[0], ranks_targets=task.ranks_targets)
+    pinned = resolve(entry, dataset, rules, overrides, ranks_targets=task.ranks_targets).pinned
+    if not (searched := [name for name in search.space if name not in pinned]):
+        return Tuned({}, f"Every setting that the study {study.study} tunes is given, so no trial is read.")
+    tracks = [(split, Task.of(split, own)) for own in experiments for split in splits_of(own, dataset)]
+    same = [own for split, own in tracks if (split.key, own.rank) == (spec.key, task.rank)]
+    if not same:
+        others = dict.fromkeys(f"{split.label} (holdout {split.holdout}, rank {own.rank})" for split, own in tracks)
+        raise BenchError(
+            f"the study {study.study} tunes {entry.name} on {', '.join(others)}, and not on {spec.label} (holdout "
+            f"{spec.holdout}, rank {task.rank}). Settings that were chosen there may have seen this run's test pairs. "
+            f"Use the study's split and direction, or add this one to the study and run it. {_WITHOUT_TUNING}"
+        )
+    store = Store(reuse=list(map(Path, study.reuse)))
+    paths = list(map(store.record, Job(split=spec, task=same[0], model=search.model, seed=0, search=search).trials))
+    if (finished := sum(path.exists() for path in paths)) < len(paths):
+        places = " or ".join(map(str, [store.root, *store.reuse]))
+        raise BenchError(
+            f"the study {study.study} tunes {entry.name} on {dataset.name}, but only {finished} of its {len(paths)} "
+            f"trials have a record in {places}. Run the study first in this folder, with `bench reproduce STUDY "
+            f"--cores N`, or name a folder that has its records with `--config reuse=FOLDER`. {_WITHOUT_TUNING}"
+        )
+    trials = list(map(Record.load, paths))
+    best = best_trial(trials)
+    if final_value(trials[best]) < 0:
+        return Tuned({}, f"Every trial of {entry.name} in the study {study.study} diverged, so it chose no settings.")
+    origin = f"The study {study.study} tuned {tuning[1].name} in {len(trials)} trial(s). The best is {paths[best]}."
+    return Tuned({name: trials[best].settings[name] for name in searched if name in trials[best].settings}, origin)
+
+
+def _takes_values_of(entry: Entry, searched: Entry) -> bool:
+    if entry == searched:
+        return True
+    return entry.parent is not None and entry.ablation and _takes_values_of(entry.parent, searched)

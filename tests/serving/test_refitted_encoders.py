@@ -1,0 +1,84 @@
+"""A refitted model has the encoders that the data would have if nothing were held out."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from own_data import bundle_shop, shop, split_of, trained, vectors_for
+
+import bench
+from bench.runs.tensorfile import read_tensors, write_tensors
+
+PAIRS, ITEMS = shop()
+LATE = ["i24", "i27"]
+#: The two late items have their pairs last. They alone have the word "quasar", a brand and a price.
+TIMED = PAIRS.assign(time=1.6e9 + np.random.default_rng(0).permutation(len(PAIRS)) + 1e6 * PAIRS.item.isin(LATE))
+IS_LATE = ITEMS.item.isin(LATE)
+CONTENT = ITEMS.assign(
+    title=ITEMS.title.mask(IS_LATE, "quasar " + ITEMS.item) + np.where(ITEMS.index % 4, " common", ""),
+    brand=np.where(IS_LATE, "Nova", ""),
+    price=np.where(IS_LATE, ITEMS.index, np.nan),
+)
+CONTENT.loc[:2, "title"] += " rare"
+FILES = {"interactions.csv": TIMED, "items.csv": CONTENT}
+TYPES = {"title": "text", "brand": "category", "price": "number"}
+
+
+def assert_encoded_as_a_whole(final, files, **config):
+    ours, whole = final._split.dataset.content, split_of(files, **config).dataset.content
+    assert (ours.kind, ours.vocabulary) == (whole.kind, whole.vocabulary)
+    np.testing.assert_array_equal(ours.tfidf.toarray(), whole.tfidf.toarray())
+    np.testing.assert_array_equal(ours.dense, whole.dense)
+
+
+def test_new_targets_are_scored_by_the_later_words():
+    final = trained(FILES, split="time", content=TYPES).refit("final")
+    best = final.recommend(5, new=pd.DataFrame({"item": ["n"], "title": ["Quasar"], "brand": ["Nova"], "price": [25]}))
+    assert set(best.user) <= set(PAIRS.user[PAIRS.item.isin(LATE)])
+    assert len(best) == 5
+
+
+@pytest.mark.parametrize("has_manifest", [True, False])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"components": 3}, {"text": {"min_texts": 4}}, {"text": {"max_share": 0.5}}, {"text": {"words": 5}}],
+    ids=str,
+)
+def test_the_datas_options_hold(options, has_manifest):
+    files = FILES | {"vectors.csv": vectors_for(ITEMS)}
+    run = trained(files, split="time", content=TYPES, **options)
+    if not has_manifest:  # as in a study's runs
+        Path("run/.bench-run.json").unlink()
+    assert_encoded_as_a_whole(run.refit("final"), files, content=TYPES, **options)
+
+
+def test_an_option_that_made_no_difference_in_training_holds_too():
+    options = {"content": TYPES, "text": {"min_texts": 1}}
+    final = trained(FILES, split="time", **options).refit("final")
+    assert_encoded_as_a_whole(final, FILES, **options)
+    assert "i24" in final._split.dataset.content.vocabulary
+
+
+def test_bundles_are_weighted_again():
+    pairs, contents = bundle_shop()
+    late = pairs.bundle.isin(["b1", "b2", "b3"])
+    files = {"interactions.csv": pairs.assign(time=1.6e9 + pairs.index % 50 + 99 * late), "bundle_items.csv": contents}
+    assert_encoded_as_a_whole(trained(files, split="time").refit("final"), files)
+
+
+@pytest.mark.parametrize("split", ["random", "folds"])
+def test_other_splits_have_fitted_them_on_all_content(split):
+    assert_encoded_as_a_whole(trained(FILES, split=split, content=TYPES).refit("final"), FILES, content=TYPES)
+
+
+def test_an_earlier_releases_refit_is_pointed_out_and_made_anew():
+    run = trained(FILES, split="time", content=TYPES)
+    run.refit("final")
+    meta, weights = read_tensors(Path("final/weights.safetensors"), "weights")
+    del meta["refit_revision"], meta["dataset_name"]
+    write_tensors(Path("final/weights.safetensors"), "weights", meta | {"identity": "0" * 16}, weights)
+    Path("final/.bench-run.json").unlink()
+    with pytest.warns(UserWarning, match="Repeat `bench refit`"):
+        bench.load_run("final").recommend(queries=["i0"])
+    assert run.refit("final")._run.meta["identity"] == meta["identity"]
