@@ -143,7 +143,7 @@ def test_new_rows_may_have_an_id_beside_a_name_and_are_not_overwritten():
     names = {"item": "item_id", "title": "item"}
     run = trained({"interactions.csv": PAIRS.rename(columns=names), "items.csv": ITEMS.rename(columns=names)})
     write({"new.csv": "item_id,item\nn,pasta oven\n"}, ".")
-    assert "would be overwritten" in str(
+    assert "the input" in str(
         CliRunner().invoke(app, ["recommend", "run", "--new", "new.csv", "--out", "new.csv"]).exception
     )
     assert run.recommend(1, new="new.csv").item.tolist() == ["n"]

@@ -1,6 +1,7 @@
 """A refitted model has the encoders that the data would have if nothing were held out."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -82,3 +83,23 @@ def test_an_earlier_releases_refit_is_pointed_out_and_made_anew():
     with pytest.warns(UserWarning, match="Repeat `bench refit`"):
         bench.load_run("final").recommend(queries=["i0"])
     assert run.refit("final")._run.meta["identity"] == meta["identity"]
+
+
+def test_damaged_weights_are_fitted_again():
+    run, weights = trained(FILES), Path("final/weights.safetensors")
+    run.refit("final")
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    run.refit("final")
+    assert read_tensors(weights, "weights")[0]["refit_of"] == run._run.meta["identity"]
+
+
+def test_sentence_embeddings_stay_and_their_scaling_is_fitted_again(monkeypatch):
+    def embed(texts, **_):
+        return np.array([np.random.default_rng(list(text.encode())).normal(size=5) for text in texts])
+
+    monkeypatch.setattr("bench.features.sentences.load_model", lambda _: SimpleNamespace(encode=embed))
+    options = {"content": TYPES, "embeddings": "stand-in"}
+    final = trained(FILES, split="time", **options).refit("final")
+    assert_encoded_as_a_whole(final, FILES, **options)
+    assert len(final.recommend(1, new=CONTENT[:1].assign(item="n"))) == 1

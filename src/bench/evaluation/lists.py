@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import rank, view_candidates
 from bench.evaluation.task import Task, other_side
-from bench.storage import atomic, file_hash, stamp, write_text
+from bench.storage import atomic, file_hash, scratch_folder, stamp, write_text
 
 EXPORT_HEADER = "split.json"
 
@@ -66,13 +65,13 @@ def export_split(split: Split, task: Task, folder: Path, about: Mapping[str, Any
     """
     folder.mkdir(parents=True, exist_ok=True)
     # The tables get their names only once all are written, so an interrupted export leaves an earlier one whole.
-    with TemporaryDirectory(dir=folder, prefix=".export-") as scratch:
-        _export_tables(split, task, Path(scratch))
-        hashes = {path.name: file_hash(path) for path in sorted(Path(scratch).iterdir())}
+    with scratch_folder(folder / EXPORT_HEADER) as scratch:
+        _export_tables(split, task, scratch)
+        hashes = {path.name: file_hash(path) for path in sorted(scratch.iterdir())}
         meta = {"digest": split.digest, "rank": task.rank, "list_length": task.list_length, "files": hashes}
         write_text(folder / EXPORT_HEADER, stamp("export", {**(about or {}), **meta}) + "\n")
         for name in hashes:
-            Path(scratch, name).replace(folder / name)
+            (scratch / name).replace(folder / name)
 
 
 def exported_names(task: Task) -> list[str]:

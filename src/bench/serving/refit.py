@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -30,11 +31,11 @@ from bench.runs.ownership import (
 )
 from bench.runs.run import own_folder
 from bench.runs.store import WEIGHTS
-from bench.runs.tensorfile import write_tensors
+from bench.runs.tensorfile import read_tensors, write_tensors
 from bench.serving.encoders import encode_again
 from bench.serving.protection import run_inputs, source_inputs
 from bench.serving.stored import StoredRun, build
-from bench.storage import digest, file_hash
+from bench.storage import DamagedFileError, digest, discard, file_hash
 
 #: Raised whenever a change to this file moves the refitted model, so that a stored one is fitted anew.
 REFIT_REVISION = 2
@@ -66,7 +67,9 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool = 
     identity = digest(["refit", REFIT_REVISION, run.meta["identity"], file_hash(prepared)])
     stored = stored_header(out)
     if stored.get("identity") == identity:
-        return
+        with suppress(DamagedFileError):
+            read_tensors(out / WEIGHTS, "weights")  # verifies the checksum
+            return
     split = _on_all_pairs(run.split, encoding)
     data = split.training(run.task.ranks_targets)
     model = build(run.spec, run.entry, data, run.seed)
@@ -89,11 +92,11 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool = 
         meta |= {"identity": identity, "refit_of": run.meta["identity"], "refit_revision": REFIT_REVISION}
         write_tensors(out / WEIGHTS, "weights", meta | {"dataset_name": subject.dataset}, model.state_dict())
         for name in evaluation:  # the results of the run that `overwrite` replaces
-            (out / name).unlink()
-        (out / CHECKPOINT).unlink(missing_ok=True)
-        if "refit_of" in stored:  # the data of the model that this one replaces
+            discard(out / name)
+        discard(out / CHECKPOINT)
+        if "refit_of" in stored and stored["identity"] != identity:  # the data of the model that this one replaces
             for path in files.values():
-                path.with_stem(stored["identity"]).unlink(missing_ok=True)
+                discard(path.with_stem(stored["identity"]))
 
 
 def refit_warnings(run: StoredRun) -> list[str]:

@@ -33,6 +33,7 @@ from bench.runs.record import Record
 from bench.runs.run import own_folder
 from bench.runs.store import RunFolder
 from bench.runs.worker import execute
+from bench.storage import discard
 from bench.study.config import Study
 from bench.study.settings import model_spec, resolve, study_registry
 from bench.study.tuned import Tuned, rules_for, tuned_settings
@@ -115,7 +116,7 @@ def run_in_folder(
                 kept = replace(record, ranks=earlier.ranks | record.ranks, beyond=earlier.beyond | record.beyond)
                 kept.save(store.own_record(job))
             elif name in results:  # it describes weights that are gone
-                (out / name).unlink()
+                discard(out / name)
     if record.divergence:
         raise NonFiniteError(record.divergence)
     return record
