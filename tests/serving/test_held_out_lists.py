@@ -15,7 +15,6 @@ from bench.cli import app
 from bench.errors import BenchError
 from bench.evaluation.lists import score_lists
 from bench.runs.record import Record
-from bench.serving.recommend import recommend, write_lists
 from bench.serving.stored import StoredRun
 from bench.study.config import load_study
 from bench.study.plan import Plan
@@ -51,8 +50,7 @@ def test_the_lists_give_the_runs_values(split, holdout, rank, model):
     invoke("run", "own", model, "--study", study, "--out", "run", *options)
     run, record = StoredRun.open(Path("run")), Record.load(Path("run/record.npz"))
     for view in run.task.views:
-        lists = recommend(run, None, queries=None, candidates=view, new=[], rank=None, held_out=True)
-        write_lists(Path(f"{view}.csv"), lists)
+        invoke("recommend", "run", "--held-out", "-k", max(run.task.ks), "--candidates", view, "--out", f"{view}.csv")
         ranks, own = score_lists(Path(f"{view}.csv"), run.split, run.task, view), record.ranks["test"].get(view)
         assert (ranks is None) == (own is None)
         for metric, k in product(run.task.metrics, run.task.ks) if own else ():
@@ -74,6 +72,12 @@ def test_they_join_a_study_on_folds():
         values[row.name] += record.metrics("test", row.track.task.measures).values()
     assert len(values["mine"]) == 5 * 8
     assert values["mine"] == pytest.approx(values["overlap"], abs=1e-12)
+
+
+def test_by_default_they_are_as_long_as_the_task_needs():
+    run = trained({"interactions.csv": PAIRS[NUMBERS > 0], "items.csv": ITEMS}, rank="items")
+    lengths = [run.recommend(None, held_out=held_out).groupby("user").size().min() for held_out in (False, True)]
+    assert lengths == [10, 20]
 
 
 def test_a_refitted_model_has_no_held_out_lists():

@@ -1,20 +1,20 @@
 """A target that lost its pairs to `min_rating` or `core` is not new."""
 
 import json
-import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT
 from own_data import bundle_shop, shop, spec_of, split_of, trained
 
 import bench
-from bench.data.dataset import Dataset
+from bench.migrations import MIGRATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore:(No list holds|There is no list|There are no lists)")
 
+RELEASED = ROOT / "tests/released/filtered"
 PAIRS, ITEMS = shop()
 #: Known users dislike `flop`. Only a user who likes nothing has rated `dud`. Nobody has rated `fresh`.
 LOW = pd.DataFrame({"user": ["u0", "u3", "grump"], "item": ["flop", "flop", "dud"], "rating": 1})
@@ -101,10 +101,17 @@ def test_filtered_data_does_not_reuse_the_records_that_counted_them_as_cold():
     assert spec_of(files, min_rating=4).key != "own-random-0-3f6d24496fd12858"
 
 
-def test_a_run_that_was_stored_without_them_leaves_out_those_that_it_shows():
-    trained(FILES, rank="items", min_rating=4)
-    [path] = Path("run/datasets").glob("*.npz")
-    replace(Dataset.load(path), lost_targets=None, lost_pairs=None).save(path)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        assert "flop" not in set(bench.load_run("run").recommend(99).item)
-    assert "Train it again" in str(caught[-1].message)
+def test_a_run_of_format_2_keeps_its_values_and_leaves_out_the_lost_targets_that_it_shows():
+    run = bench.load_run(RELEASED)
+    with pytest.warns(UserWarning, match="LEAK: the column 'sold' follows"):
+        assert list(run.evaluate("test").value) == pytest.approx(list(pd.read_csv(RELEASED / "metrics.csv").value))
+    for model in (run, run.refit("final")):
+        with pytest.warns(UserWarning, match="An earlier release stored this run .* Train it again"):
+            listed = set(model.recommend(99).item)
+        assert ("flop" in listed, "fresh" in listed) == (False, True)
+
+
+def test_data_of_format_2_loses_the_verdict_that_test_pairs_had_a_say_in():
+    naming = ["the column 'fans' names the other side of 90% of the pairs. Remove it from the content.", True]
+    counting = ["the column 'sold' follows each row's number of pairs, with a rank correlation of 0.99.", False]
+    assert MIGRATIONS["dataset", 2]({"leaks": [naming, counting]}) == {"leaks": [naming], "lost_targets": None}
