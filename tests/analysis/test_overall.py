@@ -1,12 +1,13 @@
 """The order over several data sets."""
 
-import numpy as np
+from pathlib import Path
+
 import pytest
 from helpers import write_study
 from invented import invented
 
 from bench.analysis.leaderboard import Leaderboard
-from bench.analysis.overall import RESAMPLES, comparable_tracks, overall_order, resampled_values
+from bench.analysis.overall import comparable_tracks, overall_order
 from bench.analysis.results import Results
 from bench.study.config import load_study
 from bench.study.plan import Plan
@@ -33,38 +34,22 @@ def test_mean_ranks_by_hand_with_an_interval_that_spans_the_data_sets():
     assert list(found) == ["knn", "ridge", "profile", "random"]
     # KNN's second rank is drawn three times in 1 of 27 resamples, which is over 2.5%.
     assert (found["knn"].interval, found["random"].interval) == ((1, 2), (4, 4))
-    # KNN wins two data sets and loses one, so neither it nor Ridge is above the other.
-    assert [model.place for model in found.values()] == [1, 1, 3, 4]
+    assert [model.place for model in found.values()] == [1, 2, 3, 4]
+    assert found["knn"].share_of_best == pytest.approx(2.5 / 3)
 
 
-def test_a_lead_that_no_test_finds_gives_no_place_and_no_certain_rank():
-    found = order({"knn": (0.301,) * 3, "ridge": (0.3,) * 3})
-    assert [(model.mean_rank, model.place, model.interval) for model in found.values()] == [
-        (1, 1, (1, 2)),
-        (2, 1, (1, 2)),
-    ]
+def test_equal_mean_ranks_share_a_place():
+    found = order({"knn": (0.5, 0.3, 0.2), "ridge": (0.3, 0.4, 0.2), "random": (0.01,) * 3})
+    assert {name: model.place for name, model in found.items()} == {"knn": 1, "ridge": 1, "random": 3}
 
 
-def test_one_win_in_three_is_no_lead():
-    assert {model.place for model in order({"knn": (0.5, 0.3, 0.3), "ridge": (0.3,) * 3}).values()} == {1}
-
-
-def test_a_model_with_one_seed_has_no_place_and_no_interval():
-    found = order({"fm": (0.5,) * 3, "knn": (0.3,) * 3, "ridge": (0.1,) * 3}, seeds=[0])
-    assert [(model.place, model.interval) for model in found.values()] == [(None, None), (1, (2, 2)), (2, (3, 3))]
-
-
-def test_the_drawn_noise_is_that_of_a_multiplier_on_each_user_and_target():
-    standing = standings({"knn": (0.5,) * 3, "ridge": (0.2,) * 3, "profile": (0.1,) * 3})[0]
-    rng, clusters = np.random.default_rng(0), standing.rows[0].clusters(standing.measure)
-    residuals = [clusters.residuals(row.sample(standing.measure).terms) for row in standing.rows]
-    plain = sum(
-        rng.standard_normal((RESAMPLES, 2000)) @ np.array([getattr(own, side) for own in residuals]).T
-        for side in ("by_query", "by_candidate")
-    )
-    fast = resampled_values(standing, standing.rows, rng)
-    assert fast.mean(0) == pytest.approx([0.5, 0.2, 0.1], abs=0.002)
-    assert np.cov(fast.T) == pytest.approx(np.cov(plain.T), abs=0.12 * plain.var(0).max())
+def test_a_model_that_lacks_a_run_on_one_data_set_is_in_no_overall_order():
+    rates = {"fm": 0.5, "knn": 0.3, "ridge": 0.1}
+    plan = invented(write_study(datasets=ITEMS, models=list(rates), seeds=[0, 1, 2]), rates).plan
+    next(Path("results/_store/records/citeulike/fm").iterdir()).unlink()
+    results = Results(plan)
+    found = overall_order([Leaderboard(results).standing(t, results.deciding(t)) for t in results.main_tracks])
+    assert [(model.rows[0].name, model.place) for model in found] == [("knn", 1), ("ridge", 2)]
 
 
 def sets_of(study):

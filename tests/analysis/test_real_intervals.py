@@ -8,7 +8,6 @@ import torch
 from helpers import CPU, ROOT
 
 from bench.analysis.results import Results
-from bench.analysis.statistics import Clusters, Estimate, Sample
 from bench.data.catalog import find_dataset, find_split
 from bench.data.prepare import prepare
 from bench.data.splitters import make_split
@@ -17,6 +16,7 @@ from bench.evaluation.ranking import rank
 from bench.evaluation.task import Measure
 from bench.models.registry import Registry
 from bench.runs.run import build_model
+from bench.stats.gaps import Clusters, Estimate, Sample
 from bench.study.config import load_study
 from bench.study.plan import Plan
 

@@ -31,10 +31,15 @@ def first_scope(*arguments, **keys):
     ("rates", "seeds", "certainty", "ending"),
     [
         ({"knn": 0.3, "ridge": 0.1}, [0], "ahead of all others", "It is significantly above every other model."),
-        ({"knn": 0.3, "ridge": 0.299, "random": 0.1}, [0], "2 of 3 share first place", "above any of them."),
+        (
+            {"knn": 0.3, "ridge": 0.299, "random": 0.1},
+            [0],
+            "not clear of 1 other model",
+            "not significantly above: Ridge.",
+        ),
         ({"fm": 0.3, "knn": 0.1}, [0], "not tested", "Its lead is not tested."),
-        ({"knn": 0.3, "fm": 0.2, "ridge": 0.1}, [0], "first, but not clear of all", "not significantly above: FM."),
-        ({"knn": 0.3}, [0], "the only result", "no other result to compare."),
+        ({"knn": 0.3, "fm": 0.2, "ridge": 0.1}, [0], "not clear of 1 other model", "not significantly above: FM."),
+        ({"knn": 0.3}, [0], "the only result", "No other model has a place."),
     ],
 )
 def test_the_answer_claims_no_more_than_the_tests(rates, seeds, certainty, ending):
@@ -44,12 +49,12 @@ def test_the_answer_claims_no_more_than_the_tests(rates, seeds, certainty, endin
     assert said.sentence.endswith(ending)
 
 
-def test_the_best_mean_rank_is_not_called_first_if_another_model_is_above_it():
+def test_the_best_mean_rank_is_first_and_the_answer_says_where_it_is_beaten():
     rates = {"knn": 0.3, "ridge": 0.5, "profile": 0.299, "overlap": 0.298}
     rates |= {("ridge", "meal"): 0.297}
     said = answer(first_scope(rates, ["youshu", "meal"]).boards[0])
-    assert (said.leader, said.certainty) == ("KNN", "but not in first place")
-    assert said.sentence.endswith("consistently above it: Ridge.")
+    assert (said.leader, said.certainty) == ("KNN", "first on 1 of 2")
+    assert said.sentence.endswith("Another model is significantly above it on 1.")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +80,7 @@ def test_folds_of_every_kind_are_ranked_together_among_their_cold_targets():
     assert [(line.label, line.place) for line in lines(overall.boards[0])] == [("KNN", 1), ("Ridge", 2), ("Profile", 3)]
     assert list(board_notes(results, overall.boards[0])) == [
         "On Youshu, 5 folds pooled; Last.fm, 5 folds pooled.",
-        "Left out, with no value on some of them: Overlap.",
+        "Left out, with no place on some of them: Overlap.",
     ]
     assert what_was_compared(results) == (
         "4 models on 2 data sets with cold bundles and cold users, compared by test accuracy over 5 folds."

@@ -118,9 +118,10 @@ def test_each_switch_shows_the_values_of_the_leaderboards_file(page, folder):
     for (view, metric, k), rows in board.groupby(["candidates", "metric", "k"]):
         for name, value in (("view", view), ("metric", metric), ("k", k)):
             page.locator(f"[name={name}][value='{value}']").check()
-        assert [row[:5] for row in cells(page.locator(".chosen .ranking"))] == [
+        assert [row[:6] for row in cells(page.locator(".chosen .ranking"))] == [
             [
                 str(r.place),
+                f"{r.place_best} to {r.place_worst}" if r.place_best < r.place_worst else str(r.place),
                 TITLES[r.model] + " ref." * (r.model == "overlap"),
                 "",
                 f"{r.value:.4f}",
@@ -165,7 +166,7 @@ def test_the_page_says_when_the_leader_changes_with_the_view_and_works_by_keyboa
     page.keyboard.press("ArrowLeft")
     expect(page.locator(".chosen .answer")).to_contain_text("Recall@10")
     page.locator(".chosen .ranking").get_by_role("button", name="Model").press("Enter")
-    assert cells(page.locator(".chosen .ranking"))[0][1] == "DisCo"
+    assert cells(page.locator(".chosen .ranking"))[0][2] == "DisCo"
 
 
 def test_any_two_models_compare_as_in_the_file_of_pairs(page, folder):
@@ -182,7 +183,7 @@ def test_any_two_models_compare_as_in_the_file_of_pairs(page, folder):
             test, sign = pairs.loc[*where, ahead, behind], 1 if ahead == first else -1
             low, high = sorted([sign * test.gap_low, sign * test.gap_high])
             assert (gap, interval) == (f"{sign * test.gap:+.4f}", f"{low:+.4f} to {high:+.4f}")
-            assert p == ("<0.001" if test.p_holm < 0.001 else f"{test.p_holm:.3f}")
+            assert p == ("<0.001" if test.q_value < 0.001 else f"{test.q_value:.3f}")
             assert outcome == (f"{TITLES[ahead]} is significantly ahead" if test.significant else "not told apart")
             outcomes.add(test.significant)
     assert outcomes == {False, True}

@@ -123,6 +123,17 @@ def test_every_built_in_model_and_data_set_has_an_entry_that_bibtex_takes():
     assert references.count(r"\bibitem") == len({key for own in keys for key in own})
 
 
+def test_entries_credit_the_right_authors_and_papers():
+    def entry(name):
+        bibliography = Bibliography()
+        bibliography.model(Registry()[name])
+        return bibliography.text()
+
+    assert "Cui, Edward DongBo and Zhang, Lu and Lee, William Ping-hsun" in entry("fease")
+    assert ("RecSys" in entry("semco-sparse"), "RecSys" in entry("semco")) == (True, False)
+    assert "about collaborative filtering" in entry("knn")
+
+
 @needs_latex
 def test_a_users_own_entries_stay_apart_and_their_text_stays_text(hostile):
     citation = "@misc{bui2025disco, title = {Mine}, key = {mine}}"

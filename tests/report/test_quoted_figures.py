@@ -96,9 +96,12 @@ def significant_leads(dataset):
 
 
 def test_the_counts_on_the_leaderboard_are_those_of_its_tables():
-    ranks = leaderboard_rows("leaderboard", "lastfm").set_index("model").value.rank(ascending=False)
+    knn = {name: leaderboard_rows("leaderboard", name).query("model == 'knn'").iloc[0] for name in SIMPLE_METHODS}
+    pairs = [leaderboard_rows("pairs", name) for name in ("youshu", "citeulike")]
     claims = [
-        f"{ranks['llae']:.0f}th by its mean",
+        "in place {place} there, with a range of {place_best} to {place_worst}".format(**knn["youshu"]),
+        "KNN's range is {place_best} to {place_worst}".format(**knn["citeulike"]),
+        *(f"{own.significant.sum()} of {own.q_value.count()} pairs" for own in pairs),
         f"KNN is significantly above {(significant_leads('amazon-scientific').model == 'knn').sum()} models",
         f"significantly above {(significant_leads('mealrec-h').model == 'disco').sum()} models on MealRec+H",
     ]

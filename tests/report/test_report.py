@@ -17,7 +17,8 @@ from bench.data.audit import UNSEEN, Audit
 from bench.errors import BenchError
 from bench.report.build import build_all, build_report
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
-from bench.report.experiment_figures import critical_difference, sweeps
+from bench.report.critical_difference import experiment_order
+from bench.report.experiment_figures import sweeps
 from bench.report.findings import findings
 from bench.report.table_files import markdown
 from bench.runs.record import Record
@@ -138,14 +139,18 @@ def test_the_leaderboard_places_each_model_by_the_one_test_of_each_pair():
         path.unlink()
     build_all(plan)
     board, pairs, tests = (pd.read_csv(f"results/s/{name}.csv") for name in ("leaderboard", "pairs", "significance"))
-    assert ",".join(board.columns) == "dataset,split,rank,model,candidates,metric,k,value,low,high,place"
+    assert (
+        ",".join(board.columns)
+        == "dataset,split,rank,model,candidates,metric,k,value,low,high,place,place_best,place_worst,runs"
+    )
     own = board.query("candidates == 'cold' and metric == 'recall' and k == 20").set_index("model")
-    assert own.place.fillna(0).to_dict() == {"coheat": 1, "disco": 1, "overlap": 3, "gar": 0, "random": 4}
+    assert own.place.fillna(0).to_dict() == {"coheat": 1, "disco": 2, "overlap": 3, "gar": 0, "random": 4}
+    assert own.loc["disco", ["place_best", "place_worst", "runs"]].tolist() == [1, 2, 3]
     assert own.low["disco"] < own.value["disco"] < own.high["disco"]
     assert (len(board), len(pairs), set(pairs.k), (pairs.gap > 0).all()) == (5 * 8, 10 * 2, {20}, True)
     both = pairs.merge(tests, on=["candidates", "metric", "k", "model", "against"])
     assert len(both) == 3 * 2
-    assert both.p_holm_x.equals(both.p_holm_y)
+    assert both.q_value_x.equals(both.q_value_y)
 
 
 def test_several_splits_give_a_pooled_row_and_test_unless_one_is_missing():
@@ -240,9 +245,7 @@ def test_a_table_has_means_deviations_marks_and_the_improvement():
     ]
     assert cold.name == "trial-cold"
     assert table.all_notes[1].startswith("Gain is the percentage by which the mean of DisCo")
-    assert table.all_notes[-1] == (
-        "† Significantly below DisCo (Holm's p < 0.05). ‡ Significantly above DisCo (Holm's p < 0.05)."
-    )
+    assert table.all_notes[-1] == ("† Significantly below DisCo (q < 0.05). ‡ Significantly above DisCo (q < 0.05).")
 
 
 def test_a_value_that_two_papers_print_counts_once():
@@ -315,21 +318,19 @@ def test_a_pair_has_one_answer_in_either_order_and_under_either_focus():
     assert len(standing.pairs) == 15
     for test in standing.pairs:
         turned = standing.tests[test.other, test.focus]
-        assert (test.p_holm, test.gap.low) == (turned.p_holm, -turned.gap.high)
-    # The seven pairs that no focus is tested in are corrected together.
-    stated = [{focus, row} for focus, rows in leaderboard.families.items() for row in rows]
-    others = [test for test in standing.pairs if {test.focus, test.other} not in stated]
-    strongest = min(others, key=lambda test: test.gap.p_value)
-    assert (len(others), strongest.p_holm) == (7, pytest.approx(7 * strongest.gap.p_value, abs=0))
+        assert (test.corrected, test.gap.low) == (turned.corrected, -turned.gap.high)
+    strongest = min(standing.pairs, key=lambda test: test.gap.p_value)
+    assert strongest.corrected.p_holm == pytest.approx(15 * strongest.gap.p_value, abs=0)
 
 
-@pytest.mark.parametrize(("datasets", "drawn"), [(["citeulike", "citeulike-t", "amazon"], 1), (["citeulike"], 0)])
-def test_models_are_ranked_over_data_sets_and_never_within_one(datasets, drawn):
-    rates = {"fm": 0.3, "knn": 0.2, "random": 0.1}
-    experiment = {} if drawn else {"split": "random", "split_seeds": [0, 1, 2]}
+@pytest.mark.parametrize("split", ["random", "folds"])
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_friedmans_test_takes_one_mean_for_each_of_at_least_three_data_sets(split, count):
+    rates, datasets = {"fm": 0.3, "knn": 0.2, "random": 0.1}, ["citeulike", "citeulike-t", "amazon"][:count]
+    experiment = {"split": split, "split_seeds": [0, 1, 2] if split == "random" else [0]}
     results = invented(write_study(datasets=datasets, models=list(rates), experiment=experiment), rates)
-    figures = list(critical_difference(results, results.plan.grids[0]))
-    assert ["Friedman's p = 0.050" in figure.caption for figure in figures] == [True] * drawn
+    figures = list(experiment_order(Leaderboard(results), results.plan.grids[0]))
+    assert ["Friedman's p = 0.050" in figure.caption for figure in figures] == ([True] if count == 3 else [])
 
 
 def test_records_without_labels_are_not_tested_until_their_split_gives_them():

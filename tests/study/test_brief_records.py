@@ -75,4 +75,4 @@ def test_on_validation_they_give_means_and_no_test_value(whole):
     board = pd.read_csv("results/s/leaderboard.csv").set_index(["model", "candidates", "metric", "k"]).sort_index()
     means = pd.read_csv("results/s/validation.csv").groupby(board.index.names).value.mean()
     pd.testing.assert_series_equal(board.value, means)
-    assert board.place.isna().all()
+    assert (set(board.place_best), set(board.place_worst)) == ({1}, {board.index.get_level_values("model").nunique()})

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
-from helpers import bench, carry_out, start_bench, wait_for, write_study
+from helpers import ROOT, bench, carry_out, start_bench, wait_for, write_study
 
 from bench.locks import hold
 from bench.study.config import load_study
@@ -41,6 +41,20 @@ def test_results_follow_the_study_and_its_records():
     reproduce(study, "--config", "models=[knn]")
     assert record.exists()
     assert not list(Path("results").rglob("*.made"))
+
+
+def test_a_change_to_the_analysis_makes_the_results_again_and_trains_nothing():
+    for folder in ("src", "config", "workflow"):
+        shutil.copytree(ROOT / folder, Path("copy", folder))
+    study, code = write_study(datasets=["demo-items"], models=["knn", "random"]), Path("copy/src").resolve()
+    carry_out(Plan(load_study(study)))
+    bench("reproduce", study, "--cores", "2", env={"PYTHONPATH": str(code)})
+    before = pd.read_csv("results/s/leaderboard.csv")
+    level = code / "bench/stats/__init__.py"
+    level.write_text(level.read_text().replace("ALPHA = 0.05", "ALPHA = 0.5"))
+    printed = bench("reproduce", study, "--cores", "2", env={"PYTHONPATH": str(code)})
+    assert (pd.read_csv("results/s/leaderboard.csv").high < before.high).any()
+    assert ("rule report" in printed, "rule train" in printed) == (True, False)
 
 
 def test_a_record_that_another_study_made_meanwhile_is_left_alone():

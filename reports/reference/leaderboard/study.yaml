@@ -95,6 +95,10 @@ experiments:
   - profile
   - coldstack
 limits:
+- That no published model is significantly above the best simple method is partly
+  our doing. Most networks get a worse form of the content than KNN and ridge do,
+  SEMCo is judged at its last epoch and not at its best, and CCFCRec learns to rank
+  users where it is asked to rank bundles or items.
 - ColdStack was designed on the validation parts of these data sets, which the other
   models were not.
 - The 5-core filter of Amazon Scientific counts held-out pairs, so a user with few
@@ -103,8 +107,8 @@ limits:
   values that lie at an edge of its space.
 - FM was mended on validation data after its first test values on MealRec+H had been
   seen, and was then run there again.
-- SEMCo keeps its last epoch, as its authors do, and pruning holds its trials against
-  the others' peaks. It may be too low.
+- Pruning holds SEMCo's trials against the others' peaks, although it keeps its last
+  epoch, as its authors do.
 - Runs shared their machines, and on Youshu and CiteULike their processes. Times are
   rough, and peak memory is an upper bound.
 - Ablations take the settings of the full model, and are not tuned again.

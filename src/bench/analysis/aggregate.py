@@ -15,15 +15,18 @@ from bench.study.freshness import fingerprint, remove_stamps, results_folder
 from bench.study.plan import Plan
 
 _WHERE = ("dataset", "split", "rank")
-LEADERBOARD_COLUMNS = (*_WHERE, "model", *Measure._fields, "value", "low", "high", "place")
+LEADERBOARD_COLUMNS = (
+    *(*_WHERE, "model", *Measure._fields),
+    *("value", "low", "high", "place", "place_best", "place_worst", "runs"),
+)
 PAIR_COLUMNS = (
     *(*_WHERE, *Measure._fields, "model", "against"),
-    *("gap", "gap_low", "gap_high", "p_value", "p_holm", "significant"),
+    *("gap", "gap_low", "gap_high", "p_value", "p_holm", "significant", "q_value"),
 )
 SIGNIFICANCE_COLUMNS = (
     *("dataset", "split", "part", "candidates", "metric", "k", "model", "against"),
     *("gap", "gap_low", "gap_high", "effect_size", "p_value", "p_holm", "p_seeds", "significant"),
-    *("seeds", "seeds_against", "note", "rank"),
+    *("seeds", "seeds_against", "note", "rank", "q_value"),
 )
 
 
@@ -63,22 +66,23 @@ def _runs(results: Results) -> Iterator[ListedRun]:
 
 def _significance_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
     results = leaderboard.results
-    for focus in leaderboard.families:
+    for focus in leaderboard.rivals:
         track = focus.track
-        for test in (t for measure in results.measures(track) for t in leaderboard.against_family(focus, measure)):
+        for test in (t for measure in results.measures(track) for t in leaderboard.against_rivals(focus, measure)):
             gap, names = test.gap, (track.dataset.name, track.label, results.part, *test.measure)
-            figures = gap.gap, gap.low, gap.high, gap.effect_size, gap.p_value, test.p_holm, gap.p_seeds
-            runs = len(focus.records), len(test.other.records)
-            yield [*names, focus.name, test.other.name, *figures, test.significant, *runs, gap.note, track.task.rank]
+            figures = gap.gap, gap.low, gap.high, gap.effect_size, gap.p_value, test.corrected.p_holm, gap.p_seeds
+            rest = len(focus.records), len(test.other.records), gap.note, track.task.rank, test.corrected.q_value
+            yield [*names, focus.name, test.other.name, *figures, test.significant, *rest]
 
 
 def _place_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
     for track in leaderboard.tracks:
         where = track.dataset.name, track.label, track.task.rank
         for standing in leaderboard.standings(track):
-            for row, place in standing.places.items():
-                interval = standing.intervals[row] or (None, None)
-                yield [*where, row.name, *standing.measure, standing.values[row], *interval, place]
+            for row in [*standing.rows, *standing.unfinished]:
+                value, interval = standing.values.get(row), standing.intervals.get(row) or (None, None)
+                place = standing.places.get(row, (None, None, None))
+                yield [*where, row.name, *standing.measure, value, *interval, *place, len(row.records)]
 
 
 def _pair_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
@@ -86,5 +90,6 @@ def _pair_rows(leaderboard: Leaderboard) -> Iterator[list[Any]]:
         where = track.dataset.name, track.label, track.task.rank
         for measure in leaderboard.at_selection(track):
             for test in leaderboard.standing(track, measure).pairs:
-                figures = test.gap.gap, test.gap.low, test.gap.high, test.gap.p_value, test.p_holm, test.significant
-                yield [*where, *measure, test.focus.name, test.other.name, *figures]
+                gap = test.gap.gap, test.gap.low, test.gap.high, test.gap.p_value
+                verdict = test.corrected.p_holm, test.significant, test.corrected.q_value
+                yield [*where, *measure, test.focus.name, test.other.name, *gap, *verdict]

@@ -1,80 +1,76 @@
 """Each model's value, interval and place on each track, and the test of each pair. All that shows one reads it here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 
 from bench.analysis.results import Results
 from bench.analysis.rows import Row, by_score
-from bench.analysis.significance import Comparison, compare_pairs, families
+from bench.analysis.significance import Comparison, compare_pairs
 from bench.evaluation.task import Measure
+from bench.stats.places import places
 from bench.study.tracks import Track
 
 
 class Standing:
-    """The named models of one track in one measure."""
+    """The named models of one track in one measure, with their tests and places.
 
-    def __init__(self, results: Results, track: Track, measure: Measure, focuses: Mapping[Row, Sequence[Row]]) -> None:
+    All pairs of contenders are one family of tests. Each full model with its ablations is another.
+    """
+
+    def __init__(self, results: Results, track: Track, measure: Measure) -> None:
         self.track, self.measure = track, measure
-        valued, contenders = [row for row in results.on(track) if row.has(measure)], results.contenders(track)
+        valued, contenders = by_score(results.on(track), measure), results.contenders(track)
+        self.values = {row: float(row.run_means(measure).mean()) for row in valued}
+        #: The contenders that have a value. Those with all of their runs come first, and in each group the best.
+        self.rows = sorted((row for row in valued if row in contenders), key=lambda row: bool(row.problems))
+        #: The contenders of which no run has finished.
+        self.unfinished = [row for row in contenders if not row.records]
         clusters = next(filter(None, (row.clusters(measure) for row in valued)), None)
-        unsorted = {row: row.estimate(measure, clusters) for row in valued}
-        self.values = {row: float(row.run_means(measure).mean()) for row in by_score(valued, measure)}
-        #: The contenders that have a value, best first.
-        self.rows = [row for row in self.values if row in contenders]
-        estimates = {row: unsorted[row] for row in self.values}
+        estimates = {row: row.estimate(measure, clusters) for row in valued}
         self.intervals = {row: estimate.interval() if estimate else None for row, estimate in estimates.items()}
-        self.tests = compare_pairs(estimates, measure, focuses, self.rows)
-        self.places = {row: self._place(row) for row in self.rows}
-        sums = {
-            row: np.concatenate([estimate.residuals.by_query, estimate.residuals.by_candidate])
-            for row in self.rows
-            if (estimate := estimates[row]) and estimate.residuals
-        }
-        self._covered = {row: index for index, row in enumerate(sums)}
-        stacked = np.array(list(sums.values()))
-        self._covariance = stacked @ stacked.T
+        self._pairs = list(combinations((row for row in valued if row in contenders), 2))
+        ablations = [[(full, row) for row in rows] for full, rows in results.ablations(track).items()]
+        self.tests = compare_pairs(estimates, measure, [self._pairs, *ablations])
+        complete = [row for row in self.rows if not row.problems]
+        above = np.array([[self.above(first, second) for second in complete] for first in complete], bool, ndmin=2)
+        found = places(np.array([self.values[row] for row in complete]), above) if complete else []
+        #: Best first. A model with a missing or diverged run has no place, since its mean covers only the other runs.
+        self.places = dict(zip(complete, found, strict=True))
 
     def above(self, first: Row, second: Row) -> bool:
         """Whether the first is significantly above the second."""
         test = self.tests.get((first, second))
         return bool(test and test.significant and test.gap.gap > 0)
 
-    def _place(self, row: Row) -> int | None:
-        """None for a row that no test can judge: with one seed, any model would be first."""
-        higher = self.rows[: self.rows.index(row)]
-        judged = self.intervals[row] or any(self.tests[other, row].p_holm is not None for other in higher)
-        return 1 + sum(self.above(other, row) for other in higher) if judged else None
-
     @property
     def pairs(self) -> list[Comparison]:
-        """Each pair once, with the higher mean first."""
-        return [self.tests[pair] for pair in combinations(self.rows, 2)]
-
-    def covariance(self, rows: Sequence[Row]) -> np.ndarray | None:
-        """Of these rows' means, from the users and the targets that the split drew. None if that is not known."""
-        if not all(row in self._covered for row in rows):
-            return None
-        indices = [self._covered[row] for row in rows]
-        return self._covariance[np.ix_(indices, indices)]
+        """Each pair of contenders once, with the higher mean first."""
+        return [self.tests[pair] for pair in self._pairs]
 
 
 class Leaderboard:
     """A study's standings, each computed when it is first asked for."""
 
     def __init__(self, results: Results) -> None:
-        self.results, self.families = results, families(results)
+        self.results = results
         self._standings: dict[tuple[Track, Measure], Standing] = {}
+        #: For each focus row, the rows that the report sets it against. This has no effect on any test.
+        self.rivals: dict[Row, list[Row]] = {}
+        for grid in results.plan.grids:
+            for rows in (results.of(grid, track) for track in grid.shown_tracks):
+                for focus in (row for row in rows if row.name == grid.focus):
+                    known = self.rivals.setdefault(focus, [])
+                    known += [row for row in rows if row is not focus and row not in known]
 
     def standing(self, track: Track, measure: Measure) -> Standing:
         if (track, measure) not in self._standings:
-            self._standings[track, measure] = Standing(self.results, track, measure, self.focuses(track))
+            self._standings[track, measure] = Standing(self.results, track, measure)
         return self._standings[track, measure]
 
-    def focuses(self, track: Track) -> dict[Row, list[Row]]:
-        """The track's focus models, each with the rows of its family."""
-        return {focus: others for focus, others in self.families.items() if focus.track is track}
+    def focuses(self, track: Track) -> list[Row]:
+        return [focus for focus in self.rivals if focus.track is track]
 
     @property
     def tracks(self) -> list[Track]:
@@ -89,6 +85,6 @@ class Leaderboard:
         measures = dict.fromkeys([*self.results.measures(track), *self.at_selection(track)])
         return [standing for measure in measures if (standing := self.standing(track, measure)).rows]
 
-    def against_family(self, focus: Row, measure: Measure) -> Iterator[Comparison]:
+    def against_rivals(self, focus: Row, measure: Measure) -> Iterator[Comparison]:
         tests = self.standing(focus.track, measure).tests
-        return (tests[focus, other] for other in self.families[focus] if (focus, other) in tests)
+        return (tests[focus, other] for other in self.rivals[focus] if (focus, other) in tests)

@@ -1,18 +1,16 @@
 """The order of models over several data sets. docs/protocol.md gives the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from bench.analysis.leaderboard import Standing
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
-from bench.analysis.statistics import ALPHA
+from bench.stats.overall import mean_rank_intervals, mean_ranks, shares_of_best
+from bench.stats.places import ranks
 from bench.study.tracks import Track
-
-RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -20,10 +18,16 @@ class Overall:
     """One model over several data sets."""
 
     rows: list[Row]
-    """One for each of them."""
+    """One for each data set."""
+    values: list[float]
+    """Its mean on each data set."""
     mean_rank: float
-    interval: tuple[float, float] | None
-    place: int | None
+    interval: tuple[float, float]
+    """The 95% interval of the mean rank, from resampling the data sets."""
+    share_of_best: float
+    """Its value over the best model's value, averaged over the data sets."""
+    place: int
+    """Its position by the mean rank."""
 
     @property
     def seconds(self) -> float | None:
@@ -57,61 +61,28 @@ def comparable_tracks(results: Results) -> list[list[Track]]:
     return found
 
 
-def overall_order(standings: Sequence[Standing]) -> list[Overall]:
-    """The models that have a value in each standing, by their mean rank among themselves. Rank 1 is best."""
-    named = [{row.name: row for row in standing.rows} for standing in standings]
-    models = [[own[name] for own in named] for name in named[0] if all(name in own for own in named)]
-    if len(models) < 2:
+def overall_order(standings: Sequence[Standing], among: Container[str] | None = None) -> list[Overall]:
+    """The models that have a place in every standing, by their mean rank among themselves. Rank 1 is best.
+
+    With `among`, only the models with those names take part.
+    """
+    named = [{row.name: row for row in standing.places} for standing in standings]
+    names = [name for name in named[0] if all(name in own for own in named) and (among is None or name in among)]
+    if len(names) < 2:
         return []
-    values = np.array([[s.values[row] for s, row in zip(standings, rows, strict=True)] for rows in models])
-    mean_ranks, bounds = _ranks(values.T).mean(0).tolist(), _rank_intervals(standings, models)
-    order = []
-    for index, (rows, mean_rank) in enumerate(zip(models, mean_ranks, strict=True)):
-        judged = all(standing.places[row] for standing, row in zip(standings, rows, strict=True))
-        place = 1 + sum(above(standings, other, rows) for other in models) if judged else None
-        order.append(Overall(rows, mean_rank, bounds[index] if judged and bounds else None, place))
-    return sorted(order, key=lambda model: (model.mean_rank, model.place or len(order)))
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Along the last axis. Values that differ by rounding alone are tied."""
-    return stats.rankdata(-values.round(9), axis=-1)
-
-
-def above(standings: Sequence[Standing], first: Sequence[Row], second: Sequence[Row]) -> bool:
-    """By the pair's own tests: significantly above on at least half of the data sets, and below on none."""
-    pairs = list(zip(standings, first, second, strict=True))
-    wins = sum(standing.above(own, other) for standing, own, other in pairs)
-    return 2 * wins >= len(pairs) and not any(standing.above(other, own) for standing, own, other in pairs)
-
-
-def _rank_intervals(standings: Sequence[Standing], models: Sequence[Sequence[Row]]) -> list[tuple[float, float]]:
-    """95% of the mean ranks when the data sets are drawn with replacement, and each one's values are resampled.
-
-    Empty if a data set's values cannot be.
-    """
-    rng, ranks = np.random.default_rng(0), []
-    for standing, rows in zip(standings, zip(*models, strict=True), strict=True):
-        if (values := resampled_values(standing, rows, rng)) is None:
-            return []
-        ranks.append(_ranks(values))
-    shape = RESAMPLES, len(standings)
-    means = np.array(ranks)[rng.integers(len(standings), size=shape), rng.integers(RESAMPLES, size=shape)].mean(1)
-    return [(low, high) for low, high in np.quantile(means, [ALPHA / 2, 1 - ALPHA / 2], axis=0).T.tolist()]
-
-
-def resampled_values(standing: Standing, rows: Sequence[Row], rng: np.random.Generator) -> np.ndarray | None:
-    """(resamples, rows) means over runs that are drawn with replacement, plus the noise of users and targets.
-
-    That noise is what a standard normal multiplier on each user's and each target's residuals would give. It is drawn
-    from their covariance, at a cost that does not grow with the data.
-    """
-    if (covariance := standing.covariance(rows)) is None:
-        return None
-    # The symmetric root is unique, so that every processor draws the same values. Equal models stay equal.
-    variances, axes = np.linalg.eigh(covariance)
-    root = axes * np.sqrt(np.where(variances > 1e-12 * variances.max(), variances, 0)) @ axes.T
-    runs = [row.run_means(standing.measure) for row in rows]
-    picks = {count: rng.integers(count, size=(RESAMPLES, count)) for count in sorted(set(map(len, runs)))}
-    means = np.stack([own[picks[len(own)]].mean(1) for own in runs], axis=1)
-    return means + rng.standard_normal(means.shape) @ root
+    means = np.array([[s.values[own[name]] for name in names] for s, own in zip(standings, named, strict=True)])
+    best = np.array([max(standing.values[row] for row in standing.places) for standing in standings])
+    averages, intervals, shares = mean_ranks(means), mean_rank_intervals(means), shares_of_best(means, best)
+    positions = ranks(-averages, "min")
+    order = [
+        Overall(
+            rows=[own[name] for own in named],
+            values=means[:, index].tolist(),
+            mean_rank=float(averages[index]),
+            interval=(float(intervals[index, 0]), float(intervals[index, 1])),
+            share_of_best=float(shares[index]),
+            place=int(positions[index]),
+        )
+        for index, name in enumerate(names)
+    ]
+    return sorted(order, key=lambda model: (model.place, -model.share_of_best))

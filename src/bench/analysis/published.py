@@ -7,12 +7,12 @@ from typing import cast
 
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
-from bench.analysis.statistics import seed_interval
 from bench.data.audit import Audit
 from bench.data.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import Size, SplitSpec
 from bench.evaluation.task import Measure, Metric, Task, View
 from bench.schema import Schema, read_yaml, shared_path
+from bench.stats.gaps import seed_interval
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.10, 0.002
 #: How far our counts of users, targets and pairs may lie from the paper's.

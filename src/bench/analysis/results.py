@@ -78,26 +78,43 @@ class Results:
     def find(self, track: Track, name: str, variant: str) -> Row | None:
         return next((row for row in self.on(track, every=True) if (row.name, row.variant) == (name, variant)), None)
 
-    def of(self, grid: Grid, track: Track) -> list[Row]:
-        """An experiment's rows on one track, then the study's reference models on it unless it stands aside."""
+    def _listed_in(self, grid: Grid, track: Track) -> list[Row]:
         named = {row.name: row for row in self.on(track)}
-        own = [named[cell.key.model] for cell in grid.cells if cell.track is track.first]
-        references = [] if self._stands_aside(grid, track) else [row for row in named.values() if row.cell.reference]
-        return sorted(dict.fromkeys(own + references), key=lambda row: row.cell.reference and row.name != grid.focus)
+        return [named[cell.key.model] for cell in grid.cells if cell.track is track.first and cell.key.model in named]
 
-    def _stands_aside(self, grid: Grid, track: Track) -> bool:
-        """Ablations stay out of a contest, in which no model is the focus.
+    def of(self, grid: Grid, track: Track) -> list[Row]:
+        """An experiment's rows on one track, and then the study's reference models on it.
 
-        Copies of a good model would push all others down the places, and it would be tested in a smaller family.
+        A table of ablations does without the reference models if a contest of all models shows them already.
         """
         contests = (other for other in self.plan.grids if other.contest and not other.experiment.ablation)
-        return grid.experiment.ablation and any(track.first in contest.tracks for contest in contests)
+        alone = grid.experiment.ablation and any(track.first in contest.tracks for contest in contests)
+        references = [] if alone else [row for row in self.contenders(track) if row.cell.reference]
+        rows = self._listed_in(grid, track) + references
+        return sorted(dict.fromkeys(rows), key=lambda row: row.cell.reference and row.name != grid.focus)
 
     def contenders(self, track: Track) -> list[Row]:
-        """The named models on a track that get a place."""
-        grids = (grid for grid in self.plan.grids if not self._stands_aside(grid, track))
-        names = {cell.key.model for grid in grids for cell in grid.cells if cell.track is track.first}
-        return [row for row in self.on(track) if row.name in names]
+        """The named models on a track that compete for a place.
+
+        Of an experiment of ablations only the full model does, since copies of a good model would push all others down.
+        """
+        competing: set[Row] = set()
+        for grid in self.plan.grids:
+            rows = self._listed_in(grid, track)
+            full = [row for row in rows if grid.experiment.ablation and row.name == grid.focus]
+            competing.update(full or rows)
+        return [row for row in self.on(track) if row in competing]
+
+    def ablations(self, track: Track) -> dict[Row, list[Row]]:
+        """For each full model on a track, those of its ablations that are no contenders."""
+        found: dict[Row, list[Row]] = {}
+        contenders = self.contenders(track)
+        for grid in (grid for grid in self.plan.grids if grid.experiment.ablation):
+            rows = self._listed_in(grid, track)
+            for full in (row for row in rows if row.name == grid.focus):
+                known = found.setdefault(full, [])
+                known += [row for row in rows if row not in contenders and row not in known]
+        return found
 
     def has_view(self, track: Track, view: str) -> bool:
         """Whether the view has a positive in the part that is shown, as far as the stored labels tell."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bench.analysis.statistics import Clusters, Estimate, Sample
 from bench.evaluation.labels import Labels
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import Measure
 from bench.runs.record import Part, Record
+from bench.stats.gaps import Clusters, Estimate, Sample
 from bench.study.grid import Cell
 from bench.study.status import Status
 from bench.study.tracks import Track
@@ -63,9 +63,14 @@ class Row:
         return any(record.on_gpu for record in self.records.values())
 
     @property
+    def planned(self) -> int:
+        """The number of its runs, finished or not."""
+        return len(self.records) + len(self.problems)
+
+    @property
     def seed_mark(self) -> str:
         """Marks a mean over fewer runs than were planned."""
-        return f"[{len(self.records)}/{len(self.records) + len(self.problems)}]" if self.problems else ""
+        return f"[{len(self.records)}/{self.planned}]" if self.problems else ""
 
     @property
     def label(self) -> str:
@@ -99,8 +104,8 @@ class Row:
         return Clusters(splits) if len(splits) == len(self.singles) else None
 
     def estimate(self, measure: Measure, clusters: Clusters | None) -> Estimate | None:
-        """For a row that has the measure. None if one of its splits has no finished run, or only means."""
-        if not all(row._ranks(measure) for row in self.singles):
+        """For a row that has the measure. None without clusters, or if a split has no finished run or only means."""
+        if clusters is None or not all(row._ranks(measure) for row in self.singles):
             return None
         return Estimate([row.sample(measure) for row in self.singles], clusters)
 

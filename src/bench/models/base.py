@@ -66,6 +66,8 @@ class Preset(NamedTuple):
     summary: str = ""
     space: Space | None = None
     """With one, it is tuned and compared as a model in its own right. An ablation takes its model's tuned values."""
+    citation: str = ""
+    """Its BibTeX entry, if it comes from another paper than its model."""
 
 
 class Factors(NamedTuple):

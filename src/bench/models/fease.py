@@ -32,7 +32,7 @@ class FEASE(Model):
     summary = "The closed-form autoencoder EASE, with its weights drawn towards the cosines of content."
     citation = cite(
         "cui2025fease",
-        "Cui, Edward DongBo; Zhang; Lee",
+        "Cui, Edward DongBo; Zhang, Lu; Lee, William Ping-hsun",
         "Shallow AutoEncoding Recommender with Cold Start Handling via Side Features",
         "arXiv:2504.02288",
         2025,

@@ -30,6 +30,7 @@ class KNN(Model):
         "Item-based Collaborative Filtering Recommendation Algorithms",
         "WWW",
         2001,
+        note="The paper is about collaborative filtering; this baseline applies its method to content",
     )
     Config = KNNConfig
     space = {"neighbours": [10, 50, 100, 200, 500, None], "exponent": Between(1, 8)}

@@ -32,6 +32,8 @@ class Entry:
     summary: str = ""
     own_space: Space | None = None
     """See `Preset.space`."""
+    own_citation: str = ""
+    """See `Preset.citation`."""
 
     @property
     def ablation(self) -> bool:
@@ -51,9 +53,8 @@ class Entry:
 
     def derive(self, name: str, preset: Preset) -> "Entry":
         title, summary = preset.title or name, preset.summary or f"{self.title} with other settings."
-        return replace(
-            self, name=name, title=title, preset=preset.settings, parent=self, summary=summary, own_space=preset.space
-        )
+        derived = replace(self, name=name, title=title, preset=preset.settings, parent=self, summary=summary)
+        return replace(derived, own_space=preset.space, own_citation=preset.citation or self.own_citation)
 
 
 class Registry:

@@ -135,6 +135,13 @@ class SEMCo(Model):
             {"embedding_size": 1024, "hidden_size": 384, "nonzeros": 32},
             "SEMCo with wide vectors, of which each target keeps a few coordinates.",
             {**_SPACE, "embedding_size": [512, 1024], "nonzeros": [16, 32, 64]},
+            cite(
+                "meehan2026sparse",
+                "Meehan, Gregor; Pauwels, Johan",
+                "Learning Sparse Representations of Multimodal Content for Enhanced Cold Item Recommendation",
+                "RecSys",
+                2026,
+            ),
         )
     }
     demo_settings = {"embedding_size": 48, "hidden_size": 32, "epochs": 5, "batch_size": 256, "temperature": 4}

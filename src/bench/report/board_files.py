@@ -7,17 +7,21 @@ from matplotlib.axes import Axes
 
 from bench.analysis.results import Results
 from bench.report.board_layout import value_axis
-from bench.report.board_text import Line, board_notes, lines
+from bench.report.board_text import Line, board_notes, lines, place_range, without_place
 from bench.report.figure import BLUE, GREY, Figure, finish, panels
 from bench.report.scopes import Scope
 from bench.report.table import Column, Table, Value, interval, number
 from bench.report.titles import short_title
-from bench.report.values import run_marks
+from bench.report.values import model, score
 
-PLACE = "A place is 1 plus the number of models that are significantly above."
+PLACE = (
+    "A place is the position by the mean. Its range is what the tests leave open: from 1 plus the number of models "
+    "that are significantly above, to the last place minus the number that are significantly below. A model with a "
+    "missing or diverged run has no place."
+)
 OVERALL_PLACE = (
-    "Over several data sets it counts those that are consistently above: significantly so on at least half of them, "
-    "and significantly below on none."
+    "Over several data sets, a place is the position by the mean rank, whose interval resamples the data sets. "
+    "“% of best” is a model's value over the best model's, averaged over the data sets."
 )
 _MOST_PANELS_PER_LINE = 4
 
@@ -25,7 +29,7 @@ _MOST_PANELS_PER_LINE = 4
 def _notes(results: Results, scope: Scope) -> list[str]:
     board = scope.boards[0]
     intervals = f"{results.part.capitalize()} means, with 95% intervals over runs, users and targets."
-    overall = f" {OVERALL_PLACE} The interval of a mean rank also resamples the data sets." * bool(board.order)
+    overall = f" {OVERALL_PLACE}" if board.order else ""
     return [f"{intervals} {PLACE}{overall}", *board_notes(results, board)]
 
 
@@ -33,32 +37,32 @@ def _title(scope: Scope) -> str:
     return f"{scope.title}: places by {scope.boards[0].measure_title}"
 
 
-def board_table(results: Results, scope: Scope) -> Table:
-    def cells(line: Line, form: str) -> list[Value]:
-        value = replace(number(line.value, form), marks=() if line.parts else run_marks(line.row))
-        return [number(line.place, "d"), value, interval(line.interval, form)]
+def _cells(line: Line) -> list[Value]:
+    if line.open_places:
+        open_places = Value(place_range(line.open_places), bounds=line.open_places, order=line.open_places[0])
+        return [number(line.place, "d"), open_places, number(line.value), interval(line.interval)]
+    share = number(100 * (line.share_of_best or 0), ".1f")
+    overall = [number(line.place, "d"), number(line.value, ".1f"), interval(line.interval, ".1f"), share]
+    return overall + [cell for part in line.parts for cell in _cells(part)]
 
+
+def board_table(results: Results, scope: Scope) -> Table:
     board = scope.boards[0]
-    groups = [("Overall", "Mean rank")] * bool(board.order) + [
-        (short_title(results, t), str(board.choice)) for t in scope.tracks
-    ]
-    rows = [
-        [
-            Value(line.row.title, model=line.row.name),
-            *(cells(line, ".1f") if line.parts else ()),
-            *(cell for part in line.parts or [line] for cell in cells(part, ".4f")),
-        ]
-        for line in lines(board)
-    ]
-    columns = [Column(label, group) for group, value in groups for label in ("Place", value, "95% interval")]
-    return Table(
-        f"leaderboard-{scope.slug}", _title(scope), [Column("Model"), *columns], rows, notes=_notes(results, scope)
-    )
+    overall = ("Place", "Mean rank", "95% interval", "% of best") if board.order else ()
+    columns = [Column("Model"), *(Column(label, "Overall") for label in overall)]
+    for track in scope.tracks:
+        labels = ("Place", "Range", str(board.choice), "95% interval")
+        columns += [Column(label, short_title(results, track)) for label in labels]
+    rows = [[model(line.row), *_cells(line)] for line in lines(board)]
+    for row, _ in without_place(board):
+        value = replace(score(row, board.standings[0].measure), deviation=None)
+        rows.append([model(row), Value("none"), Value(""), value, Value("")])
+    return Table(f"leaderboard-{scope.slug}", _title(scope), columns, rows, notes=_notes(results, scope))
 
 
 def _draw(panel: Axes, own: Sequence[Line]) -> None:
     for colour, first in ((BLUE, True), (GREY, False)):
-        chosen = [(height, line) for height, line in enumerate(own) if (line.place == 1) == first]
+        chosen = [(height, line) for height, line in enumerate(own) if line.may_be_first == first]
         spans = [(height, *line.interval) for height, line in chosen if line.interval]
         if spans:
             panel.hlines(*zip(*spans, strict=True), color=colour, linewidth=1)
@@ -80,7 +84,7 @@ def board_figure(results: Results, scope: Scope) -> Figure:
         plots.append((short_title(results, track), str(board.choice), [(line.parts or [line])[index] for line in own]))
     rows = -(-len(plots) // _MOST_PANELS_PER_LINE)
     columns = -(-len(plots) // rows)
-    canvas, axes = panels(rows, columns, 7 if board.order else 5, rows * (0.9 + 0.17 * len(own)) + 0.2)
+    canvas, axes = panels(rows, columns, 7 if board.order else 5, rows * (0.9 + 0.17 * len(own)) + 0.35)
     flat = [panel for line in axes for panel in line]
     for index, (panel, (title, label, shown)) in enumerate(zip(flat, plots, strict=False)):
         _draw(panel, shown)
@@ -89,5 +93,6 @@ def board_figure(results: Results, scope: Scope) -> Figure:
         panel.set_yticks(range(len(names)), names)
     for panel in flat[len(plots) :]:
         panel.remove()
-    canvas.suptitle(f"{results.part.capitalize()} {board.measure_title}. Filled dots are in first place.", fontsize=9)
+    filled = "A filled dot has no model significantly above it" + (", or is first overall." if board.order else ".")
+    canvas.suptitle(f"{results.part.capitalize()} {board.measure_title}.\n{filled}", fontsize=9)
     return finish(canvas, f"leaderboard-{scope.slug}", _title(scope), " ".join(_notes(results, scope)))

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
-from bench.analysis.statistics import outliers
 from bench.evaluation.task import Measure
 from bench.report.board_layout import duration
+from bench.report.board_text import place_range
 from bench.report.commands import as_yaml, repeat_command
 from bench.report.detail_tables import TUNING_COLUMNS, own_trials, tuned_settings
 from bench.report.table import Column, Mark, Table, Value, number
 from bench.report.titles import measure_title, run_unit, track_title
+from bench.stats.outliers import outliers
 from bench.tuning.sampler import best_trial
 
 _OUTLIER = Mark("!", "Far from the other runs.")
@@ -105,7 +106,7 @@ def _outcome(leaderboard: Leaderboard, row: Row, measure: Measure) -> str:
     if interval := standing.intervals.get(row):
         text += f" ({interval[0]:.4f} to {interval[1]:.4f})"
     if place := standing.places.get(row):
-        text += f", place {place} of {len(standing.rows)}"
+        text += f", place {place.position} of {len(standing.places)} (range {place_range((place.best, place.worst))})"
     return f"{leaderboard.results.part.capitalize()} {measure_title(row.track, measure)}: {text}."
 
 

@@ -48,7 +48,7 @@ class Bibliography:
     def model(self, entry: Entry) -> list[str]:
         """A plug-in does not inherit the citation of a model that it builds on."""
         own = vars(entry.model).get("citation", "") if entry.plugin else entry.model.citation or _BENCHMARK
-        return self._add(own if isinstance(own, str) else "")
+        return self._add(entry.own_citation or (own if isinstance(own, str) else ""))
 
     def dataset(self, dataset: DatasetSpec) -> list[str]:
         """Data that has no paper here is cited by its `credit`."""

@@ -168,6 +168,9 @@ def order_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[Table]:
         steps = [pooled.above(named[first.name], named[second.name]) for first, second in pairwise(common)]
         same = all(other == places[0] for other in places)
         outcome = "changes" if not same else "holds" if all(steps) else "is the same, but not certain,"
+        note = f"Of the {len(steps)} gaps between a model and the next, the pooled test finds {sum(steps)} significant."
+        if grid.experiment.ablation:
+            note += " An ablation is tested against its full model alone."
         yield Table(
             f"{grid.experiment.name}-order-{pool.dataset.name}",
             f"{pool.dataset.title}: the order by {measure_title(pool, measure)} {outcome} "
@@ -178,7 +181,7 @@ def order_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[Table]:
                 for row, *own in zip(common, *places, strict=True)
             ],
             [[Value("Kendall's tau with the first"), *(number(tau, ".2f") for tau in taus)]],
-            [f"Of the {len(steps)} gaps between a model and the next, the pooled test finds {sum(steps)} significant."],
+            [note],
         )
 
 
@@ -225,17 +228,17 @@ def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
 
 def gap_table(leaderboard: Leaderboard, focus: Row) -> Table:
     """All models of a data set by their headline value, each with its gap to the focus."""
-    results, track, others = leaderboard.results, focus.track, leaderboard.families[focus]
+    results, track, others = leaderboard.results, focus.track, leaderboard.rivals[focus]
     measure, rows = results.headline(track), []
     ranked = by_score([focus, *others], measure)
     for row in ranked + [row for row in [focus, *others] if row not in ranked]:
-        figures = [Value("")] * 5
+        figures = [Value("")] * 6
         if test := leaderboard.standing(track, measure).tests.get((focus, row)):
             gap = test.gap
             figures = [number(gap.gap, "+.4f"), interval((gap.low, gap.high), "+.4f"), number(gap.effect_size, "+.2f")]
-            figures += [p_value(test.p_holm), Value("") if track.members else p_value(gap.p_seeds)]
+            figures += [*map(p_value, test.corrected), Value("") if track.members else p_value(gap.p_seeds)]
         rows.append([model(row), score(row, measure), *figures])
-    labels = ["Mean", "95% interval", "Effect size", "Holm's p", "p, seeds alone"]
+    labels = ["Mean", "95% interval", "Effect size", "q", "Holm's p", "p, seeds alone"]
     return Table(
         f"gaps-{track_slug(results, track)}-{focus.name}",
         f"{track_title(track)}: {focus.title} against every other model{view_words(track, measure.candidates)}",
@@ -243,6 +246,6 @@ def gap_table(leaderboard: Leaderboard, focus: Row) -> Table:
         rows,
         notes=[
             f"{part_note(results, [track])} Intervals cover {run_unit(track)}s, users and targets. "
-            "They are not corrected for multiple tests."
+            "They are not corrected for multiple tests. The q-value is, and a gap is significant if it is below 0.05."
         ],
     )

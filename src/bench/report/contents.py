@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
+from itertools import islice
 
 from bench.analysis.leaderboard import Leaderboard
 from bench.analysis.published import check_published
@@ -14,7 +15,14 @@ from bench.report.commands import STUDY_FILE, needs_study, study_text
 from bench.report.figure import Figure, style
 from bench.report.paper import paper
 from bench.report.scopes import scopes
-from bench.report.sections import Section, dataset_section, experiment_section, overview_sections, scope_section
+from bench.report.sections import (
+    Section,
+    dataset_section,
+    experiment_section,
+    overall_section,
+    overview_sections,
+    scope_section,
+)
 from bench.report.table import Table
 from bench.report.table_files import table_files
 
@@ -44,15 +52,18 @@ class Contents:
         results, self.checks = self.results, check_published(self.results)
         self.scopes, self.cards, self.paper = scopes(leaderboard), cards(leaderboard), paper(leaderboard)
         self.overview = overview_sections(results, self.checks)
+        overall = [scope for scope in self.scopes if len(scope.tracks) > 1]
         makers: list[Callable[[], Section]] = [
             *(partial(dataset_section, leaderboard, track, self.checks) for track in results.main_tracks),
             *(partial(experiment_section, leaderboard, grid) for grid in results.plan.grids),
+            *(partial(overall_section, scope) for scope in overall),
             *(partial(scope_section, results, scope) for scope in self.scopes if scope.boards),
         ]
         with style():
             made = iter(_sections(makers, min(processes, len(makers))))
         self.datasets = {track: next(made) for track in results.main_tracks}
         self.experiments = [next(made) for _ in results.plan.grids]
+        self.experiments += [section for section in islice(made, len(overall)) if section.items]
         #: By the scope's slug.
         self.scope_files = {section.anchor: section for section in made}
 

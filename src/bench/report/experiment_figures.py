@@ -1,17 +1,15 @@
-"""The figures of an experiment: bars, the order over data sets, training stability, and sweeps."""
+"""The figures of an experiment: bars, training stability, and sweeps."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bench.analysis.leaderboard import Leaderboard, Standing
 from bench.analysis.results import Results
-from bench.analysis.rows import Row, by_score
-from bench.analysis.statistics import friedman
+from bench.analysis.rows import Row
 from bench.report.comparison_tables import experiment_title, sweep_notes, sweep_points, two_measures
 from bench.report.figure import BLUE, GREY, RED, SMALL, Figure, finish, line_styles, panels
 from bench.report.titles import axis_title, measure_title, track_title
@@ -71,50 +69,6 @@ def _draw_bars(panel: Axes, rows: Sequence[Row], standing: Standing, focus: str 
     panel.set_xlabel(measure_title(rows[0].track, measure))
     panel.xaxis.set_major_locator(MaxNLocator(5))
     panel.tick_params(axis="y", length=0)
-
-
-def critical_difference(results: Results, grid: Grid) -> Iterator[Figure]:
-    """Only over several data sets: within one, each pair has its own test, which this must not contradict."""
-    if grid.experiment.ablation or len({track.dataset.name for track in grid.tracks}) < 2:
-        return
-    ranked = [
-        {row.name: row for row in by_score(results.of(grid, track), results.deciding(track))} for track in grid.tracks
-    ]
-    rows = [row for name, row in ranked[0].items() if all(name in named for named in ranked)]
-    means = [
-        [named[row.name].mean(results.deciding(track)) for row in rows]
-        for track, named in zip(grid.tracks, ranked, strict=True)
-    ]
-    if (ranking := friedman(np.array(means))) is None:
-        return
-    measures = dict.fromkeys(measure_title(track, results.deciding(track)) for track in grid.tracks)
-    titles = [row.label for row in rows]
-    labels = [f"{row.label} ({row.name})" if titles.count(row.label) > 1 else row.label for row in rows]
-    canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
-    import scikit_posthocs  # slow to import, and most studies do without it
-
-    scikit_posthocs.critical_difference_diagram(
-        dict(zip(labels, ranking.mean_ranks, strict=True)),
-        pd.DataFrame(ranking.pairwise, labels, labels),
-        ax=panel,
-        label_fmt_left="{label} ({rank:.1f}) ",
-        label_fmt_right=" ({rank:.1f}) {label}",
-        color_palette=dict.fromkeys(labels, "#333333"),
-        elbow_props={"linewidth": 0.6},
-        marker_props={"s": 10},
-        crossbar_props={"color": BLUE, "linewidth": 2},
-    )
-    panel.set_title(f"Mean rank over {len(means)} splits", pad=22)
-    p = "p < 0.001" if ranking.p_value < 0.001 else f"p = {ranking.p_value:.3f}"
-    caption = (
-        f"The order by {' or '.join(measures)} over "
-        f"{'; '.join(map(track_title, grid.tasks))} "
-        f"(Friedman's {p}). Rank 1 is best. Nemenyi's test asks whether an order would hold on other data sets, and "
-        "a thick line joins models for which these are too few to say. Whether two models differ on these data sets "
-        "is for their own test, which the leaderboard and the comparison show."
-    )
-    title = f"{experiment_title(grid)}: would the order hold on other data?"
-    yield finish(canvas, f"{grid.experiment.name}-critical-difference", title, caption)
 
 
 def other_selection(results: Results, row: Row) -> str:

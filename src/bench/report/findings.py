@@ -7,8 +7,7 @@ from bench.analysis.leaderboard import Leaderboard, Standing
 from bench.analysis.published import Check, papers_task
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
-from bench.analysis.significance import Comparison
-from bench.analysis.statistics import NO_LABELS
+from bench.analysis.significance import NO_LABELS, Comparison
 from bench.data.audit import UNSEEN
 from bench.report.table import Tone
 from bench.report.titles import listed, measure_title, selection_note, view_words
@@ -32,9 +31,9 @@ def findings(leaderboard: Leaderboard, track: Track, checks: Sequence[Check]) ->
     found += _best(leaderboard.standing(track, deciding))
     for focus in focuses:
         ablations = _ablations(results, track, focus)
-        claims = [test for test in leaderboard.against_family(focus, headline) if not test.other.cell.reference]
+        claims = [test for test in leaderboard.against_rivals(focus, headline) if not test.other.cell.reference]
         found += _baselines(focus, [test for test in claims if test.other not in ablations])
-        found += _references(focus, [t for t in leaderboard.against_family(focus, deciding) if t.other.cell.reference])
+        found += _references(focus, [t for t in leaderboard.against_rivals(focus, deciding) if t.other.cell.reference])
         found += _changes(focus, [test for test in claims if test.other in ablations])
     return found + warnings(results, track)
 
@@ -91,10 +90,10 @@ def _sentence(text: str) -> str:
 def _evidence(test: Comparison) -> str:
     gap = test.gap
     values = f"{test.measure} {test.other.mean(test.measure):.4f} against {test.focus.mean(test.measure):.4f}"
-    if test.p_holm is None or gap.low is None or gap.high is None:
+    if (q_value := test.corrected.q_value) is None:
         return f"{values}; {gap.note}."
-    p = "p < 0.001" if test.p_holm < 0.001 else f"p = {test.p_holm:.3f}"
-    return f"{values}; the gap is {'' if test.significant else 'not '}significant (Holm's {p})."
+    q = "q < 0.001" if q_value < 0.001 else f"q = {q_value:.3f}"
+    return f"{values}; the gap is {'' if test.significant else 'not '}significant ({q})."
 
 
 def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) -> Iterator[Finding]:
@@ -132,20 +131,22 @@ def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) ->
 
 
 def _best(standing: Standing) -> Iterator[Finding]:
-    ranked, measure = standing.rows, standing.measure
+    ranked, measure = list(standing.places), standing.measure
+    if apart := [row for row in standing.rows if row.problems]:
+        yield Finding("warn", "A model with a missing or diverged run has no place.", f"{listed(apart)}.")
     if not ranked:
         return
     first, *others = ranked
     value, where = f"{measure} {first.mean(measure):.4f}", view_words(first.track, measure.candidates)
     if not others:
-        yield Finding("plain", f"{first.label} scores {value}{where}.", "There is no other result to compare.")
+        yield Finding("plain", f"{first.label} scores {value}{where}.", "No other model has a place.")
         return
     _, _, unclear, untested = _outcomes([standing.tests[first, other] for other in others])
     doubts = _parts(not_told_apart_from=unclear, not_tested_against=untested)
     sure = doubts or "It is significantly ahead of every other model."
     detail = f"{value}; next is {others[0].label} with {others[0].mean(measure):.4f}. {sure}"
     detail = f"{detail} {selection_note(ranked, measure)}".rstrip()
-    shared = first.mean(measure) == others[0].mean(measure)
+    shared = standing.places[others[0]].position == 1
     yield Finding("plain", f"{first.label} {'shares' if shared else 'has'} the highest mean{where}.", detail)
 
 
@@ -153,8 +154,8 @@ def _outcomes(tests: Sequence[Comparison]) -> tuple[list[Row], list[Row], list[R
     """The rows that are significantly below the focus, significantly above it, not told apart, and not tested."""
     below = [test.other for test in tests if test.significant and test.gap.gap > 0]
     above = [test.other for test in tests if test.significant and test.gap.gap < 0]
-    unclear = [test.other for test in tests if test.p_holm is not None and not test.significant]
-    return below, above, unclear, [test.other for test in tests if test.p_holm is None]
+    unclear = [test.other for test in tests if test.tested and not test.significant]
+    return below, above, unclear, [test.other for test in tests if not test.tested]
 
 
 def _parts(**groups: Sequence[Row]) -> str:

@@ -20,7 +20,10 @@ from bench.study.plan import Plan
 REFERENCE, REPORT = Path("results/reference"), Path("reports/reference")
 _KEPT = ("cpu", "papers", "leaderboard")
 _PURPOSES = {
-    "leaderboard": "Which model is best? All have the same folds and the same tuning budget.",
+    "leaderboard": (
+        "Which model is best? All have the same folds and tuning budget, but several published models are handicapped, "
+        "so their gaps to the simple methods are partly our doing."
+    ),
     "reproduction": "Are the papers reproduced? With one split and unequal tuning, these runs settle no order.",
 }
 

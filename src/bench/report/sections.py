@@ -8,6 +8,8 @@ from bench.analysis.published import Check
 from bench.analysis.results import Results
 from bench.report import comparison_tables, dataset_figures, detail_tables, experiment_figures
 from bench.report.board_files import board_figure, board_table
+from bench.report.board_text import lines
+from bench.report.critical_difference import critical_difference, experiment_order
 from bench.report.figure import Figure
 from bench.report.findings import Finding, findings
 from bench.report.published_tables import published_table
@@ -28,7 +30,14 @@ class Section:
 
 def scope_section(results: Results, scope: Scope) -> Section:
     """The page has a scope's boards in another form, so it only offers these for download."""
-    return Section(scope.slug, scope.title, [board_table(results, scope), board_figure(results, scope)])
+    figures = [board_figure(results, scope)] if lines(scope.boards[0]) else []
+    return Section(scope.slug, scope.title, [board_table(results, scope), *figures])
+
+
+def overall_section(scope: Scope) -> Section:
+    """The test of an overall order. The section is empty with fewer than three data sets."""
+    figures = critical_difference(f"leaderboard-{scope.slug}", scope.title, scope.boards[0].standings)
+    return Section(f"order-{scope.slug}", f"{scope.title}: would the order hold on other data?", list(figures))
 
 
 def experiment_section(leaderboard: Leaderboard, grid: Grid) -> Section:
@@ -43,7 +52,7 @@ def experiment_section(leaderboard: Leaderboard, grid: Grid) -> Section:
             *comparison_tables.order_tables(leaderboard, grid),
             *comparison_tables.sweep_tables(results, grid),
             *experiment_figures.bars(leaderboard, grid),
-            *experiment_figures.critical_difference(results, grid),
+            *experiment_order(leaderboard, grid),
             *experiment_figures.stability(results, grid),
             *experiment_figures.sweeps(results, grid),
         ],
@@ -51,7 +60,7 @@ def experiment_section(leaderboard: Leaderboard, grid: Grid) -> Section:
 
 
 def dataset_section(leaderboard: Leaderboard, track: Track, checks: Sequence[Check]) -> Section:
-    results, focuses = leaderboard.results, list(leaderboard.focuses(track))
+    results, focuses = leaderboard.results, leaderboard.focuses(track)
     about, title, slug = track.dataset.config.about, track_title(track), track_slug(results, track)
     own = [check for check in checks if check.row and check.row.track is track]
     return Section(

@@ -11,8 +11,8 @@ from bench.report.table import Mark, Value
 
 
 def run_marks(row: Row) -> tuple[Mark, ...]:
-    planned = len(row.records) + len(row.problems)
-    return (Mark(row.seed_mark, f"Only {len(row.records)} of {planned} runs have finished."),) if row.problems else ()
+    meaning = f"Only {len(row.records)} of {row.planned} runs have finished."
+    return (Mark(row.seed_mark, meaning),) if row.problems else ()
 
 
 def model(row: Row, *, marked: bool = False) -> Value:
@@ -35,14 +35,14 @@ def score(row: Row | None, measure: Measure) -> Value:
 def score_column(standing: Standing, rows: Sequence[Row | None], focus: Row | None) -> list[Value]:
     """The rows' scores, with the best two set off and with the outcome of each one's test against the focus."""
     values = [score(row, standing.measure) for row in rows]
-    # By what is printed, so that two cells that read the same are set the same.
-    podium = sorted({value.text for value in values if value.number}, reverse=True)
+    # By what is printed, so that two cells that read the same are set the same. A mark means that runs are missing.
+    podium = sorted({value.text for value in values if value.number and not value.marks}, reverse=True)
     for index, (row, value) in enumerate(zip(rows, values, strict=True)):
-        if value.text in podium[:2]:
+        if value.text in podium[:2] and not value.marks:
             value = replace(value, rank="best" if value.text == podium[0] else "second")
         if row and focus and (test := standing.tests.get((focus, row))) and test.significant:
             sign, side = ("†", "below") if test.gap.gap > 0 else ("‡", "above")
-            mark = Mark(sign, f"Significantly {side} {focus.title} (Holm's p < 0.05).")
+            mark = Mark(sign, f"Significantly {side} {focus.title} (q < 0.05).")
             value = replace(value, marks=(mark, *value.marks))
         values[index] = value
     return values

@@ -1,16 +1,26 @@
-"""Whether a study's files in `results/` still show what its plan and its records say.
+"""Whether a study's files in `results/` still show what today's code makes of its plan and its records.
 
-A finished aggregation leaves a stamp with the fingerprint of both. Whatever else writes those files removes it.
+A finished aggregation leaves a stamp with the fingerprint of all three. Whatever else writes those files removes it.
 """
 
 from pathlib import Path
 
-from bench import __version__
-from bench.storage import digest
+import bench
+from bench.schema import shared_path
+from bench.storage import digest, file_hash
 from bench.study.config import Study
 from bench.study.plan import Plan
 
 _STAMP = ".complete"
+#: The files of `config/` that reports quote, beside the study itself.
+_QUOTED = ("published.csv", "published-sources.yaml", "dataset-papers.yaml", "datasets.yaml", "models.yaml")
+
+
+def _code_hashes() -> list[str]:
+    """The whole package counts, since metrics, titles and citations come from outside `analysis` and `report` too."""
+    files = Path(bench.__file__).parent.rglob("*")
+    code = sorted(path for path in files if path.suffix in (".py", ".html", ".js", ".css") and path.is_file())
+    return [file_hash(path) for path in [*code, *(shared_path(f"config/{name}") for name in _QUOTED)]]
 
 
 def results_folder(study: Study) -> Path:
@@ -23,7 +33,7 @@ def fingerprint(plan: Plan) -> str:
     states = {
         str(path): (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None for path in plan.evidence
     }
-    return digest([__version__, shown, states])
+    return digest([_code_hashes(), shown, states])
 
 
 def stamp_path(plan: Plan, call: str) -> Path:

@@ -6,9 +6,9 @@ function leadOf(standing, first, second) {
   const stored = standing.pairs[Math.min(a, b)][Math.abs(a - b) - 1];
   const common = { standing, values: [standing.values[a], standing.values[b]], leader: a < b ? first : second };
   if (stored.length === 2) return { ...common, gap: a < b ? stored[0] : negated(stored[0]), note: stored[1] };
-  const [gap, low, high, p, significant] = stored;
+  const [gap, low, high, q, significant] = stored;
   const figures = a < b ? { gap, low, high } : { gap: negated(gap), low: negated(high), high: negated(low) };
-  return { ...common, ...figures, p, significant };
+  return { ...common, ...figures, q, significant };
 }
 
 function startComparison(section, standings, prefix) {
@@ -27,11 +27,11 @@ function startComparison(section, standings, prefix) {
 
   function table(leads) {
     const reach = Math.max(...leads.flatMap(({ gap, low = 0, high = 0 }) => [gap, low, high].map(Math.abs))) || 1;
-    const labels = ["Data set", "Measure", link(first.value), link(second.value), "Gap", "", "95% interval", "Holm's p", "Outcome"];
+    const labels = ["Data set", "Measure", link(first.value), link(second.value), "Gap", "", "95% interval", "q", "Outcome"];
     const rows = leads.map((lead) => {
-      const { standing, values, gap, low, high, p, note } = lead;
+      const { standing, values, gap, low, high, q, note } = lead;
       const outcome = lead.significant ? `${titleOf(lead.leader)} is significantly ahead` : (note ?? "not told apart");
-      const cells = [...values, gap, plot(lead, reach), low ? `${low} to ${high}` : "none", p ?? "none", outcome];
+      const cells = [...values, gap, plot(lead, reach), low ? `${low} to ${high}` : "none", q ?? "none", outcome];
       const cell = (content, index) => {
         const made = element("td", { className: index === 3 ? "plot" : "" }, content);
         if (index !== 3 && index !== 6) made.dataset.label = labels[index + 2].textContent ?? labels[index + 2];

@@ -1,11 +1,12 @@
+"""The test of a gap, against other implementations and cases worked by hand."""
+
 import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.api import WLS
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
-from bench.analysis.published import verdict
-from bench.analysis.statistics import Clusters, Estimate, Sample, friedman, holm, outliers, seed_interval
+from bench.stats.gaps import Clusters, Estimate, Sample, seed_interval
 
 
 def compare(first, second, clusters):
@@ -142,11 +143,6 @@ def test_many_users_of_one_target_are_not_tested():
     assert compare(first, second, clusters_of(np.arange(9), np.zeros(9, int))).note.endswith("one user or one target")
 
 
-def test_holm_by_hand_skips_what_was_not_tested():
-    assert holm([None, 0.01, 0.04, 0.03, 0.005, 0.6]) == [None, *map(pytest.approx, [0.04, 0.09, 0.09, 0.025, 0.6])]
-    assert holm([None]) == [None]
-
-
 def folds(rng, *, gap=0.0, run_noise=0.0, collapse=0.0):
     """Arguments of `compare_over_splits`: five folds with one run each, which share their users and no target."""
     sides, splits, tastes = ([], []), [], 0.1 * rng.random((2, 600))
@@ -159,12 +155,6 @@ def folds(rng, *, gap=0.0, run_noise=0.0, collapse=0.0):
             chance = luck * (shift + 0.6 * rng.beta(0.5, 1.5, 200)[items] + taste[users])
             side.append(sample(1.0 * (rng.random((1, len(items))) < chance), np.unique(users, return_inverse=True)[1]))
     return *sides, Clusters(splits)
-
-
-@pytest.mark.parametrize("noise", [{}, {"run_noise": 0.3}, {"collapse": 0.2}], ids=str)
-def test_over_folds_too_equal_models_are_called_different_at_most_7_times_in_100(noise):
-    rng = np.random.default_rng(0)
-    assert 0.005 < np.mean([compare_over_splits(*folds(rng, **noise)).p_value < 0.05 for _ in range(600)]) <= 0.07
 
 
 def test_a_gap_planted_in_folds_is_found():
@@ -193,49 +183,20 @@ def test_where_the_splits_disagree_the_test_is_the_paired_one_over_splits():
     assert gap.p_value == pytest.approx(stats.ttest_1samp([own.mean() for own in values], 0).pvalue)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_pooled_gap_has_the_larger_p_value_and_the_wider_interval_of_its_two_tests(seed):
+    first, second, clusters = folds(np.random.default_rng(seed), gap=0.03)
+    gaps = [own.values.mean() - other.values.mean() for own, other in zip(first, second, strict=True)]
+    paired = stats.ttest_1samp(gaps, 0)
+    terms = np.concatenate([own.terms - other.terms for own, other in zip(first, second, strict=True)]) / 5
+    clustered = stats.t(clusters.freedom, np.mean(gaps), clusters.residuals(terms).variance ** 0.5)
+    gap = compare_over_splits(first, second, clusters)
+    assert gap.p_value == pytest.approx(max(paired.pvalue, 2 * min(clustered.cdf(0), clustered.sf(0))))
+    assert gap.high == pytest.approx(max(paired.confidence_interval().high, clustered.ppf(0.975)))
+
+
 def test_the_interval_over_seeds():
     assert seed_interval(np.array([0.4, 0.5, 0.6])) == pytest.approx((0.5 - 0.2484, 0.5 + 0.2484), abs=1e-4)
     assert seed_interval(np.array([0.1, 0.9])) == (0, 1)
     assert seed_interval(np.ones(5)) == (1, 1)
     assert seed_interval(np.ones(1)) is None
-
-
-@pytest.mark.parametrize(
-    ("means", "far"),
-    [
-        ([0.30, 0.29, 0.31, 0.11, 0.30], [3]),
-        ([0.30, 0.01, 0.31, 0.02, 0.29], [1, 3]),  # two collapses do not hide each other
-        ([0.300, 0.300, 0.300, 0.300, 0.305], []),  # too near to matter
-        ([0.0, 0.0, 0.0, 0.0, 0.001], []),
-        ([0.1, 0.2, 0.3, 0.4, 0.5], []),
-        ([0.30, 0.30, 0.01], []),
-    ],
-)
-def test_outliers(means, far):
-    assert outliers(np.array(means)) == far
-
-
-def test_friedman_ranks_models_over_splits():
-    ranking = friedman(np.outer(np.arange(1, 9), [0.3, 0.2, 0.1]))
-    assert ranking.mean_ranks.tolist() == [1, 2, 3]
-    assert ranking.p_value == pytest.approx(np.exp(-8))
-    assert ranking.pairwise[0, 2] < 0.05 < ranking.pairwise[0, 1]
-
-
-@pytest.mark.parametrize("means", [np.eye(2, 5), np.eye(5, 2), np.ones((4, 4))])
-def test_friedman_needs_three_splits_and_three_models_that_differ(means):
-    assert friedman(means) is None
-
-
-@pytest.mark.parametrize(
-    ("published", "ours", "interval", "word"),
-    [
-        (0.05, 0.046, None, "reproduced"),
-        (0.0, 0.001, None, "reproduced"),
-        (0.05, 0.04, (0.02, 0.06), "inconclusive"),
-        (0.05, 0.04, (0.039, 0.041), "ours lower"),
-        (0.05, 0.06, None, "ours higher"),
-    ],
-)
-def test_verdicts(published, ours, interval, word):
-    assert verdict(published, ours, interval) == word
