@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import pandas as pd
 import torch
 
-from bench.data.audit import tolerated_leaks
+from bench.data.audit import data_notices, tolerated_leaks
 from bench.data.prepare import load_split
 from bench.data.spec import Holdout, Kind, SplitMethod, SplitSpec
 from bench.data.split import Split
@@ -64,6 +64,8 @@ def load_data(
     config = load_study(reference) if reference else None
     spec = split_spec(str(dataset), split, split_seed, holdout, config)
     inputs = data_inputs(spec, reference, Path(downloads))
+    for notice in data_notices(spec):
+        warnings.warn(notice, stacklevel=2)
     return Data(spec, load_split(spec, Path(downloads)).prove(), config, inputs)
 
 
@@ -148,7 +150,7 @@ class TrainedRun:
 
     def recommend(
         self,
-        k: int = 10,
+        k: int | None = None,
         *,
         queries: Sequence[str] | None = None,
         candidates: View | Literal["new"] | None = None,
@@ -160,8 +162,8 @@ class TrainedRun:
 
         `new` holds the content of targets that were not in the data: a file, a data frame, or several. They become the
         default queries or candidates, and `rank` may then be either side. No list holds a pair of the data, and a cold
-        target with no known content is left out with a warning. `held_out` gives the lists that an evaluation judges,
-        which leave out training pairs alone.
+        target with no known content is left out with a warning. `held_out` gives the lists that the test judges, which
+        leave out training pairs alone. `k` defaults to 10, or with `held_out` to the task's largest K.
         """
         sources = [] if new is None else [new] if isinstance(new, NewRows) else list(new)
         lists = recommend(

@@ -160,7 +160,7 @@ def run(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train and evaluate one model, without Snakemake."""
-    from bench.data.audit import tolerated_leaks
+    from bench.data.audit import data_notices, tolerated_leaks
     from bench.data.inputs import describe_unused
     from bench.data.prepare import load_split
     from bench.runs.devices import keep_freed_memory
@@ -179,7 +179,8 @@ def run(
     inputs = data_inputs(spec, study, out / "raw")
     check_folder(job, inputs, out, overwrite=overwrite)  # before the data is downloaded or read
     data = load_split(spec, out / "raw", Store().raw)
-    for line in [*describe_unused(data.dataset.inputs), *(f"{n:,} {what}" for what, n in data.dataset.notes.items())]:
+    notes = [f"{count:,} {what}" for what, count in data.dataset.notes.items()]
+    for line in [*data_notices(spec), *describe_unused(data.dataset.inputs), *notes]:
         print(line, file=sys.stderr)
     keep_freed_memory()
     record = run_in_folder(job, data.prove(), inputs, out, device.value, overwrite=overwrite)
@@ -250,6 +251,7 @@ def report(
 
     plan = _plan(study, config)
     protect_study_inputs(plan, [study_file(study)])
+    plan.store.audit_again(plan.splits)
     for sentence in shortfalls(plan):
         print(sentence, file=sys.stderr)
     page = build_all(plan, fetch=fetch)
@@ -276,7 +278,9 @@ def recommend(
     out: Annotated[
         Path | None, typer.Option(help="The CSV or .parquet file to write. Default: CSV on the console.")
     ] = None,
-    k: Annotated[int, typer.Option("--k", "-k", min=1)] = 10,
+    k: Annotated[
+        int | None, typer.Option("--k", "-k", min=1, help="Default: 10, or with --held-out the task's largest K.")
+    ] = None,
     new: Annotated[
         list[Path] | None, typer.Option(help="The content of targets that were not in the data; repeat it for vectors.")
     ] = None,
@@ -286,7 +290,7 @@ def recommend(
         typer.Option(help="Where targets are listed: all, cold, warm or new. Default: all, or the new ones."),
     ] = None,
     rank: Annotated[Listed | None, typer.Option(help="With --new: what a list holds. Default: as trained.")] = None,
-    held_out: Annotated[bool, typer.Option("--held-out", help="As evaluated: leave out training pairs alone.")] = False,
+    held_out: Annotated[bool, typer.Option("--held-out", help="The lists that the test judges.")] = False,
     plugin: MovedPluginOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -339,6 +343,7 @@ def export(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Export a split as CSV files, for a model in another framework."""
+    from bench.data.audit import data_notices
     from bench.evaluation.export import export as export_data
     from bench.runs.store import Store
     from bench.study.options import data_inputs, task_for
@@ -346,6 +351,8 @@ def export(
     loaded = _study(study)
     spec = _split_spec(dataset, split, split_seed, holdout, loaded, rank=rank)
     task = task_for(spec, {"rank": rank and rank.value, "ks": k}, loaded)
+    for notice in data_notices(spec):
+        print(notice, file=sys.stderr)
     export_data(spec, task, Store().raw, data_inputs(spec, study, Store().raw), out, overwrite=overwrite)
     print(out)
 

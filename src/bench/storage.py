@@ -22,9 +22,9 @@ from bench.migrations import MIGRATIONS
 
 #: The version that this release writes, for each stored format.
 FORMATS = {
-    "dataset": 2,
+    "dataset": 3,
     "split": 2,
-    "audit": 2,
+    "audit": 3,
     "embeddings": 1,
     "labels": 1,
     "record": 2,

@@ -15,6 +15,7 @@ dependencies:
       - optuna>=4.0
       - pandas>=2.2
       - pooch>=1.8
+      - psutil>=5.9
       - pyarrow>=16.1
       - pydantic>=2.10
       - python-calamine>=0.3

@@ -18,7 +18,7 @@ _EMBEDDINGS = "_embeddings"
 def prepare(spec: DatasetSpec, raw: Path, *others: Path) -> Dataset:
     """Read a data set, after downloading into `raw` whatever is missing there.
 
-    Sentence embeddings are kept in `raw` too. Those in the `others` folders of downloads are used as well.
+    Sentence embeddings are read from `raw` and the `others` folders of downloads. New ones go into the last of these.
     """
     return read_dataset(fetch_dataset(spec, raw), spec.config, [folder / _EMBEDDINGS for folder in (raw, *others)])
 

@@ -52,6 +52,8 @@ def repeat_command(plan: Plan, row: Row) -> str:
     words += ["--seed", str(job.seed)] * (split.method != "folds")
     if with_study:
         words += ["--study", str(plan.report_folder / STUDY_FILE)]
+        if plan.study.tuning:  # the command states the tuned values itself, and so needs no trial's record
+            words.append("--untuned")
     elif entry.plugin:
         given = (path for path in plan.study.plugins if Path(path).expanduser().resolve() == Path(entry.plugin))
         words += ["--plugin", str(Path(next(given, entry.plugin)).expanduser())]

@@ -23,6 +23,9 @@ WEIGHTS = "weights.safetensors"
 #: The endings of the records of one fit. Each holds all that those before it hold: shallow test ranks; both parts' to
 #: the usual depth; the warm view too, which records of version 1 lack; and ranks to the largest K.
 _EVALUATIONS = _BRIEF, _USUAL, _WARM, _DEEP = "-brief", "", "-warm", "-deep"
+#: It follows those endings in a plug-in's record. A record without it was made when a model could still write to the
+#: data that it was evaluated on, so it is made again from the weights.
+_ISOLATED = "-isolated"
 
 
 @dataclass(frozen=True)
@@ -171,12 +174,18 @@ def _serving(job: Job) -> list[str]:
     if job.role != "run":
         return [_USUAL]
     brief_serves = job.test and job.task.list_length <= BRIEF_DEPTH
-    return [*_EVALUATIONS[_EVALUATIONS.index(_evaluation(job)) :], *[_BRIEF] * brief_serves]
+    endings = [ending + _plugin_ending(job) for ending in _EVALUATIONS[_EVALUATIONS.index(_evaluation(job)) :]]
+    return [*endings, _BRIEF] if brief_serves else endings
 
 
 def _lesser(job: Job) -> list[str]:
     """The endings of the job's other records, the fullest first."""
-    return [ending for ending in reversed(_EVALUATIONS) if job.role == "run" and ending not in _serving(job)]
+    endings = dict.fromkeys(ending + own for own in (_plugin_ending(job), "") for ending in reversed(_EVALUATIONS))
+    return [ending for ending in endings if job.role == "run" and ending not in _serving(job)]
+
+
+def _plugin_ending(job: Job) -> str:
+    return _ISOLATED if job.role == "run" and job.model.plugin else ""
 
 
 def _part_ending(job: Job) -> str:
@@ -184,7 +193,7 @@ def _part_ending(job: Job) -> str:
 
 
 def record_name(job: Job) -> str:
-    return job.key + _evaluation(job) + _part_ending(job)
+    return job.key + _evaluation(job) + _plugin_ending(job) + _part_ending(job)
 
 
 @dataclass(frozen=True)
