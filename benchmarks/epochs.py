@@ -11,12 +11,12 @@ import torch
 from common import CPU, model_on, steps_of
 from scipy.sparse import csr_array
 
-from bench.data.catalog import find_dataset, find_split
+from bench.catalog import find_dataset, find_split
 from bench.data.matrices import from_pairs, row_counts
-from bench.data.prepare import load_split
 from bench.data.split import HeldOut
 from bench.evaluation.ranking import rank
 from bench.models.base import Model, Stage
+from bench.prepare import load_split
 from bench.study.config import load_study
 from bench.study.plan import Plan
 

@@ -23,14 +23,14 @@ from epochs import epochs
 from tuning import tuning
 
 from bench.blocks.decoder import wide_array
-from bench.data.catalog import find_dataset, find_split
+from bench.catalog import find_dataset, find_split
 from bench.data.matrices import from_pairs
-from bench.data.prepare import load_split, prepare
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
+from bench.prepare import load_split, prepare
 from bench.runs.devices import keep_freed_memory, take_device
 from bench.runs.store import Store
 

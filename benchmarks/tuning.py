@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import torch
 
-from bench.data.prepare import load_split
-from bench.runs.record import Record
+from bench.prepare import load_split
+from bench.results.record import Record
 from bench.runs.worker import execute
 from bench.study.config import load_study
 from bench.study.plan import Plan

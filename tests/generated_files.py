@@ -9,9 +9,9 @@ from pathlib import Path
 
 import yaml
 
-from bench.models.base import Between
 from bench.models.registry import Registry
 from bench.study.config import Study
+from bench.tuning.space import Between
 
 ROOT = Path(__file__).parents[1]
 

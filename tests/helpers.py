@@ -13,12 +13,12 @@ from scipy.sparse import csr_array
 
 from bench.data.audit import audit
 from bench.data.dataset import Content, Dataset
-from bench.data.prepare import load_split
-from bench.data.readers.assemble import build_content
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.selection import Selector
 from bench.evaluation.task import Task
+from bench.importer.readers.assemble import build_content
 from bench.models.registry import Registry
+from bench.prepare import load_split
 from bench.runs.run import build_model
 from bench.runs.worker import execute
 from bench.study.contract import demo_split, demo_task
@@ -108,7 +108,7 @@ def carry_out(plan):
     """Run a plan's jobs in this process, as the workflow would in others."""
     store = plan.store
     for spec in plan.splits:
-        split = load_split(spec, store.raw).prove()
+        split = load_split(spec, store.raw).validate()
         split.dataset.save(store.dataset(spec.dataset))
         split.save(store.split(spec))
         if not store.audit(spec).exists():

@@ -9,7 +9,7 @@ from bench.analysis.results import Results
 from bench.data.audit import Audit
 from bench.evaluation.labels import Labels
 from bench.evaluation.metrics import Ranks
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.config import load_study
 from bench.study.plan import Plan
 

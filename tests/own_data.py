@@ -7,9 +7,9 @@ import pandas as pd
 import yaml
 
 import bench
+from bench.catalog import find_dataset, find_split
 from bench.data.audit import audit
-from bench.data.catalog import find_dataset, find_split
-from bench.data.prepare import load_split
+from bench.prepare import load_split
 
 TOPICS = [
     ["star", "planet", "orbit", "comet"],

@@ -24,7 +24,7 @@ def test_only_a_finding_ends_with_status_1(error, status, monkeypatch, capsys):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("bench.data.prepare.load_split", fail)
+    monkeypatch.setattr("bench.prepare.load_split", fail)
     monkeypatch.setattr(sys, "argv", ["bench", "audit", "demo-items"])
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer sets its own
     with pytest.raises(SystemExit) as stop:

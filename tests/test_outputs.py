@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import bench
 from bench.cli import app
 from bench.errors import BenchError
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.config import load_study
 from bench.study.plan import Plan
 

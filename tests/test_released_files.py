@@ -10,11 +10,11 @@ from helpers import ROOT
 from own_data import spec_of
 
 from bench import api
-from bench.data.catalog import builtin_datasets, find_dataset, find_split
+from bench.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import DatasetConfig, TextOptions
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.runs.tensorfile import read_meta
 from bench.schema import Added, keyed_values
 from bench.study.config import load_study

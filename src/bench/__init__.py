@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from bench.data.spec import Size
     from bench.data.split import TrainingData
     from bench.errors import BenchError
-    from bench.models.base import Backbone, Between, Model, Preset, Resources, Scorer, Stage
+    from bench.models.base import Backbone, Model, Preset, Resources, Scorer, Stage
     from bench.schema import Schema
+    from bench.tuning.space import Between
 
 __all__ = [
     "Backbone",
@@ -36,7 +37,7 @@ __all__ = [
     "train",
 ]
 
-_HOMES = ("errors", "schema", "data.spec", "data.split", "models.base", "api")
+_HOMES = ("errors", "schema", "tuning.space", "data.spec", "data.split", "models.base", "api")
 
 
 def __getattr__(name: str) -> Any:

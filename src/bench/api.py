@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 
 from bench.data.audit import data_notices, tolerated_leaks
-from bench.data.prepare import load_split
 from bench.data.spec import Holdout, Kind, SplitMethod, SplitSpec
 from bench.data.split import Split
 from bench.errors import BenchError, unknown
@@ -18,8 +17,9 @@ from bench.evaluation.ranking import rank as rank_held_out
 from bench.evaluation.task import Task, TaskChoices, View
 from bench.models.base import Model
 from bench.outputs import Inputs
+from bench.prepare import load_split
+from bench.results.record import Part
 from bench.runs.devices import DeviceChoice, take_device
-from bench.runs.record import Part
 from bench.runs.seeding import seeded
 from bench.runs.store import STORE
 from bench.serving.recommend import recommend
@@ -66,7 +66,7 @@ def load_data(
     inputs = data_inputs(spec, reference, Path(downloads))
     for notice in data_notices(spec):
         warnings.warn(notice, stacklevel=2)
-    return Data(spec, load_split(spec, Path(downloads)).prove(), config, inputs)
+    return Data(spec, load_split(spec, Path(downloads)).validate(), config, inputs)
 
 
 def train(

@@ -7,7 +7,7 @@ import sys
 import traceback
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -16,7 +16,7 @@ from bench.cli_jobs import jobs
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
-    from bench.data.spec import SplitSpec
+    from bench.data.spec import SplitMethod, SplitSpec
     from bench.study.config import Study
     from bench.study.plan import Plan
 
@@ -28,13 +28,6 @@ class Device(StrEnum):
     auto = "auto"
     cpu = "cpu"
     cuda = "cuda"
-
-
-class SplitMethod(StrEnum):
-    released = "released"
-    random = "random"
-    folds = "folds"
-    time = "time"
 
 
 class Holdout(StrEnum):
@@ -55,7 +48,9 @@ StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, leaderboard, de
 StudyOption = Annotated[
     str | None, typer.Option(help="Take the data, split, task, plug-ins and tuned settings from it.")
 ]
-SplitOption = Annotated[SplitMethod | None, typer.Option(help="Default: the study's, else the data set's.")]
+SplitOption = Annotated[
+    str | None, typer.Option(help="released, random, folds or time. Default: the study's, else the data set's.")
+]
 SplitSeedOption = Annotated[
     int | None, typer.Option(help="The seed of a random split, or a fold's number. Default: the study's first, else 0.")
 ]
@@ -100,7 +95,7 @@ def _study(study: str | None, config: list[str] | None = None) -> "Study | None"
 
 def _split_spec(
     dataset: str,
-    split: SplitMethod | None,
+    split: str | None,
     seed: int | None,
     holdout: Holdout | None,
     study: "Study | None",
@@ -111,7 +106,7 @@ def _split_spec(
 
     return split_spec(
         dataset,
-        split.value if split else None,
+        cast("SplitMethod | None", split),
         seed,
         holdout.value if holdout else None,
         study,
@@ -162,7 +157,7 @@ def run(
     """Train and evaluate one model, without Snakemake."""
     from bench.data.audit import data_notices, tolerated_leaks
     from bench.data.inputs import describe_unused
-    from bench.data.prepare import load_split
+    from bench.prepare import load_split
     from bench.runs.devices import keep_freed_memory
     from bench.runs.store import Store
     from bench.study.options import data_inputs, default_seed, task_for
@@ -183,7 +178,7 @@ def run(
     for line in [*data_notices(spec), *describe_unused(data.dataset.inputs), *notes]:
         print(line, file=sys.stderr)
     keep_freed_memory()
-    record = run_in_folder(job, data.prove(), inputs, out, device.value, overwrite=overwrite)
+    record = run_in_folder(job, data.validate(), inputs, out, device.value, overwrite=overwrite)
     if job.model.fits_on_validation:
         print(f"Selected on validation {record.selected_on} over {record.selected_on.candidates} candidates.")
     print(f"{model} on {spec.dataset.title}, lists of {task.rank}, {'validation' if validation_only else 'test'}:")
@@ -204,7 +199,7 @@ def audit(
 ) -> None:
     """Print the audit of a data set. The exit status is 1 if it finds a leak."""
     from bench.data.audit import audit as audit_split
-    from bench.data.prepare import load_split
+    from bench.prepare import load_split
     from bench.runs.store import Store
 
     spec = _split_spec(dataset, split, split_seed, holdout, _study(study))

@@ -45,8 +45,8 @@ def download_model(spec: str) -> None:
 
 @jobs.command()
 def embed(spec: str) -> None:
-    from bench.data.prepare import embed_texts
     from bench.data.spec import DatasetSpec
+    from bench.prepare import embed_texts
     from bench.runs.store import Store
     from bench.storage import write_text
 
@@ -57,8 +57,8 @@ def embed(spec: str) -> None:
 
 @jobs.command()
 def prepare(spec: str) -> None:
-    from bench.data.prepare import prepare as prepare_dataset
     from bench.data.spec import DatasetSpec
+    from bench.prepare import prepare as prepare_dataset
     from bench.runs.store import Store
 
     parsed, store = DatasetSpec.model_validate_json(spec), Store()
@@ -70,11 +70,11 @@ def prepare(spec: str) -> None:
 def split(spec: str) -> None:
     from bench.data.dataset import Dataset
     from bench.data.spec import SplitSpec
-    from bench.data.splitters import make_split
     from bench.runs.store import Store
+    from bench.splitting import make_split
 
     parsed, store = SplitSpec.model_validate_json(spec), Store()
-    make_split(Dataset.load(store.dataset(parsed.dataset)), parsed).prove().save(store.split(parsed))
+    make_split(Dataset.load(store.dataset(parsed.dataset)), parsed).validate().save(store.split(parsed))
 
 
 @jobs.command()
@@ -82,8 +82,8 @@ def audit(spec: str) -> None:
     from bench.data.audit import audit as audit_split
     from bench.data.dataset import Dataset
     from bench.data.spec import SplitSpec
-    from bench.data.splitters import make_split
     from bench.runs.store import Store
+    from bench.splitting import make_split
 
     parsed, store = SplitSpec.model_validate_json(spec), Store()
     if not store.own_audit(parsed).exists():

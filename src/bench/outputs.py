@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Self
 
-from bench.data.folders import ROLES, _is_near
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError
+from bench.importer.folders import ROLES, _is_near
 from bench.schema import Schema
 
 

@@ -10,7 +10,7 @@ from helpers import ROOT, write_study
 from invented import invented
 
 from bench.report.build import build_all
-from bench.runs.record import Record
+from bench.results.record import Record
 
 
 @pytest.mark.parametrize("focus", [None, "knn"])

@@ -8,14 +8,14 @@ import torch
 from helpers import CPU, ROOT
 
 from bench.analysis.results import Results
-from bench.data.catalog import find_dataset, find_split
-from bench.data.prepare import prepare
-from bench.data.splitters import make_split
+from bench.catalog import find_dataset, find_split
 from bench.evaluation.labels import Labels
 from bench.evaluation.ranking import rank
 from bench.evaluation.task import Measure
 from bench.models.registry import Registry
+from bench.prepare import prepare
 from bench.runs.run import build_model
+from bench.splitting import make_split
 from bench.stats.gaps import Clusters, Estimate, Sample
 from bench.study.config import load_study
 from bench.study.plan import Plan

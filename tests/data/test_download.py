@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.catalog import builtin_datasets, builtin_sources, find_dataset
 from bench.data import download
-from bench.data.catalog import builtin_datasets, builtin_sources, find_dataset
 from bench.data.download import fetch, fetch_dataset
 from bench.data.spec import Source
 from bench.errors import BenchError

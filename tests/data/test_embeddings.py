@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from own_data import shop, spec_of, split_of, study_of, trained
 
-from bench.data.catalog import find_dataset
-from bench.data.prepare import embed_texts, prepare
+from bench.catalog import find_dataset
 from bench.errors import BenchError
 from bench.features import sentences
+from bench.prepare import embed_texts, prepare
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.study.workflow import Workflow

@@ -10,21 +10,21 @@ from helpers import CPU, random_binary, sparse, training_data
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.data.catalog import find_dataset, find_split
+from bench.catalog import find_dataset, find_split
 from bench.data.matrices import column_counts, keep_columns
 from bench.data.split import HeldOut
-from bench.data.splitters import make_split
 from bench.errors import BenchError
 from bench.evaluation.labels import Labels
 from bench.evaluation.selection import Selector
 from bench.evaluation.task import Task
+from bench.splitting import make_split
 from bench.study.contract import demo_split
 
 SPEC, SPLIT = demo_split("bundles")
 
 
 def split_of(method, seed=0, holdout=None, dataset=SPLIT.dataset):
-    return make_split(dataset, find_split(SPEC.dataset, method, seed, holdout)).prove()
+    return make_split(dataset, find_split(SPEC.dataset, method, seed, holdout)).validate()
 
 
 def cold_targets(split, part):
@@ -53,7 +53,7 @@ def test_a_warm_target_keeps_a_training_pair_however_sparse_the_data():
 
 def test_both_adds_warm_pairs_to_a_released_split_only_if_it_has_none():
     spec = find_split(SPEC.dataset, holdout="both").model_copy(update={"method": "released"})
-    added = make_split(replace(SPLIT.dataset, parts=SPLIT.parts), spec).prove()
+    added = make_split(replace(SPLIT.dataset, parts=SPLIT.parts), spec).validate()
     assert cold_targets(added, "test") == cold_targets(SPLIT, "test")
     assert warm_pairs(added, "test")
     assert make_split(replace(SPLIT.dataset, parts=added.parts), spec).digest == added.digest

@@ -15,12 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from own_data import shop, split_of, vectors_for, write
 
-from bench.data import catalog, lines
+from bench import catalog
 from bench.data.spec import TableOptions
-from bench.data.tables import delimited
-from bench.data.tables.header import Heading
-from bench.data.tables.table import Table
 from bench.errors import BenchError
+from bench.importer import lines
+from bench.importer.tables import delimited
+from bench.importer.tables.header import Heading
+from bench.importer.tables.table import Table
 
 PAIRS, ITEMS = shop()
 ITEMS.loc[[4, 9], "title"] += ' "café", crème'

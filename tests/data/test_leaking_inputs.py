@@ -11,12 +11,12 @@ from own_data import TOPICS, audit_of, bundle_shop, spec_of, split_of, study_of,
 from scipy.stats import spearmanr
 from typer.testing import CliRunner
 
+from bench.catalog import find_dataset, find_split
 from bench.cli import app
 from bench.data.audit import Audit
-from bench.data.catalog import find_dataset, find_split
 from bench.data.matrices import binary, column_counts
-from bench.data.prepare import load_split
 from bench.errors import BenchError
+from bench.prepare import load_split
 from bench.runs.store import Store
 
 BOUGHT, CONTENTS = bundle_shop(users=200, bundles=100, items=400)
@@ -100,9 +100,9 @@ def with_columns(name="items.csv", **columns):
 def test_a_column_that_counts_pairs_is_refused_unless_it_is_stated(name, header, cells):
     files = with_columns(name, **{header: cells})
     with pytest.raises(BenchError, match=f"the column '{header}' follows .* training pairs.*under `content`"):
-        split_of(files).prove()
-    split_of(files, content={"title": "text"}).prove()
-    split_of(files, content={"title": "text", header: "inferred"}).prove()
+        split_of(files).validate()
+    split_of(files, content={"title": "text"}).validate()
+    split_of(files, content={"title": "text", header: "inferred"}).validate()
     [leak] = audit_of(files, text_columns=["title", header]).leaks
     assert f"'{header}' follows" in leak
 

@@ -71,9 +71,9 @@ USERS_OF = PAIRS.groupby("item").user.agg(list).reindex(ITEMS.item).to_numpy()
 def test_a_column_that_names_the_users_is_refused_unless_it_is_stated(cells):
     files = FILES | {"items.csv": ITEMS.assign(fans=cells)}
     with pytest.raises(BenchError, match=r"the column 'fans' names the other side.*under `content`"):
-        split_of(files).prove()
+        split_of(files).validate()
     assert not audit_of(files, text_columns=["title"]).leaks
-    split_of(files, content={"fans": "text"}).prove()
+    split_of(files, content={"fans": "text"}).validate()
     assert "'fans'" in audit_of(files, content={"fans": "text"}).leaks[0]
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from helpers import same_data, sparse
 
-from bench.data.catalog import builtin_datasets, find_dataset, find_split
-from bench.data.prepare import load_split, prepare
-from bench.data.readers.assemble import build_content
-from bench.data.readers.citeulike import read_word_counts
+from bench.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import TextOptions
 from bench.errors import BenchError
 from bench.features.text import Vocabulary, strip_html
+from bench.importer.readers.assemble import build_content
+from bench.importer.readers.citeulike import read_word_counts
+from bench.prepare import load_split, prepare
 
 BUNDLES = {
     "user_bundle_train.txt": "0\t0\n1\t0\n1\t0\n",
@@ -166,7 +166,7 @@ def test_dense_content_is_the_standardised_svd_of_jtcns_weights():
 
 def test_ifashion_from_a_server_on_its_real_sample(server, samples):
     bodies = {path.name: path.read_bytes() for path in (samples / "ifashion-third").iterdir()}
-    split = served(server, "ifashion", bodies | {"user_item.txt": "0\t0\n"}, components=2).prove()
+    split = served(server, "ifashion", bodies | {"user_item.txt": "0\t0\n"}, components=2).validate()
     assert (split.train.shape, split.dataset.content.values.shape[1]) == ((53897, 27694), 42563)
     assert [part.nnz for part in split.parts.values()] == [401388, 56801, 111016]
 
@@ -215,7 +215,7 @@ def test_amazon_from_a_server_on_a_real_category(server, samples):
     ],
 )
 def test_real_data_sets(mirror, name, shape, pairs, test):
-    split = load_split(find_split(find_dataset(name, {name: {"components": 2}})), Path("raw")).prove()
+    split = load_split(find_split(find_dataset(name, {name: {"components": 2}})), Path("raw")).validate()
     assert (split.train.shape, split.dataset.pairs.nnz, split.test.nnz) == (shape, pairs, test)
 
 

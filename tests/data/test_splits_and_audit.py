@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from bench.catalog import find_dataset, find_split
 from bench.data.audit import audit
-from bench.data.catalog import find_dataset, find_split
 from bench.data.matrices import binary, column_counts, keep_columns
 from bench.data.split import TrainingData
-from bench.data.splitters import make_split
 from bench.errors import BenchError
+from bench.splitting import make_split
 from bench.study.contract import demo_split
 
 SPEC, SPLIT = demo_split("bundles")
@@ -24,7 +24,7 @@ def spec_for(seed=0, **config):
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from(["targets", "pairs", "mixed"]))
 def test_a_random_split_divides_the_pairs(seed, holdout):
-    split = make_split(SPLIT.dataset, spec_for(seed, holdout=holdout)).prove()
+    split = make_split(SPLIT.dataset, spec_for(seed, holdout=holdout)).validate()
     assert (split.train + split.validation + split.test != SPLIT.dataset.pairs).nnz == 0
     cold_share = column_counts(split.test)[~split.warm].sum() / split.test.nnz
     if holdout == "targets":
@@ -41,7 +41,7 @@ def test_a_split_follows_its_seed_and_never_changes_between_releases():
 
 def test_a_released_test_part_is_kept_and_validation_comes_out_of_training():
     released = replace(SPLIT.dataset, parts={"train": binary(SPLIT.train + SPLIT.validation), "test": SPLIT.test})
-    split = make_split(released, SPEC.model_copy(update={"method": "released"})).prove()
+    split = make_split(released, SPEC.model_copy(update={"method": "released"})).validate()
     assert (split.test != SPLIT.test).nnz == 0
     assert np.count_nonzero(column_counts(split.validation)) == 20
 
@@ -75,10 +75,10 @@ def test_each_kind_of_leak_is_found():
     assert all("declared cold" in leak for leak in audit(warm, SPEC).leaks)
     for split in (shared, warm):
         with pytest.raises(BenchError, match="cannot be used"):
-            split.prove()
+            split.validate()
     told = replace(SPLIT.dataset, user_items=binary(SPLIT.dataset.pairs @ SPLIT.dataset.content.values))
     for rebuild in (False, True):
-        [leak] = audit(replace(SPLIT, dataset=told, rebuild_user_items=rebuild).prove(), SPEC).leaks
+        [leak] = audit(replace(SPLIT, dataset=told, rebuild_user_items=rebuild).validate(), SPEC).leaks
         assert "for 100.0% of the test pairs" in leak
 
 

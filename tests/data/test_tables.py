@@ -8,10 +8,10 @@ from helpers import bench, same_data
 from own_data import split_of, study_of
 
 import bench as api
-from bench.data import lines
-from bench.data.catalog import find_dataset
-from bench.data.readers import pairs
+from bench.catalog import find_dataset
 from bench.errors import BenchError
+from bench.importer import lines
+from bench.importer.readers import pairs
 
 CLEAN = {
     "interactions.csv": "user,item,split\n007,7,train\n7,007,train\nNA,7,validation\nNA,NA,test\n7,é b,test\n",
@@ -110,7 +110,7 @@ def test_a_repeat_is_merged_within_a_part_and_is_a_leak_across_parts():
     assert repeated.dataset.notes == {"repeated pairs merged in interactions.csv": 1}
     leaky = split_of(CLEAN | {"interactions.csv": CLEAN["interactions.csv"] + "007,7,test\n"}, holdout="pairs")
     with pytest.raises(BenchError, match=r"in both train and test, such as \('007', '7'\)"):
-        leaky.prove()
+        leaky.validate()
 
 
 def test_ratings_and_vectors_with_decimal_commas():

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from helpers import same_data
 
+from bench.catalog import find_dataset, find_split
 from bench.data.audit import audit
-from bench.data.catalog import find_dataset, find_split
 from bench.data.dataset import Dataset
-from bench.data.prepare import load_split
 from bench.data.split import Split
 from bench.data.times import TimeError, to_seconds
 from bench.errors import BenchError
+from bench.prepare import load_split
 
 MOMENTS = [datetime(2019, 1, 2, 3, 4, tzinfo=UTC) + timedelta(days=11 * n, minutes=97 * n) for n in range(40)]
 SECONDS = [moment.timestamp() for moment in MOMENTS]
@@ -90,7 +90,7 @@ def split_of(frame, header="time", folder="shop", **config):
     texts = {f"i{n}": f"topic{n % 4} kind{n % 7}" + " novelty" * (n >= 90) for n in range(100)} | {"never": "topic1"}
     pd.Series(texts, name="text").rename_axis("item").to_csv(f"{folder}/items.csv")
     spec = find_split(find_dataset("d", {"d": {"path": folder, "split": "time", "components": 4, **config}}))
-    return spec, load_split(spec, Path("raw")).prove()
+    return spec, load_split(spec, Path("raw")).validate()
 
 
 def named(split, part):
@@ -175,7 +175,7 @@ def test_supplied_user_items_have_no_times_and_stay_out():
 def test_no_later_pair_of_movielens_reaches_training(samples):
     own = {"path": str(samples / "movielens-small"), "files": {"interactions": "ratings.csv", "items": "movies.csv"}}
     data = find_dataset("films", {"films": own | {"columns": {"item": "movieId"}, "components": 4}})
-    split = load_split(find_split(data, "time"), Path("raw")).prove()
+    split = load_split(find_split(data, "time"), Path("raw")).validate()
     times = pd.read_csv(samples / "movielens-small/ratings.csv", dtype={"userId": str, "movieId": str})
     times = times.set_index(["userId", "movieId"]).timestamp
     train, validation, test = (times[list(named(split, part))] for part in split.parts)
@@ -190,5 +190,5 @@ def test_amazons_two_kinds_of_ratings_file_give_the_same_split_by_time(samples):
     datas = [
         find_dataset("m", {"m": {"path": str(folder), "files": {"ratings": name}, "components": 2}}) for name in names
     ]
-    first, second = (load_split(find_split(data, "time"), Path("raw")).prove() for data in datas)
+    first, second = (load_split(find_split(data, "time"), Path("raw")).validate() for data in datas)
     assert first.digest == second.digest

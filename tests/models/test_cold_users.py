@@ -7,7 +7,7 @@ from helpers import CPU, assert_same_loss_and_gradients, demo_model, generator, 
 from scipy.stats import spearmanr
 from torch.nn import functional
 
-from bench.data.catalog import find_dataset
+from bench.catalog import find_dataset
 from bench.models.registry import Registry
 from bench.runs.loop import Trainer
 from bench.runs.run import build_model

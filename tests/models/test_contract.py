@@ -15,10 +15,11 @@ from helpers import CPU, EXAMPLE, ROOT, demo_data, demo_model, generator, run_ep
 from bench.errors import BenchError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
-from bench.models.base import Between, Model
+from bench.models.base import Model
 from bench.models.registry import Entry, Registry
 from bench.runs.loop import Trainer
 from bench.study.contract import KINDS, all_scores, contract_faults, demo_split, demo_task, directions, fit_on_demo
+from bench.tuning.space import Between
 
 REGISTRY = Registry([EXAMPLE])
 CASES = [(name, kind) for name in REGISTRY.names for kind in KINDS if not REGISTRY[name].model.declines(kind)]

@@ -11,8 +11,8 @@ from bench import api
 from bench.errors import BenchError
 from bench.models.plugins import Plugin
 from bench.models.registry import Registry
+from bench.results.record import Record
 from bench.runs.job import ModelSpec
-from bench.runs.record import Record
 from bench.storage import file_hash
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan

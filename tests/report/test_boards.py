@@ -15,7 +15,7 @@ from bench.report.build import build_all
 from bench.report.cards import cards
 from bench.report.scopes import scopes
 from bench.report.study_facts import what_was_compared
-from bench.runs.record import Record
+from bench.results.record import Record
 
 
 def results_of(rates, datasets=("youshu",), seeds=(0, 1, 2), **keys):

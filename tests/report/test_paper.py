@@ -10,10 +10,10 @@ from helpers import EXAMPLE, write_study
 from invented import invented
 
 from bench.analysis.leaderboard import Leaderboard
-from bench.data.catalog import builtin_datasets, find_dataset
+from bench.catalog import builtin_datasets, find_dataset
 from bench.errors import BenchError
 from bench.models.registry import Registry
-from bench.report.citations import Bibliography, dataset_papers
+from bench.report.citations import Bibliography
 from bench.report.latex import latex
 from bench.report.paper import paper
 from bench.report.table import Column, Table, Value
@@ -118,7 +118,6 @@ def test_every_built_in_model_and_data_set_has_an_entry_that_bibtex_takes():
     keys = [bibliography.model(registry[name]) for name in registry.names]
     keys += [bibliography.dataset(find_dataset(name)) for name in builtin_datasets()]
     assert all(keys)
-    assert {name for own in dataset_papers() for name in own["datasets"]} <= set(builtin_datasets())
     _, references = compiled(r"\nocite{*}", bibliography.text())
     assert references.count(r"\bibitem") == len({key for own in keys for key in own})
 

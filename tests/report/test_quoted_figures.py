@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
-from bench.data.catalog import builtin_datasets, find_dataset
+from bench.catalog import builtin_datasets, find_dataset
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
 

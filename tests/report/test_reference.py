@@ -16,7 +16,7 @@ from invented import invented
 from bench.errors import BenchError
 from bench.models.registry import Registry
 from bench.report.reference import REFERENCE, add_records, unplanned
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.config import load_study
 
 

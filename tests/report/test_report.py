@@ -21,7 +21,7 @@ from bench.report.critical_difference import experiment_order
 from bench.report.experiment_figures import sweeps
 from bench.report.findings import findings
 from bench.report.table_files import markdown
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.config import load_study
 from bench.study.grid import Grid
 from bench.study.plan import Plan

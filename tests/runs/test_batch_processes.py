@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 from helpers import ROOT, carry_out, write_study
 
-from bench.data.prepare import load_split
 from bench.locks import hold
+from bench.prepare import load_split
+from bench.results.record import Record
 from bench.runs.batch_worker import pack
-from bench.runs.record import Record
 from bench.runs.run import LOCK
 from bench.study.config import load_study
 from bench.study.plan import Plan

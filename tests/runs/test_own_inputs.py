@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 import bench
 from bench.evaluation.ranking import scored_chunks
 from bench.models.registry import Registry
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.contract import contract_faults, demo_task
 
 MEDDLING = ROOT / "tests/plugins/meddling.py"

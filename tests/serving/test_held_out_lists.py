@@ -14,7 +14,7 @@ from bench.analysis.results import Results
 from bench.cli import app
 from bench.errors import BenchError
 from bench.evaluation.lists import score_lists
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.serving.stored import StoredRun
 from bench.study.config import load_study
 from bench.study.plan import Plan

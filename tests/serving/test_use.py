@@ -17,7 +17,7 @@ import bench
 from bench.cli import app
 from bench.errors import BenchError
 from bench.models.base import Stage
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.runs.tensorfile import read_meta
 from bench.serving.recommend import best_first
 from bench.serving.refit import chosen_epochs

@@ -9,7 +9,7 @@ from helpers import carry_out, write_study
 
 from bench.evaluation.task import Measure
 from bench.report.build import build_all
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.runs.store import Store
 from bench.study.config import load_study
 from bench.study.plan import Plan

@@ -7,7 +7,7 @@ import pytest
 from helpers import carry_out, write_study
 
 from bench.analysis.results import Results
-from bench.data.catalog import builtin_datasets, builtin_sources, find_dataset
+from bench.catalog import builtin_datasets, builtin_sources, find_dataset
 from bench.errors import BenchError
 from bench.study.config import load_study
 from bench.study.plan import Plan

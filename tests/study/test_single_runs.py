@@ -11,7 +11,7 @@ from helpers import EXAMPLE, TROUBLED, bench, start_bench, wait_for
 import bench as api
 from bench import storage
 from bench.errors import BenchError
-from bench.runs.record import Record
+from bench.results.record import Record
 
 RUN = "run", "demo-items", "troubled", "--plugin", TROUBLED
 

@@ -12,7 +12,7 @@ from helpers import ROOT, TROUBLED, bench, carry_out, write_study
 import bench as api
 from bench.errors import BenchError
 from bench.report.build import build_all
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.study.reuse import shortfalls

@@ -8,12 +8,13 @@ import pytest
 import torch
 from helpers import CPU, carry_out, demo_data, write_study
 
+from bench import Between
 from bench.errors import BenchError
 from bench.models.base import Model, Stage
+from bench.results.record import Record
 from bench.runs import checkpoint
 from bench.runs.checkpoint import Checkpoint
 from bench.runs.loop import Trainer
-from bench.runs.record import Record
 from bench.runs.worker import execute
 from bench.study.config import load_study
 from bench.study.plan import Plan
@@ -79,7 +80,7 @@ def test_a_pruned_trial_never_wins():
 
 
 def test_sixteen_trials_in_waves_get_close_to_a_smooth_optimum():
-    space, trials = {name: {"low": 0.01, "high": 100, "log": True} for name in "ab"}, []
+    space, trials = {name: Between(0.01, 100, True) for name in "ab"}, []
     for number in range(16):
         values = {"a": 1.0, "b": 1.0} | suggest(space, trials[: known_trials(number, 4)], number, 4)
         distance = math.hypot(math.log(values["a"] / 8), math.log(values["b"] / 0.1))

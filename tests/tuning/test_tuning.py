@@ -7,6 +7,7 @@ import pytest
 from helpers import carry_out, random_binary, write_study
 
 import bench as api
+from bench import Between
 from bench.analysis.results import Results
 from bench.data.matrices import keep_columns
 from bench.errors import BenchError
@@ -14,9 +15,9 @@ from bench.models.fm import FM
 from bench.models.knn import KNN
 from bench.report.detail_tables import tuning_tables
 from bench.report.table_files import markdown
+from bench.results.record import Record
 from bench.runs import worker
 from bench.runs.loop import Trainer
-from bench.runs.record import Record
 from bench.study.config import load_study
 from bench.study.contract import demo_split
 from bench.study.plan import Plan
@@ -120,15 +121,13 @@ def searched(space, defaults, score, trials=8, at_once=1):
 @pytest.mark.parametrize("default", [0, 3.0])
 @pytest.mark.parametrize("optimum", [0.5, 15, 80])
 def test_eight_trials_get_close_to_a_smooth_optimum(optimum, default):
-    space = {"l2": {"low": 0.1, "high": 300, "log": True}}
+    space = {"l2": Between(0.1, 300, True)}
     tried = searched(space, {"l2": float(default)}, lambda l2: l2 and math.exp(-(math.log(l2 / optimum) ** 2) / 16))
     assert min(abs(math.log(values["l2"] / optimum)) for values in tried[1:]) < math.log(1.25)
 
 
 def test_an_optimum_at_an_edge_is_not_tried_twice():
-    tried = searched(
-        {"rate": {"low": 3e-5, "high": 0.01, "log": True}}, {"rate": 1e-3}, lambda rate: math.log(rate), 12, 4
-    )
+    tried = searched({"rate": Between(3e-5, 0.01, True)}, {"rate": 1e-3}, lambda rate: math.log(rate), 12, 4)
     assert len({f"{values['rate']:.6g}" for values in tried}) == 12
 
 
@@ -143,8 +142,8 @@ def test_a_small_space_is_covered_with_no_repeat(at_once):
 @pytest.mark.parametrize(
     ("space", "edges", "others"),
     [
-        ({"low": 1e-4, "high": 1, "log": True}, [0.0, 1e-4, 1.5e-4, 0.7, 1], [2e-4, 0.6, None]),
-        ({"low": 0, "high": 10, "log": False}, [0, 0.4, 9.6, 12], [0.6, 9.4]),
+        (Between(1e-4, 1, True), [0.0, 1e-4, 1.5e-4, 0.7, 1], [2e-4, 0.6, None]),
+        (Between(0, 10, False), [0, 0.4, 9.6, 12], [0.6, 9.4]),
         ([20, 5, 40, 10], [5, 40], [10, 20]),
         ([64, 128], [], [64, 128]),
         ([10, 50, None], [], [50, None]),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from helpers import TROUBLED, bench, carry_out, start_bench, wait_for, write_study
 
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.batches import plan_batches
 from bench.study.config import load_study
 from bench.study.plan import Plan

@@ -1,7 +1,7 @@
 """Stores the labels that the significance tests need, once for each split."""
 
-from bench.data.prepare import load_split
 from bench.evaluation.labels import Labels
+from bench.prepare import load_split
 from bench.study.plan import Plan
 
 

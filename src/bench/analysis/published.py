@@ -7,8 +7,8 @@ from typing import cast
 
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
+from bench.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.audit import Audit
-from bench.data.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import Size, SplitSpec
 from bench.evaluation.task import Measure, Metric, Task, View
 from bench.schema import Schema, read_yaml, shared_path

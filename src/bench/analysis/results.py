@@ -9,7 +9,7 @@ from bench.data.spec import SplitSpec
 from bench.errors import BenchError
 from bench.evaluation.labels import Labels
 from bench.evaluation.task import Measure
-from bench.runs.record import Part, Record
+from bench.results.record import Part, Record
 from bench.study.grid import Cell, Grid
 from bench.study.plan import Plan
 from bench.study.status import job_status

@@ -8,7 +8,7 @@ import numpy as np
 from bench.evaluation.labels import Labels
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import Measure
-from bench.runs.record import Part, Record
+from bench.results.record import Part, Record
 from bench.stats.gaps import Clusters, Estimate, Sample
 from bench.study.grid import Cell
 from bench.study.status import Status

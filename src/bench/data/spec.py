@@ -271,6 +271,38 @@ class SplitSpec(Schema):
         return "mixed" if self.method == "time" else self.dataset.config.holdout
 
     @property
+    def training_seed(self) -> int | None:
+        """The one seed with which models train on this split, as on a fold. None if they train with several."""
+        return self.seed if self.method == "folds" else None
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its splitter makes several splits, which `seed` tells apart."""
+        return self.method in ("random", "folds")
+
+    @property
+    def takes_holdout(self) -> bool:
+        """Whether the option `holdout` has a say in this split."""
+        return self.method != "time"
+
+    @property
+    def explanation(self) -> str:
+        """A paragraph for the report on how the split is made, if it needs one."""
+        return {
+            "folds": "All five folds have the same validation targets. Each of the other targets is tested in one "
+            "fold, and a value is the mean over folds. Validation targets are no candidates in the test, nor test "
+            "targets in validation. Tuning runs on fold 0.",
+            "time": "In a split by time, training, validation and test follow each other, at the moments that the "
+            "audit gives. A target is no candidate in a part that ends before its first pair, and users with no "
+            "training pair are left out.",
+        }.get(self.method, "")
+
+    @property
+    def former_key(self) -> str | None:
+        """Its key in the stores of earlier releases, or None if they made this split differently."""
+        return self.key
+
+    @property
     def rebuilds_user_items(self) -> bool:
         """Whether a user's items are those of their training bundles. No pair has a say in this.
 

@@ -139,7 +139,7 @@ class Split:
                 )
         return found
 
-    def prove(self) -> Self:
+    def validate(self) -> Self:
         """Refuse a split that leaks or has an empty part."""
         faults = self.leaks() + [f"the {name} part has no pair" for name, part in self.parts.items() if not part.nnz]
         if faults:

@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bench.data.prepare import load_split
 from bench.data.spec import SplitSpec
 from bench.evaluation.lists import EXPORT_HEADER, export_split, exported_names
 from bench.evaluation.task import Task
 from bench.outputs import Inputs, check_outputs
+from bench.prepare import load_split
 from bench.storage import file_hash, unstamp
 
 
@@ -27,7 +27,7 @@ def export(spec: SplitSpec, task: Task, downloads: Path, inputs: Inputs, folder:
         return None
 
     check_outputs([folder / name for name in exported_names(task)], inputs, objection, overwrite=overwrite)
-    export_split(load_split(spec, downloads).prove(), task, folder, subject)
+    export_split(load_split(spec, downloads).validate(), task, folder, subject)
 
 
 def _header(path: Path) -> dict[str, Any] | None:

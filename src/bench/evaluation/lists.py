@@ -138,8 +138,8 @@ def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None
 
 def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, dict[int, float]]:
     """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides."""
-    from bench.data.tables.header import Heading  # Arrow is slow to import, and no other job needs it
-    from bench.data.tables.table import Table
+    from bench.importer.tables.header import Heading  # Arrow is slow to import, and no other job needs it
+    from bench.importer.tables.table import Table
 
     (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
     table = Table(path, Heading([query.name, candidate.name]))

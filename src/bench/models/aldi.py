@@ -14,11 +14,12 @@ from bench.blocks.sampling import NegativeSide, batches, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows, small_normal
 from bench.blocks.towers import Tower, linear
+from bench.citation import cite
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 _LARGEST_FREQUENCY = 4
 

@@ -13,6 +13,7 @@ from bench.blocks.tensors import constant
 from bench.data.spec import Kind, Size
 from bench.data.split import TrainingData
 from bench.schema import Schema
+from bench.tuning.space import Space
 
 #: From (n,) query ids to their (n, candidates) scores. A query's scores may not depend on the other queries.
 Scorer = Callable[[Tensor], Tensor]
@@ -40,22 +41,6 @@ class Stage:
     """None for a stage that validation cannot judge."""
     keep: Literal["best", "last"] = "best"
     name: str = "train"
-
-
-@dataclass(frozen=True)
-class Between:
-    """A search range for the tuner, uniform in the logarithm unless `log` is false."""
-
-    low: float
-    high: float
-    log: bool = True
-
-    def __post_init__(self) -> None:
-        if self.low >= self.high or (self.log and self.low <= 0):
-            raise ValueError(f"{self} must run upward, and from above zero unless log=False")
-
-
-Space = Mapping[str, Between | Sequence[Any]]
 
 
 class Preset(NamedTuple):

@@ -11,9 +11,9 @@ from torch.optim import Adam
 from bench.blocks.losses import Losses, bpr, descend
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import rows
+from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Backbone, Stage
-from bench.models.citation import cite
 from bench.schema import Schema
 
 #: The least training by default. On small data an epoch is a handful of steps, so epochs alone are no measure of it.

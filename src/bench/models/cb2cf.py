@@ -12,10 +12,11 @@ from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, xavier_linear, xavier_table
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class CB2CFConfig(Schema):

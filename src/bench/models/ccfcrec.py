@@ -12,11 +12,12 @@ from bench.blocks.losses import Losses, bpr, descend, first_is_right
 from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import constant, rows, unit, xavier_table
+from bench.citation import cite
 from bench.data.matrices import binary, keep_columns
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class CCFCRecConfig(Schema):

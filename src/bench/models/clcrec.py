@@ -12,10 +12,11 @@ from bench.blocks.losses import Losses, descend, first_is_right
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.sparse import sampled_dots
 from bench.blocks.tensors import integers, rows, unit, xavier_table
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class CLCRecConfig(Schema):

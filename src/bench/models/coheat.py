@@ -11,11 +11,12 @@ from bench.blocks.bundle_graphs import BundleGraphs, Dropped, Views, distinct
 from bench.blocks.losses import Losses, bpr, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import constant, unit
+from bench.citation import cite
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Rate, Schema
+from bench.tuning.space import Between
 
 
 class CoHeatConfig(Schema):

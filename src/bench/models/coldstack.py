@@ -25,8 +25,9 @@ from bench.blocks.tensors import uniform
 from bench.data.matrices import binary, column_counts, from_pairs, row_counts
 from bench.data.spec import Size
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Preset, Resources, Scorer
+from bench.models.base import Model, Preset, Resources, Scorer
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 _GROUPS: tuple[Group, ...] = get_args(Group)
 _POSITIVES, _NEGATIVES = 16, 112

@@ -10,10 +10,11 @@ from torch.optim import Adam
 from bench.blocks.bundle_graphs import BundleGraphs, Dropped, distinct
 from bench.blocks.losses import Losses, bpr, contrast, descend
 from bench.blocks.sampling import Examples, batches
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Rate, Schema
+from bench.tuning.space import Between
 
 
 class CrossCBRConfig(Schema):

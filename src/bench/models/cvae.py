@@ -13,10 +13,11 @@ from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import normal, rows, xavier_linear, xavier_table
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class CVAEConfig(Schema):

@@ -11,11 +11,12 @@ from bench.blocks.content import ContentInput
 from bench.blocks.losses import Losses, click, descend
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import constant, normal, rows
+from bench.citation import cite
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 _NOISE = 1e-4
 

@@ -22,11 +22,12 @@ from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches, positives
 from bench.blocks.sparse import Rows, Sparse
 from bench.blocks.tensors import constant, integers, normal, rows, unit, xavier_linear, xavier_table
+from bench.citation import cite
 from bench.data.matrices import binary, row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Preset, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Preset, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 #: Where whole bundles are formed, as noise or as output, this many are at a time.
 CHUNK_ROWS = 256

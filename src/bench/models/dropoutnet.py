@@ -15,10 +15,11 @@ from bench.blocks.replay import replayed
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
 from bench.blocks.towers import Tower, linear, paired_scores, standardised
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Factors, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Factors, Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 #: The users' best targets are found once and kept, if they are at most this many in all.
 _KEPT_TARGETS = 50_000_000

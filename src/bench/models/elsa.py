@@ -13,11 +13,12 @@ from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Rows, Sparse
 from bench.blocks.tensors import constant, rows, unit
+from bench.citation import cite
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class ELSAConfig(Schema):

@@ -16,11 +16,12 @@ from bench.blocks.graph import Graph
 from bench.blocks.losses import Losses, bpr, contrast
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import rows, uniform, unit, xavier_table
+from bench.citation import cite
 from bench.data.matrices import binary, column_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Scorer
-from bench.models.citation import cite
+from bench.models.base import Scorer
 from bench.models.multicbr import MultiCBR, MultiCBRConfig, perturb, read_out
+from bench.tuning.space import Between
 
 _ITEMS_AT_ONCE = 2048
 

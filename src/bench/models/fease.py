@@ -12,11 +12,12 @@ from torch import Generator, Tensor
 
 from bench.blocks import ease
 from bench.blocks.sparse import Sparse
+from bench.citation import cite
 from bench.data.spec import Size
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Resources, Scorer
-from bench.models.citation import cite
+from bench.models.base import Model, Resources, Scorer
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class FEASEConfig(Schema):

@@ -16,11 +16,12 @@ from bench.blocks.sampling import NegativeSide, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, xavier_table
 from bench.blocks.towers import Tower, linear, standardised
+from bench.citation import cite
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Rate, Schema
+from bench.tuning.space import Between
 
 
 class GARConfig(Schema):

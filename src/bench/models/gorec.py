@@ -15,10 +15,11 @@ from torch.optim import Adam
 from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, dropout, normal, rows, unit
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Rate, Schema
+from bench.tuning.space import Between
 
 
 class GoRecConfig(Schema):

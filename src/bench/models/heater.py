@@ -14,11 +14,12 @@ from bench.blocks.sampling import NegativeSide, batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows, small_normal, tanh, uniform
 from bench.blocks.towers import Tower, linear, paired_scores, standardised
+from bench.citation import cite
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class HeaterConfig(Schema):

@@ -20,10 +20,11 @@ from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Rows, Sparse, group_sums, sampled_dots
 from bench.blocks.tensors import constant, dropout, normal, rows, xavier_table
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Preset, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Preset, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class JTCNConfig(Schema):

@@ -7,10 +7,11 @@ from scipy.sparse import csr_array, vstack
 from torch import Tensor
 
 from bench.blocks.sparse import Sparse
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class KNNConfig(Schema):

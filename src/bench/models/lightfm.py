@@ -11,10 +11,11 @@ from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import constant, integers, rows
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 _LARGEST_WEIGHT = 10
 

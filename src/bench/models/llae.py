@@ -12,11 +12,12 @@ from torch import Generator, Tensor, nn
 from bench.blocks.solvers import solve_shifted
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant
+from bench.citation import cite
 from bench.data.matrices import column_counts, from_pairs
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer
 from bench.schema import Rate, Schema
+from bench.tuning.space import Between
 
 
 class LLAEConfig(Schema):

@@ -12,10 +12,11 @@ from bench.blocks.graph import Graph
 from bench.blocks.losses import Losses, bpr, contrast, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, uniform, unit
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 

@@ -9,8 +9,9 @@ from bench.blocks.solvers import solve_shifted
 from bench.blocks.sparse import Sparse
 from bench.data.spec import Size
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Resources, Scorer
+from bench.models.base import Model, Resources, Scorer
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 #: Above this size of the smaller side, the system is solved iteratively for each chunk of queries.
 DIRECT_LIMIT = 8192

@@ -15,10 +15,11 @@ from bench.blocks.losses import Losses, descend
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import rows, unit
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Preset, Scorer, Space, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Preset, Scorer, Space, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 _ROWS_IN_CACHE = 64
 

@@ -11,10 +11,11 @@ from bench.blocks.content import ContentInput
 from bench.blocks.losses import Losses, bpr, descend
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, xavier_table
+from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Between, Model, Scorer, Stage
-from bench.models.citation import cite
+from bench.models.base import Model, Scorer, Stage
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class VBPRConfig(Schema):

@@ -7,9 +7,9 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 from torch import Generator, nn
 
+from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Backbone
-from bench.models.citation import cite
 from bench.schema import Schema
 
 

@@ -1,14 +1,11 @@
 """The BibTeX entries of models and data sets."""
 
 import re
-from functools import cache
-from typing import Any
 
+from bench.catalog import dataset_citations
 from bench.data.spec import DatasetSpec
-from bench.models.citation import cite
-from bench.models.registry import Entry, Registry
+from bench.models.registry import Entry
 from bench.report.latex import escaped
-from bench.schema import read_yaml, shared_path
 
 _KEY = re.compile(r"\s*@\w+\s*\{\s*([\w:./+-]+)\s*,", re.ASCII)
 _TITLE = re.compile(r"\btitle\s*=(.*?)(?:,\s*\w+\s*=|$)", re.IGNORECASE | re.DOTALL)
@@ -17,11 +14,6 @@ _BENCHMARK = (
     "@misc{bench,\n  author = {{The bench contributors}},\n"
     "  title = {{bench: a benchmark suite for cold-start recommendation}},\n}"
 )
-
-
-@cache
-def dataset_papers() -> list[dict[str, Any]]:
-    return list(read_yaml(shared_path("config/dataset-papers.yaml")))
 
 
 class Bibliography:
@@ -52,8 +44,7 @@ class Bibliography:
 
     def dataset(self, dataset: DatasetSpec) -> list[str]:
         """Data that has no paper here is cited by its `credit`."""
-        papers = [paper for paper in dataset_papers() if dataset.base in paper["datasets"]]
-        texts = [Registry()[p["model"]].model.citation if "model" in p else cite(**p["paper"]) for p in papers]
+        texts = dataset_citations(dataset)
         if dataset.generated:
             texts = [_BENCHMARK]
         elif not texts and (credit := dataset.config.about.credit):

@@ -12,10 +12,10 @@ from bench.evaluation.task import other_side
 from bench.report.table import Column, Mark, Table, Value, number
 from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
 from bench.report.values import model, score, setting
-from bench.runs.record import Record
+from bench.results.record import Record
 from bench.study.tracks import Track
 from bench.tuning.sampler import best_trial
-from bench.tuning.space import at_edge
+from bench.tuning.space import Between, at_edge
 
 _EDGE = Mark("(edge)", "At or near an end of its space, so a better value may lie outside.")
 TUNING_COLUMNS = ("Setting", "Space", "Default", "Chosen")
@@ -147,9 +147,11 @@ def group_tables(results: Results, track: Track) -> Iterator[Table]:
 
 def _space(space: Any) -> Value:
     """It sorts by its least value."""
-    ends = list(map(setting, [space["low"], space["high"]] if isinstance(space, dict) else space))
+    ends = list(map(setting, [space.low, space.high] if isinstance(space, Between) else space))
     texts = [end.text for end in ends]
-    text = " to ".join(texts) + " (log)" * space["log"] if isinstance(space, dict) else ", ".join(texts)
+    text = ", ".join(texts)
+    if isinstance(space, Between):
+        text = " to ".join(texts) + (" (log)" if space.log else "")
     return Value(text, order=min((end.number for end in ends if end.number is not None), default=None))
 
 

@@ -11,8 +11,8 @@ from bench.analysis.results import Results
 from bench.errors import BenchError
 from bench.report.build import write_files
 from bench.report.page import Shown, render_joint_page
+from bench.results.record import Record
 from bench.runs.job import Job
-from bench.runs.record import Record
 from bench.storage import atomic, write_text
 from bench.study.config import load_study
 from bench.study.plan import Plan

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bench.analysis.results import Results
 from bench.analysis.rows import Row
-from bench.data.catalog import find_split
+from bench.catalog import find_split
 from bench.evaluation.task import Measure, Task
 from bench.study.tracks import Track
 

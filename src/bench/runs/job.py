@@ -18,6 +18,7 @@ from bench.schema import Schema, keyed_values
 from bench.storage import digest
 from bench.tuning.pruner import PRUNER
 from bench.tuning.sampler import SAMPLER, known_trials
+from bench.tuning.space import Between
 
 #: All trials train with this seed, so that narrowing a study's seeds changes no choice.
 TUNING_SEED = 0
@@ -70,7 +71,7 @@ class Search(Schema):
     """The first `trials` trials on `model`. A larger budget goes on from a smaller one."""
 
     model: ModelSpec
-    space: dict[str, Any]
+    space: dict[str, Between | list[Any]]
     trials: int
     at_once: int
     prune: bool
@@ -100,7 +101,7 @@ class Job(Schema):
         """`dataset/model/name`, which is the job's place under each folder of the store."""
         search = self.search and [
             self.search.model.identity,
-            self.search.space,
+            self.search.model_dump(mode="json", include={"space"})["space"],
             self.search.trials,
             self.pinned,
             *self.search.method,

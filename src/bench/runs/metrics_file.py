@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.evaluation.task import Task
-from bench.runs.record import Part, Record
+from bench.results.record import Part, Record
 from bench.storage import write_csv
 
 COLUMNS = ("dataset", "split", "model", "variant", "seed", "candidates", "metric", "k", "value", "rank")

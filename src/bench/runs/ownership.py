@@ -9,10 +9,10 @@ from bench.data.spec import TextOptions
 from bench.errors import BenchError
 from bench.models.plugins import Plugin
 from bench.outputs import Inputs, check_outputs
+from bench.results.record import Part, Record
 from bench.runs.checkpoint import CHECKPOINT
 from bench.runs.job import ModelSpec
 from bench.runs.metrics_file import COLUMNS
-from bench.runs.record import Part, Record
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_meta
 from bench.schema import Schema

@@ -22,10 +22,10 @@ from bench.evaluation.task import PROTOCOL_REVISION, Measure, Task
 from bench.locks import hold
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry
+from bench.results.record import Record
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint, Progress
 from bench.runs.loop import Trainer
 from bench.runs.provenance import provenance
-from bench.runs.record import Record
 from bench.runs.seeding import seeded
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors, write_tensors
@@ -177,7 +177,7 @@ class Run:
             ranks={part: evaluation.ranks for part, evaluation in evaluations.items()},
         )
 
-    def try_out(self, *, about: Mapping[str, Any], to_beat: float, pruner: Pruner | None) -> Record:
+    def run_trial(self, *, about: Mapping[str, Any], to_beat: float, pruner: Pruner | None) -> Record:
         """Fit as a tuning trial, whose record has no ranks.
 
         Its weights are kept only if its value is above `to_beat`, since it cannot win otherwise.

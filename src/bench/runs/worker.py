@@ -13,9 +13,9 @@ import torch
 from bench.data.split import Split
 from bench.errors import BenchError
 from bench.evaluation.lists import score_lists
+from bench.results.record import Record
 from bench.runs.devices import DeviceChoice, device_name, take_device
 from bench.runs.job import TUNING_SEED, Job
-from bench.runs.record import Record
 from bench.runs.run import Pretrained, Run, Source, blank_record, own_folder
 from bench.runs.store import Store
 from bench.storage import DamagedFileError
@@ -87,7 +87,7 @@ def _record(job: Job, run: Run, trials: Sequence[Record], store: Store) -> Recor
     if job.role == "trial":
         finished = [trial.history for trial in trials if final_value(trial) >= 0]
         pruner = Pruner(finished) if job.search and job.search.prune else None
-        return run.try_out(about=about, to_beat=max(map(final_value, trials), default=-1), pruner=pruner)
+        return run.run_trial(about=about, to_beat=max(map(final_value, trials), default=-1), pruner=pruner)
     sources = [Source(run.folder, _earlier(job, store))]
     if trials and job.seed == TUNING_SEED:  # the winning trial was this very fit, unless a setting or the split differs
         sources.append(Source(store.folder(job.trials[best_trial(trials)]), trials[best_trial(trials)]))

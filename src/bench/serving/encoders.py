@@ -8,13 +8,13 @@ from scipy.sparse import csr_array, hstack
 
 from bench.data.dataset import Content, Dataset
 from bench.data.matrices import column_counts
-from bench.data.readers.assemble import _fit_coders, _kind
 from bench.data.spec import DatasetConfig, TextOptions
 from bench.features.categories import Categories
 from bench.features.encoder import Coder, Encoder, _spans, encode
 from bench.features.forms import CountForms
 from bench.features.numbers import Knots
 from bench.features.text import Vocabulary
+from bench.importer.readers.assemble import _fit_coders, _kind
 from bench.runs.ownership import Encoding
 
 

@@ -14,11 +14,11 @@ from torch import Tensor
 
 from bench.data.dataset import Content
 from bench.data.matrices import padded, row_counts
-from bench.data.readers.new_rows import read_new_rows
 from bench.data.split import TrainingData
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
 from bench.features.encoder import encode
+from bench.importer.readers.new_rows import read_new_rows
 from bench.models.base import Model, Scorer
 from bench.serving.stored import StoredRun, build
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bench.data.catalog import rough_size
+from bench.catalog import rough_size
 from bench.models.base import Model, Resources
 from bench.runs.job import Job
 from bench.runs.store import record_name

@@ -10,6 +10,7 @@ from bench.data.spec import Cutoff, Holdout, Kind, SplitMethod
 from bench.errors import BenchError, unknown
 from bench.evaluation.task import Metric, TaskChoices, View
 from bench.schema import Name, Schema, Some, read_yaml, shared_path
+from bench.tuning.space import Between
 
 STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "leaderboard": "leaderboard.yaml", "demo": "demo.yaml"}
 #: In the `models` of an experiment or of a tuning rule, it stands for every model but the ablations.
@@ -32,18 +33,6 @@ class Rule(Schema):
     """The authors' own settings for this data, which `tuning` leaves alone unless it names the model."""
 
 
-class Range(Schema):
-    low: int | float
-    high: int | float
-    log: bool = True
-
-    @model_validator(mode="after")
-    def _runs_upward(self) -> Self:
-        if self.low >= self.high or (self.log and self.low <= 0):
-            raise ValueError("a range must run upward, and from above zero unless `log` is false")
-        return self
-
-
 class Tuning(Schema):
     trials: int = Field(ge=1, le=1000)
     """For each model. The first trial is its settings as they stand."""
@@ -57,7 +46,7 @@ class Tuning(Schema):
     """Stop trials whose validation curve has fallen behind."""
     at_once: int = Field(4, ge=1, le=32)
     """How many trials are proposed together, and so can run side by side."""
-    spaces: dict[str, dict[str, Range | Annotated[list[Any], Field(min_length=1)]]] = {}
+    spaces: dict[str, dict[str, Between | Annotated[list[Any], Field(min_length=1)]]] = {}
     """By model and setting: a range or a list of values, in place of the model's own or beside them."""
 
 

@@ -8,21 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.data.catalog import find_dataset, find_split
-from bench.data.readers import read_dataset
+from bench.catalog import find_dataset, find_split
 from bench.data.spec import Kind, SplitSpec
 from bench.data.split import Split
-from bench.data.splitters import make_split
 from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.ranking import rank
 from bench.evaluation.selection import Selector
 from bench.evaluation.task import Selection, Task, TaskChoices, other_side
+from bench.importer.readers import read_dataset
 from bench.models.base import Backbone, Factors, Model, Scorer, isolated
 from bench.models.registry import Entry, Registry
 from bench.runs.checkpoint import Checkpoint
 from bench.runs.loop import Trainer
 from bench.runs.run import build_model
 from bench.runs.seeding import seeded
+from bench.splitting import make_split
 from bench.study.settings import model_spec, resolve
 
 KINDS: tuple[Kind, ...] = ("bundles", "items")
@@ -33,7 +33,7 @@ _STANDARD_ERRORS = 3
 @cache
 def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
     spec = find_split(find_dataset(f"demo-{kind}"))
-    return spec, make_split(read_dataset({}, spec.dataset.config), spec).prove()
+    return spec, make_split(read_dataset({}, spec.dataset.config), spec).validate()
 
 
 def directions(kind: Kind) -> list[Kind]:

@@ -13,7 +13,7 @@ from bench.study.plan import Plan
 
 _STAMP = ".complete"
 #: The files of `config/` that reports quote, beside the study itself.
-_QUOTED = ("published.csv", "published-sources.yaml", "dataset-papers.yaml", "datasets.yaml", "models.yaml")
+_QUOTED = ("published.csv", "published-sources.yaml", "models.yaml")
 
 
 def _code_hashes() -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bench.data.catalog import find_dataset, find_split
+from bench.catalog import find_dataset, find_split
 from bench.data.spec import DatasetSpec, Holdout, SplitMethod, SplitSpec
 from bench.evaluation.task import Task, TaskChoices
 from bench.outputs import Inputs

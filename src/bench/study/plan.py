@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bench.data.catalog import builtin_sources, find_dataset
+from bench.catalog import builtin_sources, find_dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.errors import BenchError, unknown
 from bench.evaluation.task import Task

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench.results.record import Record
 from bench.runs.job import Job
-from bench.runs.record import Record
 from bench.schema import released_values
 from bench.study.plan import Plan
 

@@ -1,14 +1,13 @@
 """Which models a study tunes, and over what."""
 
-from typing import Any
-
 from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
-from bench.models.base import Between, Model
+from bench.models.base import Model
 from bench.models.registry import Entry, Registry
 from bench.runs.job import Search
-from bench.study.config import EVERY_MODEL, Range, Rule, Tuning
+from bench.study.config import EVERY_MODEL, Rule, Tuning
 from bench.study.settings import model_spec, resolve
+from bench.tuning.space import Between
 
 
 def tuning_for(
@@ -37,17 +36,15 @@ def plan_search(
 ) -> Search:
     resolved = resolve(entry, dataset, rules, ranks_targets=ranks_targets)
     stated = {name: values for layer in entry.lineage for name, values in tuning.spaces.get(layer.name, {}).items()}
-    space: dict[str, Any] = {
-        name: {"low": values.low, "high": values.high, "log": values.log}
-        if isinstance(values, Between | Range)
-        else list(values)
+    space = {
+        name: values if isinstance(values, Between) else list(values)
         for name, values in {**entry.space, **stated}.items()
         if name not in resolved.pinned
     }
     for name, values in space.items():
         if name == "embedding_size" and entry.model.backbone:
             raise BenchError(f"{entry.name} cannot search `embedding_size`: its backbone is planned before the search")
-        ends = [values["low"], values["high"]] if isinstance(values, dict) else values
+        ends = [values.low, values.high] if isinstance(values, Between) else values
         configs = [
             entry.model.Config.parse({**resolved.settings, name: end}, f"search space of {entry.name}") for end in ends
         ]

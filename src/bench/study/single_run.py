@@ -13,6 +13,7 @@ from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.task import Task
 from bench.models.registry import Registry
 from bench.outputs import Inputs
+from bench.results.record import Record
 from bench.runs.devices import DeviceChoice
 from bench.runs.job import Job
 from bench.runs.metrics_file import ListedRun, write_metrics
@@ -29,7 +30,6 @@ from bench.runs.ownership import (
     stored_header,
     stored_record,
 )
-from bench.runs.record import Record
 from bench.runs.run import own_folder
 from bench.runs.store import RunFolder
 from bench.runs.worker import execute

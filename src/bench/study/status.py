@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from bench.errors import BenchError
 from bench.locks import is_held
+from bench.results.record import Record
 from bench.runs.devices import describe_device
 from bench.runs.job import Job
-from bench.runs.record import Record
 from bench.runs.run import LOCK
 from bench.runs.store import Store
 from bench.study.plan import Plan

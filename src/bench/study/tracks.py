@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.data.catalog import find_split
-from bench.data.spec import FOLDS, DatasetSpec, SplitSpec
+from bench.catalog import find_splits
+from bench.data.spec import DatasetSpec, SplitSpec
 from bench.errors import BenchError
 from bench.evaluation.task import Task
 from bench.study.config import Experiment
@@ -45,14 +45,7 @@ class Track:
 
 
 def splits_of(experiment: Experiment, dataset: DatasetSpec) -> list[SplitSpec]:
-    def split(seed: int) -> SplitSpec:
-        return find_split(dataset, experiment.split, seed, experiment.holdout)
-
-    if split(0).method != "folds":
-        return list(map(split, dict.fromkeys(experiment.split_seeds)))
-    if experiment.split_seeds != [0]:
-        raise BenchError(f"{experiment.name}: there is one set of folds, so `split_seeds` needs `split: random`")
-    return list(map(split, range(FOLDS)))
+    return find_splits(dataset, experiment.split, experiment.split_seeds, experiment.holdout)
 
 
 class Tracks:

@@ -8,8 +8,8 @@ from bench.data.spec import SplitSpec
 from bench.errors import BenchError
 from bench.evaluation.task import Task
 from bench.models.registry import Entry, Registry
+from bench.results.record import Record
 from bench.runs.job import Job
-from bench.runs.record import Record
 from bench.runs.store import Store
 from bench.study.config import Rule, Study, Tuning
 from bench.study.options import experiments_on, refers_to, runs_model, unsplit

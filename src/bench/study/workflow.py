@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.data.catalog import rough_size
+from bench.catalog import rough_size
 from bench.data.spec import DatasetSpec
 from bench.models.base import Resources
 from bench.runs.batch_worker import pack

@@ -1,10 +1,10 @@
 """Proposes trials from the records of earlier ones. So it needs no database, and their timing changes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from bench.storage import derive_seed
-from bench.tuning.space import Space, holds
+from bench.tuning.space import Between, Space, holds
 
 #: Its name in the keys of trials.
 SAMPLER = "gp"
@@ -57,13 +57,13 @@ def _propose(
     kinds = optuna.distributions
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     distributions: dict[str, kinds.BaseDistribution] = {}
-    for name, values in sorted(space.items()):
-        if isinstance(values, Mapping):
+    for name, allowed in sorted(space.items()):
+        if isinstance(allowed, Between):
             default = tried[0][0][name]
-            whole = isinstance(values["low"] if default is None else default, int)
-            distributions[name] = (kinds.IntDistribution if whole else kinds.FloatDistribution)(**values)
+            whole = isinstance(allowed.low if default is None else default, int)
+            distributions[name] = (kinds.IntDistribution if whole else kinds.FloatDistribution)(**vars(allowed))
         else:
-            distributions[name] = kinds.CategoricalDistribution(values)
+            distributions[name] = kinds.CategoricalDistribution(allowed)
     seed = derive_seed("tuning", len(tried)) % 2**32
     # On a handful of trials a Gaussian process gets closer to a smooth optimum than TPE, which returns to bad regions.
     study = optuna.create_study(

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from bench.data.inputs import Column, Input
-from bench.data.readers.content import ContentRows, first_rows, read_known_columns, vector_column
-from bench.data.readers.ids import Ids
-from bench.data.readers.inference import counts_rows, holds_vectors
-from bench.data.tables.rows import matches, to_numbers
-from bench.data.tables.table import Table
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
+from bench.importer.readers.content import ContentRows, first_rows, read_known_columns, vector_column
+from bench.importer.readers.ids import Ids
+from bench.importer.readers.inference import counts_rows, holds_vectors
+from bench.importer.tables.rows import matches, to_numbers
+from bench.importer.tables.table import Table
 
 NAME = "vectors"
 

@@ -7,10 +7,10 @@ from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS
 from bench.data.matrices import from_pairs, row_counts
-from bench.data.readers.pairs import note
 from bench.data.spec import DatasetConfig
 from bench.data.times import TimeError, describe, to_seconds
 from bench.errors import BenchError
+from bench.importer.readers.pairs import note
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, RATING_NOTE
 from bench.data.matrices import from_pairs
-from bench.data.readers.ids import Ids
-from bench.data.readers.pairs import merged, note
 from bench.data.spec import DatasetConfig
-from bench.data.tables.rows import Rows
 from bench.data.times import TimeError, to_seconds
 from bench.errors import BenchError, LineError
+from bench.importer.readers.ids import Ids
+from bench.importer.readers.pairs import merged, note
+from bench.importer.tables.rows import Rows
 
 #: By its name in a file, a part's place in `PARTS`.
 PART_NAMES = {"train": 0, "training": 0, "test": 2, "testing": 2} | dict.fromkeys(

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 
 from bench.data.dataset import PREPARE_AGAIN, Dataset
 from bench.data.inputs import Column, Origin
-from bench.data.readers.amazon import metadata_table, read_metadata
-from bench.data.readers.content import ContentRows, read_known_columns
-from bench.data.readers.ids import Ids
-from bench.data.readers.vectors import NAME, array_rows, read_array, read_vector_table
 from bench.data.spec import TableOptions
-from bench.data.tables.header import Heading, NoHeaderError, named
-from bench.data.tables.table import Table
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
+from bench.importer.readers.amazon import metadata_table, read_metadata
+from bench.importer.readers.content import ContentRows, read_known_columns
+from bench.importer.readers.ids import Ids
+from bench.importer.readers.vectors import NAME, array_rows, read_array, read_vector_table
+from bench.importer.tables.header import Heading, NoHeaderError, named
+from bench.importer.tables.table import Table
 
 
 def read_new_rows(sources: Sequence[Any], dataset: Dataset) -> tuple[list[str], Attributes]:

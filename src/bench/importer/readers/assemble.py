@@ -11,9 +11,6 @@ from bench.data.dataset import Content, ContentKind, Dataset
 from bench.data.inputs import Input, Origin
 from bench.data.leaks import column_leak, naming_columns
 from bench.data.matrices import binary, column_counts, row_counts
-from bench.data.readers.pairs import core_filter, numbered
-from bench.data.readers.raw import Counts, RawData
-from bench.data.readers.timeline import divide_by_time
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
@@ -22,6 +19,9 @@ from bench.features.encoder import Coder, Encoder, encode
 from bench.features.numbers import Knots, Vector
 from bench.features.sentences import Sentences
 from bench.features.text import Vocabulary
+from bench.importer.readers.pairs import core_filter, numbered
+from bench.importer.readers.raw import Counts, RawData
+from bench.importer.readers.timeline import divide_by_time
 
 
 def select(raw: RawData, config: DatasetConfig) -> RawData:

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from bench.data.tables.header import bare
-from bench.data.tables.rows import Rows, is_list, is_missing, to_numbers, vector_entries
 from bench.features.attributes import AttributeType
+from bench.importer.tables.header import bare
+from bench.importer.tables.rows import Rows, is_list, is_missing, to_numbers, vector_entries
 
 #: A header that ends in one of these words says what the column is.
 _PROSE = {"title", "description", "text", "abstract", "summary", "overview", "plot", "body", "bio", "review", "caption"}

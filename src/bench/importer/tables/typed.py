@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.data.tables.header import SEARCHED_LINES, Heading
-from bench.data.tables.rows import Rows
 from bench.errors import BenchError
+from bench.importer.tables.header import SEARCHED_LINES, Heading
+from bench.importer.tables.rows import Rows
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")

@@ -1,14 +1,14 @@
 """From the name of a data set, or a folder, to its spec. Nothing is downloaded or parsed here."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bench.data.folders import describe_folder, folder_name, releases_split, require_times
 from bench.data.spec import FOLDS, DatasetConfig, DatasetSpec, Holdout, Size, Source, SplitMethod, SplitSpec
 from bench.errors import BenchError, unknown
+from bench.importer.folders import describe_folder, folder_name, releases_split, require_times
 from bench.schema import read_yaml, shared_path
 from bench.storage import file_hash, folder_hash
 
@@ -81,6 +81,26 @@ def find_split(
         raise BenchError(f"{where}: the folds are numbered 0 to {FOLDS - 1}, and there is no fold {seed}")
     folded = single if chosen == "folds" else None
     return SplitSpec.parse({"dataset": dataset, "method": chosen, "seed": seed, "folded": folded}, where)
+
+
+def find_splits(
+    dataset: DatasetSpec, method: SplitMethod | None, seeds: Sequence[int], holdout: Holdout | None
+) -> list[SplitSpec]:
+    """The splits of an experiment with these values of `split`, `split_seeds` and `holdout`."""
+    if find_split(dataset, method, 0, holdout).method == "folds":
+        if list(seeds) != [0]:
+            raise BenchError(f"there is one set of folds of {dataset.name}, so `split_seeds` needs `split: random`")
+        seeds = range(FOLDS)
+    return [find_split(dataset, method, seed, holdout) for seed in dict.fromkeys(seeds)]
+
+
+def dataset_citations(dataset: DatasetSpec) -> list[str]:
+    """The BibTeX entries of the papers behind a built-in data set, or behind the one that `dataset` changes."""
+    from bench.citation import cite
+    from bench.models.registry import Registry
+
+    papers = [p for p in read_yaml(shared_path("config/dataset-papers.yaml")) if dataset.base in p["datasets"]]
+    return [Registry()[p["model"]].model.citation if "model" in p else cite(**p["paper"]) for p in papers]
 
 
 def rough_size(dataset: DatasetSpec) -> Size:

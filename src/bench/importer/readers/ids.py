@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from bench.data.readers import pairs as limits
-from bench.data.tables.rows import Rows, matches
 from bench.errors import BenchError
+from bench.importer.readers import pairs as limits
+from bench.importer.tables.rows import Rows, matches
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.data.dataset import PARTS
-from bench.data.readers.pairs import MAX_IDS, merged
-from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig, TableOptions
-from bench.data.tables.header import Heading
-from bench.data.tables.table import Table
 from bench.errors import BenchError
+from bench.importer.readers.pairs import MAX_IDS, merged
+from bench.importer.readers.raw import Counts, RawData
+from bench.importer.tables.header import Heading
+from bench.importer.tables.table import Table
 
 _SIDES = {
     **dict.fromkeys(PARTS, ("user", "bundle")),

@@ -7,14 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS
-from bench.data.lines import read_lines, whole_numbers
 from bench.data.matrices import keep_columns
-from bench.data.readers.numbered import read_numbered_pairs
-from bench.data.readers.pairs import MAX_IDS, merged, numbered
-from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig
 from bench.errors import LineError
 from bench.features.attributes import Attributes
+from bench.importer.lines import read_lines, whole_numbers
+from bench.importer.readers.numbered import read_numbered_pairs
+from bench.importer.readers.pairs import MAX_IDS, merged, numbered
+from bench.importer.readers.raw import Counts, RawData
 
 
 def read_citeulike(files: Mapping[str, Path], config: DatasetConfig) -> RawData:

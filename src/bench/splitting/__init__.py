@@ -16,7 +16,7 @@ Random = np.random.RandomState
 
 
 def make_split(dataset: Dataset, spec: SplitSpec) -> Split:
-    """Build the split that `spec` names. It is not yet proved, so that the audit can describe a bad one."""
+    """Build the split that `spec` names. It is not yet validated, so that the audit can describe a bad one."""
     (train, validation, test), barred = _by_time(dataset) if spec.method == "time" else _without_times(dataset, spec)
     if (lost := dataset.is_lost).any():  # they are not new, and are never positives
         barred = {name: lost | barred.get(name, False) for name in PARTS[1:]}

@@ -6,13 +6,13 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bench.data.lines import refuse_oversized
 from bench.data.spec import DatasetConfig, Headers, TableOptions
 from bench.errors import BenchError, unknown
+from bench.importer.lines import refuse_oversized
 from bench.schema import Schema
 
 if TYPE_CHECKING:
-    from bench.data.tables.table import Table
+    from bench.importer.tables.table import Table
 
 _TABLE = r"\.(?:[ct]sv(?:\.gz)?|xlsx|parquet)"
 _JSON = r"\.jsonl?(?:\.gz)?"
@@ -124,8 +124,8 @@ def _stated_split(values: Mapping[str, Any]) -> set[str]:
 
 
 def _interactions(path: Path, config: DatasetConfig | _Folder) -> "Table":
-    from bench.data.tables.header import Heading  # Arrow is slow to import, and built-in data needs none of this
-    from bench.data.tables.table import Table
+    from bench.importer.tables.header import Heading  # Arrow is slow to import, and built-in data needs none of this
+    from bench.importer.tables.table import Table
 
     return Table(path, Heading(["user"], config.columns, role="interactions"), config.tables.get("interactions"))
 

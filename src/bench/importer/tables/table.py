@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.data.lines import refuse_oversized
 from bench.data.spec import TableOptions
-from bench.data.tables.delimited import DelimitedText
-from bench.data.tables.header import Heading, NoHeaderError, named
-from bench.data.tables.rows import Rows
-from bench.data.tables.typed import PARQUET_SUFFIXES, SHEET_SUFFIXES, Columns, Sheet
 from bench.errors import BenchError, LineError, unknown
+from bench.importer.lines import refuse_oversized
+from bench.importer.tables.delimited import DelimitedText
+from bench.importer.tables.header import Heading, NoHeaderError, named
+from bench.importer.tables.rows import Rows
+from bench.importer.tables.typed import PARQUET_SUFFIXES, SHEET_SUFFIXES, Columns, Sheet
 
 #: What pandas calls an index that was saved with the table.
 _INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|level_0)?")

@@ -14,20 +14,20 @@ import pandas as pd
 import pyarrow as pa
 
 from bench.data.inputs import Column, Input
-from bench.data.lines import read_lines
-from bench.data.readers.content import read_content
-from bench.data.readers.ids import all_ids
-from bench.data.readers.inference import flatten
-from bench.data.readers.interactions import Interactions
-from bench.data.readers.pairs import note
-from bench.data.readers.raw import RawData
 from bench.data.spec import DatasetConfig
-from bench.data.tables.header import Heading, NoHeaderError
-from bench.data.tables.rows import Rows, matches
-from bench.data.tables.table import Table
 from bench.errors import BenchError, LineError, unknown
 from bench.features.attributes import Attributes
 from bench.features.text import strip_html
+from bench.importer.lines import read_lines
+from bench.importer.readers.content import read_content
+from bench.importer.readers.ids import all_ids
+from bench.importer.readers.inference import flatten
+from bench.importer.readers.interactions import Interactions
+from bench.importer.readers.pairs import note
+from bench.importer.readers.raw import RawData
+from bench.importer.tables.header import Heading, NoHeaderError
+from bench.importer.tables.rows import Rows, matches
+from bench.importer.tables.table import Table
 
 Metadata = Iterable[tuple[str, Mapping[str, Any]]]
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.matrices import from_pairs
-from bench.data.readers.pairs import numbered
-from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig
+from bench.importer.readers.pairs import numbered
+from bench.importer.readers.raw import Counts, RawData
 
 _TOPICS = 8
 

@@ -5,11 +5,11 @@ from importlib import import_module
 from pathlib import Path
 
 from bench.data.dataset import Dataset
-from bench.data.folders import other_files
 from bench.data.inputs import Input
-from bench.data.readers.assemble import assemble, select
-from bench.data.readers.raw import RawData
 from bench.data.spec import DatasetConfig
+from bench.importer.folders import other_files
+from bench.importer.readers.assemble import assemble, select
+from bench.importer.readers.raw import RawData
 
 #: By module and function, so that generated data needs none of the libraries that read files.
 _READERS = {

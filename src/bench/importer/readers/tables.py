@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.data.inputs import Column, Input
-from bench.data.readers.content import ContentRows, read_content
-from bench.data.readers.ids import Ids, all_ids, check_join, link_matrix
-from bench.data.readers.interactions import PART_NAMES, Interactions
-from bench.data.readers.pairs import note
-from bench.data.readers.raw import Counts, RawData
-from bench.data.readers.vectors import NAME, read_numbered_array, read_vector_table
 from bench.data.spec import DatasetConfig
-from bench.data.tables.header import ID_ROLES, Heading, named
-from bench.data.tables.rows import Rows
-from bench.data.tables.table import Table
 from bench.errors import BenchError, LineError
 from bench.features.attributes import Attributes
+from bench.importer.readers.content import ContentRows, read_content
+from bench.importer.readers.ids import Ids, all_ids, check_join, link_matrix
+from bench.importer.readers.interactions import PART_NAMES, Interactions
+from bench.importer.readers.pairs import note
+from bench.importer.readers.raw import Counts, RawData
+from bench.importer.readers.vectors import NAME, read_numbered_array, read_vector_table
+from bench.importer.tables.header import ID_ROLES, Heading, named
+from bench.importer.tables.rows import Rows
+from bench.importer.tables.table import Table
 
 SIDES = {"bundles": ("user", "bundle"), "items": ("user", "item"), "users": ("item", "user")}
 #: The share of their ids that the pairs must have in common with content, and with the optional user-item pairs.

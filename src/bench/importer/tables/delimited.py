@@ -19,11 +19,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from bench.data.lines import encoding_of, opened
 from bench.data.spec import Quoting, TableOptions
-from bench.data.tables.header import SEARCHED_LINES, Heading
-from bench.data.tables.rows import Rows
 from bench.errors import LineError
+from bench.importer.lines import encoding_of, opened
+from bench.importer.tables.header import SEARCHED_LINES, Heading
+from bench.importer.tables.rows import Rows
 
 MAX_CELL_CHARACTERS = 10_000_000
 BLOCK_CHARACTERS = 1 << 23

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.tables.header import Heading
-from bench.data.tables.table import Table
+from bench.importer.tables.header import Heading
+from bench.importer.tables.table import Table
 
 
 def read_numbered_pairs(path: Path, limits: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:

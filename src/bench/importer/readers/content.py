@@ -10,8 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from bench.data.inputs import Column, Input
-from bench.data.readers.ids import Ids
-from bench.data.readers.inference import (
+from bench.data.spec import ContentType, DatasetConfig
+from bench.errors import BenchError, LineError
+from bench.features.attributes import Attributes
+from bench.importer.readers.ids import Ids
+from bench.importer.readers.inference import (
     counts_rows,
     dimension_groups,
     holds_vectors,
@@ -20,13 +23,10 @@ from bench.data.readers.inference import (
     split_list,
     vector_size,
 )
-from bench.data.readers.pairs import note
-from bench.data.spec import ContentType, DatasetConfig
-from bench.data.tables.header import bare
-from bench.data.tables.rows import Rows, is_list, matches
-from bench.data.tables.table import Table
-from bench.errors import BenchError, LineError
-from bench.features.attributes import Attributes
+from bench.importer.readers.pairs import note
+from bench.importer.tables.header import bare
+from bench.importer.tables.rows import Rows, is_list, matches
+from bench.importer.tables.table import Table
 
 #: Types are inferred for each column from all rows, but vectors are known by the first so many.
 _VECTOR_SAMPLE = 200

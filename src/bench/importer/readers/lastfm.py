@@ -6,10 +6,10 @@ from pathlib import Path
 from scipy.sparse import csr_array, load_npz
 
 from bench.data.dataset import PARTS
-from bench.data.readers.numbered import read_numbered_pairs
-from bench.data.readers.pairs import MAX_IDS, merged, numbered
-from bench.data.readers.raw import Counts, RawData
 from bench.data.spec import DatasetConfig
+from bench.importer.readers.numbered import read_numbered_pairs
+from bench.importer.readers.pairs import MAX_IDS, merged, numbered
+from bench.importer.readers.raw import Counts, RawData
 
 
 def read_lastfm(files: Mapping[str, Path], config: DatasetConfig) -> RawData:

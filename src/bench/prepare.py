@@ -4,13 +4,13 @@ from pathlib import Path
 
 from bench.data.dataset import Dataset
 from bench.data.download import fetch_dataset
-from bench.data.readers import read_dataset, read_files
-from bench.data.readers.assemble import select
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
-from bench.data.splitters import make_split
 from bench.features.attributes import Attributes
 from bench.features.sentences import embed
+from bench.importer.readers import read_dataset, read_files
+from bench.importer.readers.assemble import select
+from bench.splitting import make_split
 
 _EMBEDDINGS = "_embeddings"
 
@@ -31,5 +31,5 @@ def embed_texts(spec: DatasetSpec, raw: Path) -> None:
 
 
 def load_split(spec: SplitSpec, raw: Path, *others: Path) -> Split:
-    """The split is not yet proved."""
+    """The split is not yet validated."""
     return make_split(prepare(spec.dataset, raw, *others), spec)

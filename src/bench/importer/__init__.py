@@ -1,0 +1,1 @@
+"""Reads users' folders and tables."""
