@@ -1,3 +1,4 @@
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from bench.errors import NonFiniteError
 from bench.models.base import Factors, Model, Stage
 from bench.runs import checkpoint
 from bench.runs.checkpoint import Checkpoint
-from bench.runs.loop import Trainer
+from bench.runs.loop import Trainer, chosen_epochs
 from bench.study.contract import all_scores
 
 SELECTOR = selector_for(demo_data())
@@ -45,6 +46,8 @@ class Scripted(Model):
         ([0.9, 0.1, 0.2], {"validate_every": 2}, 3, 3),
         ([0.9, 0.1], {"validate_every": None}, 2, 2),
         ([0.0, 0.0, 0.0], {}, 3, 3),
+        ([0.0, 0.0, 0.0, 0.9], {"patience": 2}, 3, 3),
+        ([0.0, 0.2, 0.0], {}, 2, 3),
     ],
 )
 def test_selection_and_early_stopping(values, stage, kept, ran):
@@ -52,6 +55,17 @@ def test_selection_and_early_stopping(values, stage, kept, ran):
     progress = Trainer(model, lambda value, _: value, 0, CPU, quiet=True).fit()
     assert (progress.kept_epoch, model.weight.item(), len(progress.history)) == (kept, kept, ran)
     assert progress.history[0]["loss"] == 2
+    assert chosen_epochs(model.stages(), asdict(progress)) == [kept]
+
+
+def test_each_stage_keeps_an_epoch_by_its_own_history():
+    model = Scripted([0.1, 0.9, 0.2, 0.3])
+    (stage,) = model.stages()
+    stages = [stage, replace(stage, epochs=0), replace(stage, keep="last"), replace(stage, validate_every=3)]
+    model.stages = lambda: stages
+    progress = Trainer(model, lambda value, _: value, 0, CPU, quiet=True).fit()
+    assert chosen_epochs(stages, asdict(progress)) == [2, 0, 4, 4]
+    assert (progress.kept_epoch, model.weight.item()) == (4, 4)
 
 
 class KilledError(Exception):

@@ -19,18 +19,24 @@ _WORK_PER_SAVE = 50
 
 @dataclass
 class Progress:
-    """With the seed, `stage` and `epoch` are also the random state: each epoch's stream derives from the three."""
+    """How far training has come. Each epoch's random numbers follow from the seed, `stage` and `epoch`."""
 
     stage: int = 0
     epoch: int = 0
     """Epochs done in this stage."""
     best_value: float = -1.0
     kept_epoch: int = 0
+    """Set when the stage ends."""
     stale: int = 0
     """Validations since the best one."""
     seconds: float = 0.0
     """Spent on training, without validation."""
     history: list[dict[str, Any]] = field(default_factory=list)
+    """One entry for each epoch of every stage so far: its stage, number, mean loss terms and validation value."""
+
+    @property
+    def stage_history(self) -> list[dict[str, Any]]:
+        return self.history[len(self.history) - self.epoch :]
 
 
 @dataclass
@@ -43,7 +49,7 @@ class Saved:
 
 
 class Checkpoint:
-    """`identity` covers settings, revision and data. A file with another identity is ignored."""
+    """A checkpoint file. `identity` is a digest of the settings, revision and data; a file with another is ignored."""
 
     def __init__(self, path: Path, identity: str) -> None:
         self.path, self.identity, self._due = path, identity, 0.0

@@ -3,8 +3,10 @@
 import math
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,13 +18,33 @@ from bench.evaluation.selection import Selector
 from bench.models.base import Backbone, Factors, Model, Stage
 from bench.runs.checkpoint import Checkpoint, Progress
 from bench.runs.seeding import seeded
-from bench.tuning.pruner import Pruner, curve
+from bench.tuning.pruner import History, Pruner, curve
+
+
+def kept_epoch(stage: Stage, history: History) -> int:
+    """The epoch whose weights a stage keeps, given the history of that stage alone.
+
+    It is the first epoch with the best validation value. It is the latest epoch if the stage keeps its last, is not
+    validated, or has had no validation value above zero.
+    """
+    validated = [entry for entry in history if entry.get("validation", 0) > 0]
+    if stage.keep == "best" and validated:
+        return int(max(validated, key=lambda entry: entry["validation"])["epoch"])
+    return len(history)
+
+
+def chosen_epochs(stages: Sequence[Stage], progress: Mapping[str, Any]) -> list[int]:
+    """The kept epoch of each stage of a finished run, from its stored `Progress`."""
+    history = progress["history"]
+    starts = [position for position, entry in enumerate(history) if entry["epoch"] == 1]
+    histories = (history[start:end] for start, end in pairwise([*starts, len(history)]))
+    return [kept_epoch(stage, next(histories, [])) if stage.epochs else 0 for stage in stages]
 
 
 class Trainer:
     """Fits a model that is already on `device`. After `fit`, the model holds the kept epoch's weights.
 
-    With `epochs`, each stage runs for just so many and nothing is validated, so there need be no `selector`.
+    `epochs` fixes the number of epochs of each stage. Nothing is validated then, and `selector` may be None.
     """
 
     def __init__(
@@ -92,14 +114,16 @@ class Trainer:
                 progress.epoch += 1
                 entry = self._epoch(stage)
                 progress.history.append({"stage": stage.name, "epoch": progress.epoch, **entry})
+                is_kept = kept_epoch(stage, progress.stage_history) == progress.epoch
+                if is_kept and stage.keep == "best" and "validation" in entry:
+                    self._best = {name: tensor.detach().clone() for name, tensor in self.model.state_dict().items()}
                 if self.checkpoint:
                     self.checkpoint.save(progress, self.model, self._best, stage.optimizers)
                 bar.set_postfix({key: entry[key] for key in ("loss", "validation") if key in entry}, refresh=False)
                 bar.update()
+        progress.kept_epoch = kept_epoch(stage, progress.stage_history)
         if self._best:
             self.model.load_state_dict(self._best)
-        else:
-            progress.kept_epoch = progress.epoch
 
     def _epoch(self, stage: Stage) -> dict[str, float]:
         progress, started = self.progress, time.perf_counter()
@@ -119,23 +143,18 @@ class Trainer:
         self.model.eval()
         with torch.no_grad(), seeded(self.device, self.seed, "score"):
             value = self.selector(self.model.validation_scorer(), self.device)
-        improved = value > progress.best_value
-        progress.stale = 0 if improved else progress.stale + 1
-        # While validation stays at zero it prefers no epoch, and the latest is kept.
-        if stage.keep == "best" and (improved or progress.best_value == 0):
-            self._best = {name: tensor.detach().clone() for name, tensor in self.model.state_dict().items()}
-            progress.kept_epoch = progress.epoch
+        progress.stale = 0 if value > progress.best_value else progress.stale + 1
         progress.best_value = max(value, progress.best_value)
         return value
 
 
 def _grace(stage: Stage) -> int:
-    """The validations before which a trial is not pruned: as many as it may stall for, or a third of all."""
+    """How many validations a trial gets before it can be pruned: the stage's patience, or else a third of all."""
     return stage.patience or math.ceil(stage.epochs / (stage.validate_every or 1) / 3)
 
 
 def _mean_terms(steps: Iterable[Losses]) -> dict[str, float]:
-    """Sums stay on the device until the epoch has ended."""
+    """Run an epoch's steps and return the mean of each loss term. The sums stay on the device until the end."""
     totals: dict[str, Tensor] = {}
     count = 0
     for losses in steps:
