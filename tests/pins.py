@@ -1,4 +1,4 @@
-"""Ties each model's first losses and scores to its revision. Run this file after raising a revision."""
+"""Ties each model's defaults, first losses and scores to its revision. Run this file after raising a revision."""
 
 import json
 import sys
@@ -39,8 +39,36 @@ def short_settings(entry):
     ).settings
 
 
-def measure(name, case, settings):
-    entry, (kind, listed) = Registry()[name], case.split("/")
+def defaults(entry):
+    """The defaults of the model's config. A preset has none of its own, since its values enter a key as settings."""
+    return {} if entry.parent else entry.model.Config().model_dump(mode="json")
+
+
+def changed_defaults(entry, pinned):
+    """One phrase for each pinned default that has changed or is gone. A new setting is allowed."""
+    now = defaults(entry)
+    return [
+        f"the default of `{key}` went from {value!r} to {now[key]!r}" if key in now else f"the setting `{key}` is gone"
+        for key, value in pinned["defaults"].items()
+        if key not in now or now[key] != value
+    ]
+
+
+def fault(entry, pinned):
+    """Why the model needs a new revision, or None. A key holds only the settings that differ from the defaults."""
+    if changes := changed_defaults(entry, pinned):
+        cause = f"{', and '.join(changes)}, so its stored runs would be taken for runs with other settings"
+    elif not agrees(entry, pinned):
+        cause = "its results have moved"
+    else:
+        return None
+    return f"{entry.name}: {cause}. Raise the model's `revision`, then run `make schema`."
+
+
+def measure(entry, case, settings):
+    """A setting that is newer than the pin takes its default and not its demo value, to show that this is neutral."""
+    kind, listed = case.split("/")
+    settings = {key: value for key, value in defaults(entry).items() if key in entry.model.demo_settings} | settings
     factors = exact_factors(kind, settings["embedding_size"]) if entry.model.backbone else None
     trainer = fit_on_demo(entry, kind, 0, settings, factors, task=demo_task(kind, listed))
     model = trainer.model
@@ -51,14 +79,14 @@ def measure(name, case, settings):
     }
 
 
-def agrees(name, pinned):
+def agrees(entry, pinned):
     """The tolerance allows for other processors and library versions."""
 
     def same(now, then):
         losses = len(now["losses"]) == len(then["losses"]) and np.allclose(now["losses"], then["losses"], rtol=1e-3)
         return losses and np.allclose(now["scores"], then["scores"], rtol=0, atol=0.005 * np.abs(then["scores"]).max())
 
-    return all(same(measure(name, case, pinned["settings"]), then) for case, then in pinned["results"].items())
+    return all(same(measure(entry, case, pinned["settings"]), then) for case, then in pinned["results"].items())
 
 
 if __name__ == "__main__":
@@ -67,9 +95,10 @@ if __name__ == "__main__":
     for name, entry in Registry().entries.items():
         if name not in pins or pins[name]["revision"] < entry.revision:
             pins[name] = {"revision": entry.revision, "settings": short_settings(entry), "results": {}}
-        elif not agrees(name, pins[name]):
-            sys.exit(f"{name} gives other results: raise its revision first")
+        elif message := fault(entry, pins[name]):
+            sys.exit(message)
+        pins[name]["defaults"] = defaults(entry)
         results = pins[name]["results"]
-        results |= {case: measure(name, case, pins[name]["settings"]) for case in cases(entry) if case not in results}
+        results |= {case: measure(entry, case, pins[name]["settings"]) for case in cases(entry) if case not in results}
     lines = [f"{json.dumps(name)}: {json.dumps(pin)}" for name, pin in sorted(pins.items())]
     PATH.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pins
@@ -16,8 +17,10 @@ from bench.errors import BenchError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
 from bench.models.base import Model
+from bench.models.knn import KNN, KNNConfig
 from bench.models.registry import Entry, Registry
 from bench.runs.loop import Trainer
+from bench.schema import Schema
 from bench.study.contract import KINDS, all_scores, contract_faults, demo_split, demo_task, directions, fit_on_demo
 from bench.tuning.space import Between
 
@@ -104,12 +107,49 @@ def test_configs_are_closed_and_spaces_fit_them(name):
 
 
 @pytest.mark.parametrize("name", Registry().entries)
-def test_results_change_only_with_the_revision(name):
+def test_defaults_and_results_change_only_with_the_revision(name):
     pinned = json.loads(pins.PATH.read_text()).get(name)
     assert pinned, "run `make schema`"
     assert pinned["revision"] == REGISTRY[name].revision, "run `make schema`"
     assert set(pinned["results"]) == set(pins.cases(REGISTRY[name])), "run `make schema`"
-    assert pins.agrees(name, pinned), "results moved: raise the model's `revision`, then run `make schema`"
+    assert not (fault := pins.fault(REGISTRY[name], pinned)), fault
+
+
+class OtherDefault(KNNConfig):
+    exponent: float = 3.0
+
+
+class FewerSettings(Schema):
+    neighbours: int | None = None
+
+
+class NewSetting(KNNConfig):
+    sign: int = 1
+
+
+class NewSettingThatIsNotNeutral(KNNConfig):
+    sign: int = -1
+
+
+@pytest.mark.parametrize(
+    ("config", "fault"),
+    [
+        (OtherDefault, "knn: the default of `exponent` went from 2.0 to 3.0"),
+        (FewerSettings, "knn: the setting `exponent` is gone"),
+        (NewSetting, None),
+        (NewSettingThatIsNotNeutral, "knn: its results have moved"),
+    ],
+)
+def test_the_pins_allow_a_new_neutral_setting_and_no_other_change_to_a_config(config, fault):
+    class Changed(KNN):
+        Config = config
+        demo_settings = {"sign": 1}
+
+        def weights(self, targets):
+            return self.config.sign * super().weights(targets)
+
+    found = pins.fault(replace(REGISTRY["knn"], model=Changed), json.loads(pins.PATH.read_text())["knn"])
+    assert found.startswith(fault) if fault else found is None
 
 
 def test_results_do_not_hang_on_how_a_processor_rounds():
@@ -118,7 +158,8 @@ def test_results_do_not_hang_on_how_a_processor_rounds():
     program = """
 import json, pins, torch
 torch.set_num_threads(1)
-print([name for name, pinned in json.loads(pins.PATH.read_text()).items() if not pins.agrees(name, pinned)])
+stored = json.loads(pins.PATH.read_text())
+print([name for name, entry in pins.Registry().entries.items() if not pins.agrees(entry, stored[name])])
 """
     moved = subprocess.check_output(
         [sys.executable, "-c", program], env=os.environ | kernels, cwd=ROOT / "tests", text=True
