@@ -21,7 +21,7 @@ def settings_table(model):
     for name, field in model.Config.model_fields.items():
         space = model.space.get(name, ())
         if isinstance(space, Between):
-            searched = f"{space.low:g} to {space.high:g}" + ", log" * space.log
+            searched = f"{space.low:g} to {space.high:g}" + (", log" if space.log else "")
         else:
             searched = ", ".join(map(json.dumps, space))
         default = json.dumps(field.default).strip('"')

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from bench.blocks.chains import Link, chain_rows, transposed
 from bench.blocks.neighbours import exact_ridge, local_ridge, nearest
 from bench.data.matrices import binary, column_counts, keep_columns
-from bench.models.coldstack import ColdStackConfig, Lists, Ranker, draw_negatives, draw_positives
+from bench.models.coldstack import ColdStackConfig, Ranker, TrainingLists, draw_negatives, draw_positives
 from bench.models.registry import Registry
 from bench.study.contract import all_scores
 
@@ -83,7 +83,7 @@ def test_with_one_signal_that_is_the_truth_the_ranker_finds_it():
     features[:, :16, 2] += 5
     features[..., -1] = features[..., -1] > 0
     ranker = Ranker(6, 8)
-    ranker.fit(Lists(features, torch.ones(200, 16), torch.zeros(200, 112)), ColdStackConfig(steps=100), random)
+    ranker.fit(TrainingLists(features, torch.ones(200, 16), torch.zeros(200, 112)), ColdStackConfig(steps=100), random)
     fresh = torch.randn(6, 1000, generator=random)
     fresh[2, :20] += 5
     fresh[-1] = fresh[-1] > 0

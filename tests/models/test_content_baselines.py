@@ -16,7 +16,7 @@ from helpers import (
 )
 from torch.nn import functional
 
-from bench.blocks.losses import descend
+from bench.blocks.optimizers import descend
 from bench.models import dropoutnet
 from bench.models.base import Factors
 from bench.models.cvar import wasserstein

@@ -1,14 +1,12 @@
 """Content as a network's input: standardised dense vectors for text, the sparse item vector for bundles."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import constant, rows, unit
+from bench.blocks.tensors import Initialiser, constant, rows, unit
 
 
 class ContentInput(nn.Module):
@@ -38,7 +36,7 @@ class ContentInput(nn.Module):
 class ContentLinear(nn.Module):
     """A first layer on content. It is called with target ids."""
 
-    def __init__(self, content: ContentInput, size: int, initialise: Callable[[int, int], Tensor]) -> None:
+    def __init__(self, content: ContentInput, size: int, initialise: Initialiser) -> None:
         super().__init__()
         self.content = content
         self.weight = nn.Parameter(initialise(content.width, size).detach())

@@ -19,7 +19,6 @@ class Schedule(nn.Module):
         self.noise = constant((1 - alpha_bar).sqrt().float())
         self.from_clean = constant((before.sqrt() * beta / (1 - alpha_bar)).float())
         self.from_noisy = constant(((1 - beta).sqrt() * (1 - before) / (1 - alpha_bar)).float())
-        self.posterior_variance = constant(((1 - before) / (1 - alpha_bar) * beta).float())
 
     def posterior_mean(self, clean: Tensor, noisy: Tensor, times: Tensor) -> Tensor:
         return self.from_clean[times, None] * clean + self.from_noisy[times, None] * noisy

@@ -1,4 +1,4 @@
-"""Losses that several models share, and the step that minimises one."""
+"""Losses that several models share."""
 
 from collections.abc import Mapping
 
@@ -33,11 +33,3 @@ def contrast(anchors: Tensor, others: Tensor, counts: Tensor, temperature: float
     logits = torch.addmm(counts.log(), unit(anchors) / temperature, unit(others).T)
     own = torch.arange(len(counts), device=counts.device)
     return (functional.cross_entropy(logits, own, reduction="none") + counts.log()) @ counts / counts.sum()
-
-
-def descend(optimizer: torch.optim.Optimizer, losses: Losses) -> Losses:
-    """One step on `losses["loss"]`. Returns all terms without their graphs, for the history."""
-    optimizer.zero_grad()
-    losses["loss"].backward()
-    optimizer.step()
-    return {name: value.detach() for name, value in losses.items()}

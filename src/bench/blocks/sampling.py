@@ -22,6 +22,11 @@ def batches(count: int, size: int, generator: Generator, *, drop_last: bool = Fa
     return order[: count - count % size if drop_last and count > size else count].split(size)
 
 
+def choose(pool: Tensor, shape: tuple[int, ...], generator: Generator) -> Tensor:
+    """Uniform draws from the vector `pool`, with replacement."""
+    return pool[integers(len(pool), shape, generator)]
+
+
 def _below(limits: Tensor, count: int, generator: Generator) -> Tensor:
     """(len(limits), count) uniform integers below each limit."""
     return integers(1 << 62, (len(limits), count), generator) % limits[:, None]

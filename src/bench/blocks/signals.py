@@ -41,15 +41,9 @@ class Targets(NamedTuple):
 
     def only_warm(self) -> "Targets":
         ids = np.flatnonzero(self.warm)
-        rows = (
-            self.warm[ids],
-            self.values[ids],
-            self.tfidf[ids],
-            self.dense[ids],
-            self.neighbours.of(ids),
-            self.ridge.of(ids),
-        )
-        return Targets(*rows, None if self.friends is None else self.friends[ids])
+        rows = self.warm[ids], self.values[ids], self.tfidf[ids], self.dense[ids]
+        friends = None if self.friends is None else self.friends[ids]
+        return Targets(*rows, self.neighbours.of(ids), self.ridge.of(ids), friends)
 
 
 def _scaled(matrix: csr_array, row_power: float, column_power: float) -> csr_array:
@@ -174,8 +168,9 @@ class _Formulas:
 
 def feature_count(groups: Collection[Group], *, bundles: bool, friends: bool) -> int:
     """The height of `Signals.features`."""
-    counts = {"neighbours": 5 + friends, "ridge": 2, "other-users": 3, "history": 5, "priors": 11}
-    return 1 + sum((counts | {"items": 8 * bundles})[group] for group in groups)
+    counts = {"ridge": 2, "other-users": 3, "history": 5, "priors": 11}
+    counts |= {"neighbours": 6 if friends else 5, "items": 8 if bundles else 0}
+    return 1 + sum(counts[group] for group in groups)
 
 
 class Signals:

@@ -46,7 +46,7 @@ def _transposed(owners: Tensor, columns: Tensor, values: Tensor, n_columns: int)
     return functional.pad(counts.cumsum(0), (1, 0)), rows(owners, order), rows(values, order)
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """Some rows of a sparse matrix, packed: entry e is at (`owners[e]`, `columns[e]`)."""
 
     starts: Tensor
@@ -104,12 +104,16 @@ class Sparse(nn.Module):
     def lengths(self, ids: Tensor) -> Tensor:
         return self.starts[ids + 1] - self.starts[ids]
 
-    def take(self, ids: Tensor) -> Rows:
+    def take(self, ids: Tensor) -> SparseRows:
         lengths = self.lengths(ids)
         starts = functional.pad(lengths.cumsum(0), (1, 0))
         owners = torch.repeat_interleave(lengths)
         entries = torch.arange(len(owners), device=ids.device) + rows(self.starts[ids] - starts[:-1], owners)
-        return Rows(starts, owners, rows(self.columns, entries), rows(self.values, entries))
+        return SparseRows(starts, owners, rows(self.columns, entries), rows(self.values, entries))
+
+    def dense_rows(self, ids: Tensor) -> Tensor:
+        """M[ids] as a dense (len(ids), columns) array."""
+        return self.take(ids).dense(self.n_columns)
 
 
 class _SampledDots(torch.autograd.Function):
@@ -163,6 +167,6 @@ class _GroupSums(torch.autograd.Function):
         return torch.autograd.grad(to_vectors, weights, vectors)[0], to_vectors.detach(), None, None
 
 
-def group_sums(weights: Tensor, vectors: Tensor, groups: Rows) -> Tensor:
+def group_sums(weights: Tensor, vectors: Tensor, groups: SparseRows) -> Tensor:
     """(k, rows, d) the sums over each row of `groups` of its entries' (e, d) `vectors`, under (e, k) `weights`."""
     return _GroupSums.apply(weights.contiguous(), vectors.contiguous(), groups.starts, groups.owners)

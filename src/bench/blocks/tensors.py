@@ -1,10 +1,14 @@
 """Small tensor operations that most models need."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Generator, Tensor, nn
+
+#: Draws the first weights of a matrix, given its numbers of rows and columns.
+Initialiser = Callable[[int, int], Tensor]
 
 
 def constant(values: np.ndarray | Tensor, dtype: torch.dtype | None = None) -> Tensor:
@@ -83,6 +87,12 @@ def normal(shape: tuple[int, ...], generator: Generator) -> Tensor:
     return torch.randn(shape, generator=generator, device=generator.device)
 
 
+def sample_gaussian(parameters: Tensor, generator: Generator) -> Tensor:
+    """(n, d) draws from diagonal Gaussians. Each row of the (n, 2 d) `parameters` holds means, then log-variances."""
+    mean, log_variance = parameters.chunk(2, 1)
+    return mean + (log_variance / 2).exp() * normal(mean.shape, generator)
+
+
 def integers(high: int, shape: tuple[int, ...], generator: Generator) -> Tensor:
     return torch.randint(high, shape, generator=generator, device=generator.device)
 
@@ -99,11 +109,17 @@ def xavier_table(count: int, size: int, *, gaussian: bool = False) -> nn.Paramet
     return nn.Parameter(initialise(torch.empty(count, size)))
 
 
-def xavier_linear(inputs: int, outputs: int) -> nn.Linear:
+def linear(inputs: int, outputs: int, initialise: Initialiser) -> nn.Linear:
+    """A linear layer whose weights come from `initialise`, and whose bias is zero."""
     layer = nn.Linear(inputs, outputs)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
+    with torch.no_grad():
+        layer.weight.copy_(initialise(outputs, inputs))
+        layer.bias.zero_()
     return layer
+
+
+def xavier_linear(inputs: int, outputs: int) -> nn.Linear:
+    return linear(inputs, outputs, xavier_table)
 
 
 def small_normal(*shape: int) -> Tensor:

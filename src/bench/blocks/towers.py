@@ -1,22 +1,10 @@
 """The tower that DropoutNet, Heater and GAR put on top of pretrained factors."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Generator, Tensor, nn
 
-from bench.blocks.tensors import dropout, tanh
+from bench.blocks.tensors import Initialiser, dropout, linear, tanh
 from bench.features.scaling import standardise
-
-Initialiser = Callable[[int, int], Tensor]
-
-
-def linear(inputs: int, outputs: int, initialise: Initialiser) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    with torch.no_grad():
-        layer.weight.copy_(initialise(outputs, inputs))
-        layer.bias.zero_()
-    return layer
 
 
 class Tower(nn.Module):

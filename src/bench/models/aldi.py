@@ -6,18 +6,18 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.nn import functional
-from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import NegativeSide, batches, positives
+from bench.blocks.losses import Losses
+from bench.blocks.sampling import NegativeSide, batches, choose, positives
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import constant, integers, rows, small_normal
-from bench.blocks.towers import Tower, linear
+from bench.blocks.tensors import constant, linear, rows, small_normal
+from bench.blocks.towers import Tower
 from bench.citation import cite
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -56,7 +56,7 @@ def identification(vectors: Tensor) -> Tensor:
     return torch.linalg.vecdot(vectors[0], vectors[0] - vectors[1].mean(0))
 
 
-class ALDI(Model):
+class ALDI(Network):
     name = "aldi"
     title = "ALDI"
     summary = "Two towers learn from content to rate, rank and tell targets apart as BPR does; warm targets keep BPR."
@@ -77,14 +77,13 @@ class ALDI(Model):
         "learning_rate": Between(1e-4, 3e-3),
         "weigh_teaching": [False, True],
     }
-    demo_settings = {"embedding_size": 16, "hidden_size": 32, "epochs": 8, "batch_size": 256, "learning_rate": 0.01}
+    demo_settings = {**Network.demo_settings, "hidden_size": 32, "epochs": 8}
     config: ALDIConfig
 
     def __init__(self, config: ALDIConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, hidden, counts = config.embedding_size, config.hidden_size, row_counts(data.pairs)
-        self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
-        self.active_users = constant(counts.nonzero()[0])
+        self.pairs = Sparse(data.pairs)
         content = ContentLinear(ContentInput(data.content.network_input), hidden, small_normal)
         self.target_tower = nn.Sequential(content, Tower(hidden, size, small_normal))
         self.user_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
@@ -117,24 +116,22 @@ class ALDI(Model):
         return {"loss": loss + config.l2 * penalty, **terms}
 
     def draw(self, batch: Tensor, generator: Generator) -> tuple[Tensor, Tensor]:
-        """As many triples as `batch` numbers pairs. Uniform users would hide who is active, where users are listed."""
+        """One triple for each training pair of `batch`.
+
+        Where targets are listed, users are drawn uniformly. Where users are listed, that would hide who is active, so
+        the pairs themselves are used.
+        """
         users, targets = self.pairs.owners[batch], self.pairs.columns[batch]
         if self.data.ranks_targets:
-            users = self.active_users[integers(len(self.active_users), (len(batch),), generator)]
+            users = choose(self.active_users, batch.shape, generator)
             targets = positives(self.pairs, users, 1, generator)[:, 0]
         if self.config.negatives_among == "others":
-            users = torch.stack([users, self.active_users[integers(len(self.active_users), (len(batch),), generator)]])
-        return users, torch.stack([targets, self.warm_ids[integers(len(self.warm_ids), (len(batch),), generator)]])
+            users = torch.stack([users, choose(self.active_users, batch.shape, generator)])
+        return users, torch.stack([targets, choose(self.warm_ids, batch.shape, generator)])
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.pairs.columns), config.batch_size, generator, drop_last=True):
-                yield descend(optimizer, self.losses(*self.draw(batch, generator)))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.pairs.columns), self.config.batch_size, generator, drop_last=True):
+            yield self.losses(*self.draw(batch, generator))
 
     def scorer(self) -> Scorer:
         """A warm target meets the user's factors, and a cold one the user's tower."""

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, nn
-from torch.optim import Adam
 
-from bench.blocks.losses import Losses, bpr, descend
+from bench.blocks.losses import Losses, bpr
+from bench.blocks.optimizers import adam, descend
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import rows
 from bench.citation import cite
@@ -57,7 +57,7 @@ class BPR(Backbone):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
+        optimizer = adam(self.parameters(), config.learning_rate)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for batch in batches(len(self.examples), config.batch_size, generator):

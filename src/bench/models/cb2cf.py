@@ -6,15 +6,15 @@ from typing import Literal
 import torch
 from pydantic import Field
 from torch import Generator, nn
-from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
-from bench.blocks.tensors import constant, xavier_linear, xavier_table
+from bench.blocks.tensors import xavier_linear, xavier_table
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -33,7 +33,7 @@ class CB2CFConfig(Schema):
     """What a warm candidate is scored with. Regression shrinks its outputs, so with `factors` cold ones rank low."""
 
 
-class CB2CF(Model):
+class CB2CF(Network):
     name = "cb2cf"
     title = "CB2CF"
     summary = "A network regresses a warm target's BPR factors on its content."
@@ -48,12 +48,11 @@ class CB2CF(Model):
     core_hours = 0.4
     backbone = "bpr"
     space = {"learning_rate": Between(3e-5, 1e-2), "weight_decay": [0.0, 1e-4, 1e-3, 1e-2]}
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 32, "learning_rate": 0.01, "hidden_size": 32}
+    demo_settings = {**Network.demo_settings, "batch_size": 32, "hidden_size": 32}
     config: CB2CFConfig
 
     def __init__(self, config: CB2CFConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.warm_ids = constant(data.warm.nonzero()[0])
         widths = [config.hidden_size] * config.hidden_layers + [config.embedding_size]
         self.network = nn.Sequential(ContentLinear(ContentInput(data.content.network_input), widths[0], xavier_table))
         for width in widths[1:]:
@@ -61,17 +60,11 @@ class CB2CF(Model):
         # BPR's factors are far shorter than a new network's outputs, which would take most of the training to shrink.
         nn.init.zeros_(self.network.get_parameter(f"{len(self.network) - 1}.weight"))
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.warm_ids), config.batch_size, generator):
-                targets = self.warm_ids[batch]
-                error = self.network(targets) - self.target_factors[targets]
-                yield descend(optimizer, {"loss": error.square().sum(1).mean()})
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.warm_ids), self.config.batch_size, generator):
+            targets = self.warm_ids[batch]
+            error = self.network(targets) - self.target_factors[targets]
+            yield {"loss": error.square().sum(1).mean()}
 
     def scorer(self) -> Scorer:
         targets = self.network(self.target_ids)

@@ -6,16 +6,16 @@ import torch
 from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
-from torch.optim import Adam
 
-from bench.blocks.losses import Losses, bpr, descend, first_is_right
+from bench.blocks.losses import Losses, bpr, first_is_right
 from bench.blocks.sampling import Examples, Negatives, batches, positives
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import constant, rows, unit, xavier_table
 from bench.citation import cite
 from bench.data.matrices import binary, keep_columns
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -34,7 +34,7 @@ class CCFCRecConfig(Schema):
     temperature: float = Field(0.1, gt=0)
 
 
-class CCFCRec(Model):
+class CCFCRec(Network):
     name = "ccfcrec"
     title = "CCFCRec"
     summary = "A content network is contrasted with the id vectors of targets that share users."
@@ -52,14 +52,7 @@ class CCFCRec(Model):
         "weight_decay": Between(1e-4, 1),
         "contrast_weight": Between(0.1, 0.9, log=False),
     }
-    demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 256,
-        "learning_rate": 0.01,
-        "negatives": 8,
-        "positives": 2,
-    }
+    demo_settings = {**Network.demo_settings, "negatives": 8, "positives": 2}
     config: CCFCRecConfig
 
     def __init__(self, config: CCFCRecConfig, data: TrainingData) -> None:
@@ -116,20 +109,13 @@ class CCFCRec(Model):
         ranking = (bpr(by_id) + bpr(by_content)).sum()
         return {"loss": ranking.lerp(contrast, config.contrast_weight), "contrast": contrast, "bpr": ranking}
 
-    def stages(self) -> list[Stage]:
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
         config, groups = self.config, 1 + self.config.positives
-        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.examples), config.batch_size, generator):
-                users, targets = self.examples.users[batch], self.examples.targets[batch]
-                right = torch.cat([targets[:, None], positives(self.pairs, users, config.positives, generator)], 1)
-                wrong = self.negatives.draw(users, groups * config.negatives, generator).unflatten(1, (groups, -1))
-                yield descend(
-                    optimizer, self.losses(self.rivals[batch], targets, torch.cat([right[..., None], wrong], 2))
-                )
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+        for batch in batches(len(self.examples), config.batch_size, generator):
+            users, targets = self.examples.users[batch], self.examples.targets[batch]
+            right = torch.cat([targets[:, None], positives(self.pairs, users, config.positives, generator)], 1)
+            wrong = self.negatives.draw(users, groups * config.negatives, generator).unflatten(1, (groups, -1))
+            yield self.losses(self.rivals[batch], targets, torch.cat([right[..., None], wrong], 2))
 
     def scorer(self) -> Scorer:
         return self.inner_products(self.user_table, self.content_vectors(self.target_ids))

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
-from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend, first_is_right
+from bench.blocks.losses import Losses, first_is_right
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.sparse import sampled_dots
 from bench.blocks.tensors import integers, rows, unit, xavier_table
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -38,7 +38,7 @@ class CLCRecConfig(Schema):
     """Rho: draws per candidate slot, with replacement, of slots that read the content vector."""
 
 
-class CLCRec(Model):
+class CLCRec(Network):
     name = "clcrec"
     title = "CLCRec"
     summary = "Contrastive learning aligns a target's content vector with its collaborative one."
@@ -57,10 +57,7 @@ class CLCRec(Model):
         "content_weight": Between(0.1, 0.9, log=False),
     }
     demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 256,
-        "learning_rate": 0.01,
+        **Network.demo_settings,
         "hidden_size": 32,
         "negatives": 16,
         "norm_weight": 0.001,
@@ -98,19 +95,14 @@ class CLCRec(Model):
         loss = ranking.lerp(content, config.content_weight) + config.norm_weight * norms
         return {"loss": loss, "item_content": content, "user_item": ranking}
 
-    def stages(self) -> list[Stage]:
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.examples), config.batch_size, generator):
-                users, candidates = self.examples.draw(batch, config.negatives, generator)
-                replaced, slots = torch.zeros_like(candidates, dtype=torch.bool), candidates.numel()
-                replaced.view(-1)[integers(slots, (int(config.replacement * slots),), generator)] = True
-                users = self.rivals.draw(batch, config.negatives, generator)[0] if self.rivals else users[:, 0]
-                yield descend(optimizer, self.losses(users, candidates, replaced))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+        for batch in batches(len(self.examples), config.batch_size, generator):
+            users, candidates = self.examples.draw(batch, config.negatives, generator)
+            replaced, slots = torch.zeros_like(candidates, dtype=torch.bool), candidates.numel()
+            replaced.view(-1)[integers(slots, (int(config.replacement * slots),), generator)] = True
+            users = self.rivals.draw(batch, config.negatives, generator)[0] if self.rivals else users[:, 0]
+            yield self.losses(users, candidates, replaced)
 
     def scorer(self) -> Scorer:
         targets = torch.where(self.warm[:, None], self.target_table, self.encoder(self.target_ids))

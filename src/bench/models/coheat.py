@@ -5,28 +5,24 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
-from torch.optim import Adam
 
-from bench.blocks.bundle_graphs import BundleGraphs, Dropped, Views, distinct
-from bench.blocks.losses import Losses, bpr, descend
-from bench.blocks.sampling import Examples, batches
+from bench.blocks.bundle_graphs import Dropped, Views, distinct
+from bench.blocks.losses import Losses, bpr
+from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, unit
 from bench.citation import cite
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
-from bench.schema import Rate, Schema
+from bench.models.base import Scorer
+from bench.models.network import BundleGraphConfig, BundleGraphNetwork
+from bench.schema import Rate
 from bench.tuning.space import Between
 
 
-class CoHeatConfig(Schema):
-    embedding_size: int = Field(64, ge=1)
+class CoHeatConfig(BundleGraphConfig):
     epochs: int = Field(100, ge=1)
     """The length T of the schedule. All are run."""
-    validate_every: int = Field(5, ge=1)
     batch_size: int = Field(2048, ge=2)
-    learning_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(1e-4, ge=0)
     layers: int = Field(1, ge=1)
     edge_dropout: tuple[Rate, Rate, Rate] = (0.5, 0.5, 0.5)
     """On the user-item, user-bundle and bundle-item graphs, drawn for every batch."""
@@ -47,7 +43,7 @@ def alignment_and_uniformity(views: Views, counts: Tensor) -> Tensor:
     return alignment + (uniformity(items, counts) + uniformity(history, counts)) / 2
 
 
-class CoHeat(Model):
+class CoHeat(BundleGraphNetwork):
     name = "coheat"
     title = "CoHeat"
     summary = "Two graph views are mixed by a bundle's popularity, so that a cold bundle is scored by its items."
@@ -58,17 +54,13 @@ class CoHeat(Model):
         "WWW",
         2024,
     )
-    no_new_targets = "it learns a vector for each bundle's id, cold ones included"
     Config = CoHeatConfig
     core_hours = 3.8
-    needs = "bundles"
     space = {"alignment_weight": Between(0.02, 1), "weight_decay": Between(1e-6, 1e-3)}
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01, "validate_every": 2}
     config: CoHeatConfig
 
     def __init__(self, config: CoHeatConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.graphs, self.examples = BundleGraphs(data, config.embedding_size), Examples(data, "all-targets")
         self.popularity = constant(column_counts(data.pairs), torch.float32)
         self.temperature = nn.Buffer(torch.ones(()))
 
@@ -89,17 +81,11 @@ class CoHeat(Model):
         both = (terms[0] + terms[1]) / 2
         return {"loss": ranking + self.config.alignment_weight * both, "bpr": ranking, "alignment_uniformity": both}
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
-
-        def epoch(number: int, generator: Generator) -> Iterator[Losses]:
-            self.heat(number)
-            for batch in batches(len(self.examples), config.batch_size, generator, drop_last=True):
-                dropped = self.graphs.drop(config.edge_dropout, generator)
-                yield descend(optimizer, self.losses(*self.examples.draw(batch, 1, generator), dropped))
-
-        return [Stage(config.epochs, [optimizer], epoch, validate_every=config.validate_every)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        self.heat(epoch)
+        for batch in batches(len(self.examples), self.config.batch_size, generator, drop_last=True):
+            dropped = self.graphs.drop(self.config.edge_dropout, generator)
+            yield self.losses(*self.examples.draw(batch, 1, generator), dropped)
 
     def scorer(self) -> Scorer:
         users, bundles = self.graphs.two_views(self.config.layers, self.graphs.drop())

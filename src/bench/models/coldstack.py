@@ -17,8 +17,8 @@ from torch.nn import functional
 from torch.optim import AdamW
 from torch.optim.lr_scheduler import OneCycleLR
 
-from bench.blocks.losses import descend
-from bench.blocks.neighbours import exact_ridge, local_ridge, nearest
+from bench.blocks.neighbours import ExactRidge, LocalRidge, exact_ridge, local_ridge, nearest
+from bench.blocks.optimizers import descend
 from bench.blocks.sampling import batches
 from bench.blocks.signals import Group, Signals, Targets, feature_count
 from bench.blocks.tensors import uniform
@@ -64,7 +64,7 @@ class ColdStackConfig(Schema):
     """Where targets are listed, a positive is divided by its target's number of hidden pairs to this power."""
 
 
-class Lists(NamedTuple):
+class TrainingLists(NamedTuple):
     """What the ranker learns from: for each of n queries, slots for positives and then drawn negatives."""
 
     features: Tensor
@@ -115,13 +115,13 @@ class Ranker(nn.Module):
         cold, warm = torch.addmm(self.output.bias[:, None], self.output.weight, hidden)
         return cold.lerp(warm, features[-1])
 
-    def loss(self, lists: Lists) -> Tensor:
+    def loss(self, lists: TrainingLists) -> Tensor:
         """A softmax of each positive against all of its query's negatives, as estimated from the drawn ones."""
         scores = self(lists.features.flatten(0, 1).float().T).view(len(lists.features), -1)
         rivals = (scores[:, _POSITIVES:] + lists.log_counts).logsumexp(1, keepdim=True)
         return (functional.softplus(rivals - scores[:, :_POSITIVES]) * lists.weights).sum(1).mean()
 
-    def fit(self, lists: Lists, config: ColdStackConfig, generator: Generator) -> None:
+    def fit(self, lists: TrainingLists, config: ColdStackConfig, generator: Generator) -> None:
         sample = lists.features[:: -(-len(lists.features) // 2000)].flatten(0, 1).float()
         self.mean.copy_(sample.mean(0))
         self.deviation.copy_(sample.std(0) + 0.01)
@@ -132,7 +132,7 @@ class Ranker(nn.Module):
         for _ in range(config.steps):
             pending = pending or list(batches(len(lists.features), config.batch_size, generator, drop_last=True))
             batch = pending.pop()
-            descend(optimizer, {"loss": self.loss(Lists(*(part.index_select(0, batch) for part in lists)))})
+            descend(optimizer, {"loss": self.loss(TrainingLists(*(part.index_select(0, batch) for part in lists)))})
             schedule.step()
 
 
@@ -194,12 +194,11 @@ class ColdStack(Model):
     def targets(self) -> Targets:
         config, data, content = self.config, self.data, self.data.content
         near = nearest(content.tfidf, data.warm, config.neighbours)
-        exact = data.warm.sum() <= config.exact_ridge_limit
-        ridge = (
-            exact_ridge(content.tfidf, data.warm)
-            if exact
-            else local_ridge(content.tfidf, data.warm, near, config.ridge_neighbours)
-        )
+        ridge: ExactRidge | LocalRidge
+        if data.warm.sum() <= config.exact_ridge_limit:
+            ridge = exact_ridge(content.tfidf, data.warm)
+        else:
+            ridge = local_ridge(content.tfidf, data.warm, near, config.ridge_neighbours)
         friends = csr_array(content.values[:, np.flatnonzero(data.warm)]) if content.kind == "friends" else None
         return Targets(data.warm, content.values, content.tfidf, content.dense, near, ridge, friends)
 
@@ -235,7 +234,7 @@ class ColdStack(Model):
             hidden = (of_targets[targets] == part) | (of_pairs == part)
             yield from_pairs(users[~hidden], targets[~hidden], shape), from_pairs(users[hidden], targets[hidden], shape)
 
-    def lists(self, signals: Signals, hidden: csr_array, generator: Generator) -> Iterator[Lists]:
+    def lists(self, signals: Signals, hidden: csr_array, generator: Generator) -> Iterator[TrainingLists]:
         """Of one rehearsal: at most a third of all that are wanted."""
         config, by_query, warm = self.config, self.data.by_query(hidden), signals.warm
         queries = np.flatnonzero(row_counts(by_query))
@@ -255,16 +254,16 @@ class ColdStack(Model):
             negatives, log_counts = draw_negatives(allowed, likely, shares, generator)
             chosen = torch.cat([positives, negatives], 1)
             features = signals.features(raw.gather(2, chosen.expand(len(raw), -1, -1)), some, chosen)
-            yield Lists(features.permute(1, 2, 0).half(), weights * discounts[positives], log_counts)
+            yield TrainingLists(features.permute(1, 2, 0).half(), weights * discounts[positives], log_counts)
 
-    def rehearse(self, generator: Generator) -> Lists:
-        found: list[Lists] = []
+    def rehearse(self, generator: Generator) -> TrainingLists:
+        found: list[TrainingLists] = []
         targets = self.targets.only_warm()
         for left, hidden in self.rehearsals(generator):
             found += self.lists(self.signals(left, targets), hidden, generator)
             if sum(len(lists.weights) for lists in found) >= self.config.lists:
                 break
-        return Lists(*map(torch.cat, zip(*found, strict=True)))
+        return TrainingLists(*map(torch.cat, zip(*found, strict=True)))
 
     def solve(self, generator: Generator) -> None:
         self.ranker.fit(self.rehearse(generator), self.config, generator)

@@ -8,7 +8,9 @@ from bench.data.spec import Size
 from bench.models.base import Model, Resources, Scorer
 
 
-class _Count(Model):
+class CountingModel(Model):
+    """A reference model that has nothing to fit: its scores are sums over the training data."""
+
     deterministic = True
     uses_gpu = False
     core_hours = 0.1
@@ -19,7 +21,7 @@ class _Count(Model):
         return Resources(mem_mb=2000 + size.pairs // 2000, minutes=15 + size.pairs // 50_000)
 
 
-class Random(_Count):
+class Random(CountingModel):
     """All scores are equal, so the tie rule gives the exact chance level."""
 
     name = "random"
@@ -31,7 +33,7 @@ class Random(_Count):
         return lambda queries: torch.zeros(len(queries), len(candidates), device=queries.device)
 
 
-class Popularity(_Count):
+class Popularity(CountingModel):
     """The training pairs of whatever is ranked."""
 
     name = "popularity"
@@ -43,7 +45,7 @@ class Popularity(_Count):
         return lambda queries: counts.expand(len(queries), -1)
 
 
-class Overlap(_Count):
+class Overlap(CountingModel):
     """Y Z^T: how many of the bundle's items the user has."""
 
     name = "overlap"

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor
-from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.decoder import softplus_sum
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import normal, rows, xavier_linear, xavier_table
+from bench.blocks.tensors import rows, sample_gaussian, xavier_linear, xavier_table
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -38,7 +38,7 @@ def gaussian_kl(posterior: Tensor, prior: Tensor) -> Tensor:
     return (ratio.exp() - ratio - 1 + (mean - prior_mean).square() / prior_log_variance.exp()).sum(-1) / 2
 
 
-class CVAE(Model):
+class CVAE(Network):
     name = "cvae"
     title = "CVAE"
     summary = "A conditional variational autoencoder generates the items of a bundle for each user."
@@ -53,14 +53,7 @@ class CVAE(Model):
     core_hours = 8.7
     needs = "bundles"
     space = {"learning_rate": Between(3e-4, 1e-2), "kl_weight": Between(0.3, 30)}
-    demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 64,
-        "learning_rate": 0.01,
-        "hidden_size": 32,
-        "kl_weight": 3,
-    }
+    demo_settings = {**Network.demo_settings, "batch_size": 64, "hidden_size": 32, "kl_weight": 3}
     config: CVAEConfig
 
     def __init__(self, config: CVAEConfig, data: TrainingData) -> None:
@@ -85,22 +78,14 @@ class CVAE(Model):
     def losses(self, users: Tensor, bundles: Tensor, generator: Generator) -> Losses:
         condition = self.condition_net(users).relu()
         posterior = self.recognition(torch.cat([condition, self.bundle_net(bundles).relu()], 1))
-        mean, log_variance = posterior.chunk(2, 1)
-        latent = mean + (log_variance / 2).exp() * normal(mean.shape, generator)
-        hidden = self.decoder_head(torch.cat([latent, condition], 1)).relu()
+        hidden = self.decoder_head(torch.cat([sample_gaussian(posterior, generator), condition], 1)).relu()
         likelihood = self._bernoulli(hidden, bundles)
         divergence = gaussian_kl(posterior, self.prior(condition)).mean()
         return {"loss": likelihood + self.config.kl_weight * divergence, "likelihood": likelihood, "kl": divergence}
 
-    def stages(self) -> list[Stage]:
-        config, pairs = self.config, self.pairs
-        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(pairs.columns), config.batch_size, generator):
-                yield descend(optimizer, self.losses(pairs.owners[batch], pairs.columns[batch], generator))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.pairs.columns), self.config.batch_size, generator):
+            yield self.losses(self.pairs.owners[batch], self.pairs.columns[batch], generator)
 
     def scorer(self) -> Scorer:
         """Decodes the prior's mean, and sums the items' probabilities over each bundle."""

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
-from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
-from bench.blocks.losses import Losses, click, descend
+from bench.blocks.losses import Losses, click
+from bench.blocks.optimizers import adam, descend
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import constant, normal, rows
 from bench.citation import cite
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer, Stage
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -50,7 +51,7 @@ def _gaussian(layer: nn.Linear, inputs: Tensor) -> tuple[Tensor, Tensor]:
     return mean, (log_variance / 2).exp()
 
 
-class CVAR(Model):
+class CVAR(Network):
     name = "cvar"
     title = "CVAR"
     summary = "A conditional variational autoencoder generates a cold target's id vector for a frozen click model."
@@ -68,7 +69,7 @@ class CVAR(Model):
         "click_epochs": [5, 10, 20, 40, 80],
         "weight_decay": Between(1e-7, 1e-4),
     }
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.01, "click_epochs": 8}
+    demo_settings = {**Network.demo_settings, "batch_size": 1024, "click_epochs": 8}
     config: CVARConfig
 
     def __init__(self, config: CVARConfig, data: TrainingData) -> None:
@@ -114,18 +115,8 @@ class CVAR(Model):
     def stages(self) -> list[Stage]:
         config, pairs = self.config, max(1, self.config.batch_size // (1 + self.config.negatives))
         networks = nn.ModuleList([self.id_encoder, self.side_encoder, self.decoder])
-        first = Adam(
-            [self.user_table, self.target_table, self.offset],
-            config.learning_rate,
-            weight_decay=config.weight_decay,
-            fused=True,
-        )
-        second = Adam(
-            [self.side_table, *networks.parameters()],
-            config.learning_rate,
-            weight_decay=config.weight_decay,
-            fused=True,
-        )
+        first = adam([self.user_table, self.target_table, self.offset], config.learning_rate, config.weight_decay)
+        second = adam([self.side_table, *networks.parameters()], config.learning_rate, config.weight_decay)
 
         def examples(generator: Generator) -> Iterator[tuple[Tensor, Tensor]]:
             for batch in batches(len(self.examples), pairs, generator):

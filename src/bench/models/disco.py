@@ -13,19 +13,20 @@ from typing import Literal, Self
 import torch
 from pydantic import Field, model_validator
 from torch import Generator, Tensor, nn
-from torch.optim import Adam
 
 from bench.blocks.decoder import decoder_loss, wide_array
 from bench.blocks.diffusion import Schedule, encoded_noise
 from bench.blocks.graph import Graph
 from bench.blocks.losses import Losses
+from bench.blocks.optimizers import adam
 from bench.blocks.sampling import batches, positives
-from bench.blocks.sparse import Rows, Sparse
-from bench.blocks.tensors import constant, integers, normal, rows, unit, xavier_linear, xavier_table
+from bench.blocks.sparse import Sparse, SparseRows
+from bench.blocks.tensors import integers, normal, rows, unit, xavier_linear, xavier_table
 from bench.citation import cite
-from bench.data.matrices import binary, row_counts
+from bench.data.matrices import binary
 from bench.data.split import TrainingData
-from bench.models.base import Model, Preset, Scorer, Stage
+from bench.models.base import Preset, Scorer, Stage
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -102,7 +103,7 @@ def _squared_norm(matrix: Tensor) -> Tensor:
 
 
 def _dense(matrix: Sparse) -> Tensor:
-    return matrix.take(torch.arange(matrix.n_rows, device=matrix.columns.device)).dense(matrix.n_columns).double()
+    return matrix.dense_rows(torch.arange(matrix.n_rows, device=matrix.columns.device)).double()
 
 
 class ChunkAttention(nn.Module):
@@ -131,7 +132,7 @@ class ChunkAttention(nn.Module):
         return self.norms[1](merged + self.feed_forward(merged))
 
 
-class DisCo(Model):
+class DisCo(Network):
     name = "disco"
     title = "DisCo"
     summary = (
@@ -162,14 +163,7 @@ class DisCo(Model):
         ),
         "disco-no-kl": Preset("DisCo w/o KL", {"kl_weight": 0.0}, "DisCo without the KL term of its loss."),
     }
-    demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 256,
-        "learning_rate": 0.01,
-        "validate_every": 2,
-        "steps": 20,
-    }
+    demo_settings = {**Network.demo_settings, "validate_every": 2, "steps": 20}
     config: DisCoConfig
 
     def __init__(self, config: DisCoConfig, data: TrainingData) -> None:
@@ -178,7 +172,6 @@ class DisCo(Model):
         self.n_items = int(bundles.shape[1])
         self.pairs, self.bundles, self.graph = Sparse(data.pairs), Sparse(bundles), Graph(data.user_items)
         self.guidance = Sparse(data.user_items if config.guidance == "items" else binary(data.pairs @ bundles))
-        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
         self.schedule = Schedule(config.steps, config.beta_start, config.beta_end)
 
         self.user_table, self.item_table = xavier_table(data.n_users, size), xavier_table(self.n_items, size)
@@ -229,12 +222,16 @@ class DisCo(Model):
         output = self.decoder(self.hidden(self.plain_condition(users), encoded)) + _dense(self.guidance)[users]
         return output.sigmoid() if self.config.denoiser == "linear" else output
 
+    def draw_times(self, count: int, generator: Generator) -> tuple[Tensor, Tensor, Tensor]:
+        """(count,) diffusion steps, and the (count, 1) factors of the clean bundle and of the noise at each."""
+        times = integers(self.config.steps, (count,), generator)
+        signal, noise = self.schedule.signal[times, None], self.schedule.noise[times, None]
+        return times, signal if self.config.signal == "standard" else 1 - signal, noise
+
     def plain_loss(self, users: Tensor, bundles: Tensor, generator: Generator) -> Tensor:
         """Equations 5 to 12, less the penalty, with the random numbers that `backward_batch` draws."""
         config, clean = self.config, _dense(self.bundles)[bundles]
-        times = integers(config.steps, (len(users),), generator)
-        kept, noise = self.schedule.signal[times, None], self.schedule.noise[times, None]
-        kept = kept if config.signal == "standard" else 1 - kept
+        times, kept, noise = self.draw_times(len(users), generator)
         if config.target == "clean":
             drawn = encoded_noise(self.encoder_weight, len(users), generator)
             output = self.plain_output(users, kept * clean @ self.encoder_weight + noise * drawn)
@@ -277,7 +274,7 @@ class DisCo(Model):
             gradient.mul_(output.addcmul_(output, output, value=-1))
         return torch.stack([weight * squared, divergence])
 
-    def _divergence(self, output: Tensor, guidance: Rows, batch: int, gradient: Tensor) -> Tensor:
+    def _divergence(self, output: Tensor, guidance: SparseRows, batch: int, gradient: Tensor) -> Tensor:
         """The weighted KL(softmax(guidance), softmax(output)) of some rows. Writes its gradient into `gradient`."""
         config, guided = self.config, (guidance.owners, guidance.columns)
         if not config.kl_weight:
@@ -303,9 +300,7 @@ class DisCo(Model):
     def backward_batch(self, users: Tensor, bundles: Tensor, generator: Generator) -> Losses:
         """Add the gradient of `plain_loss` to the parameters, with no array of the batch by the items."""
         config, count = self.config, len(users)
-        times = integers(config.steps, (count,), generator)
-        kept, noise = self.schedule.signal[times, None], self.schedule.noise[times, None]
-        kept = kept if config.signal == "standard" else 1 - kept
+        times, kept, noise = self.draw_times(count, generator)
         signals = self.condition(users)
         if config.target == "clean":
             clean = self.bundles.take(bundles).times(self.encoder_weight)
@@ -318,7 +313,7 @@ class DisCo(Model):
             cut, terms = signals.detach().requires_grad_(), signals.new_zeros(2, dtype=torch.float64)
             for start in range(0, count, CHUNK_ROWS):
                 chunk = slice(start, start + CHUNK_ROWS)
-                clean = self.bundles.take(bundles[chunk]).dense(self.n_items)
+                clean = self.bundles.dense_rows(bundles[chunk])
                 noisy = kept[chunk] * clean + noise[chunk] * normal(clean.shape, generator)
                 means = self.schedule.posterior_mean(clean, noisy, times[chunk])
                 head = partial(self._head, users[chunk], bundles[chunk], means, count)
@@ -345,7 +340,7 @@ class DisCo(Model):
 
     def stages(self) -> list[Stage]:
         config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=2 * config.l2, fused=True)
+        optimizer = adam(self.parameters(), config.learning_rate, weight_decay=2 * config.l2)
 
         def epoch(_: int, generator: Generator) -> Iterator[Losses]:
             for users, bundles in self._examples(generator):

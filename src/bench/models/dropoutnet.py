@@ -10,14 +10,16 @@ from torch.nn import functional
 from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
+from bench.blocks.optimizers import descend, set_learning_rate
 from bench.blocks.replay import replayed
 from bench.blocks.sampling import batches
-from bench.blocks.tensors import constant, integers, rows, small_normal, uniform
-from bench.blocks.towers import Tower, linear, paired_scores, standardised
+from bench.blocks.tensors import integers, linear, rows, small_normal, uniform
+from bench.blocks.towers import Tower, paired_scores, standardised
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Factors, Model, Scorer, Stage
+from bench.models.base import Factors, Scorer, Stage
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -55,7 +57,7 @@ class Drawn(NamedTuple):
     goals: Tensor
 
 
-class Batch(NamedTuple):
+class PairBatch(NamedTuple):
     targets: Tensor
     goals: Tensor
     """The pairs' raw WMF scores."""
@@ -64,7 +66,7 @@ class Batch(NamedTuple):
     kept_targets: tuple[Tensor, Tensor]
 
 
-class DropoutNet(Model):
+class DropoutNet(Network):
     name = "dropoutnet"
     title = "DropoutNet"
     summary = (
@@ -82,9 +84,7 @@ class DropoutNet(Model):
     backbone = "wmf"
     space = {"learning_rate": Between(1e-3, 0.4), "user_dropout": [0.0, 0.5], "target_dropout": [0.5, 0.75, 1.0]}
     demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 256,
+        **Network.demo_settings,
         "learning_rate": 0.05,
         "hidden_size": 32,
         "block_pairs": 2048,
@@ -95,7 +95,6 @@ class DropoutNet(Model):
     def __init__(self, config: DropoutNetConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, hidden = config.embedding_size, config.hidden_size
-        self.warm_ids = constant(data.warm.nonzero()[0])
         self.user_input, self.user_tower = linear(size, hidden, small_normal), Tower(hidden, size, small_normal)
         # One layer on the factors joined with the content, as the sum of its two halves.
         self.factor_input = torch.nn.Parameter(small_normal(size, hidden))
@@ -129,11 +128,11 @@ class DropoutNet(Model):
         )
         return Drawn(ids, kept, goals)
 
-    def prepared(self, drawn: Drawn) -> Iterator[Batch]:
+    def prepared(self, drawn: Drawn) -> Iterator[PairBatch]:
         ids, kept, goals = drawn
         counts = kept.sum(2).flatten().tolist()
         sides = list(zip(kept.nonzero()[:, 2].split(counts), ids[kept].split(counts), strict=True))
-        return map(Batch, ids[:, 1], goals, sides[::2], sides[1::2])
+        return map(PairBatch, ids[:, 1], goals, sides[::2], sides[1::2])
 
     def padded(self, drawn: Drawn, inputs: Factors) -> tuple[list[Tensor], Callable[..., Losses]]:
         """Tables with a row for each batch, and the losses of one row. No shape depends on what was dropped."""
@@ -143,7 +142,7 @@ class DropoutNet(Model):
         places = torch.arange(ids.shape[2], device=ids.device)
 
         def losses(targets: Tensor, goals: Tensor, sources: Tensor) -> Losses:
-            return self.losses(Batch(targets, goals, (places, sources[0]), (places, sources[1])), with_zeros)
+            return self.losses(PairBatch(targets, goals, (places, sources[0]), (places, sources[1])), with_zeros)
 
         return [ids[:, 1].contiguous(), goals, sources], losses
 
@@ -154,7 +153,7 @@ class DropoutNet(Model):
             return replayed(lambda *row: descend(optimizer, losses(*row)), *tables)
         return (descend(optimizer, self.losses(batch, inputs)) for batch in self.prepared(drawn))
 
-    def losses(self, batch: Batch, inputs: Factors) -> Losses:
+    def losses(self, batch: PairBatch, inputs: Factors) -> Losses:
         """`inputs` are the standardised factors. Dropped ones are zero, and so need no product."""
         (user_rows, users), (target_rows, targets), count = batch.kept_users, batch.kept_targets, len(batch.goals)
         left = functional.linear(rows(inputs.users, users), self.user_input.weight)
@@ -176,8 +175,7 @@ class DropoutNet(Model):
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             blocks = batches(self.data.n_users, config.block_users, generator, drop_last=True)
             for done, users in enumerate(blocks, (number - 1) * len(blocks)):
-                for group in optimizer.param_groups:
-                    group["lr"] = config.learning_rate * 0.1 ** (done // config.decay_blocks)
+                set_learning_rate(optimizer, config.learning_rate * 0.1 ** (done // config.decay_blocks))
                 places = self.block(self.best_targets(users) if kept is None else rows(kept, users), generator)
                 steps = max(1, config.block_pairs // config.batch_size)
                 used = torch.stack(batches(places.numel(), config.batch_size, generator, drop_last=True)[:steps])

@@ -9,14 +9,14 @@ from torch import Generator, Tensor
 from torch.optim import NAdam
 
 from bench.blocks.encoder import ContentEncoder
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
-from bench.blocks.sparse import Rows, Sparse
-from bench.blocks.tensors import constant, rows, unit
+from bench.blocks.sparse import Sparse, SparseRows
+from bench.blocks.tensors import rows, unit
 from bench.citation import cite
-from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -35,7 +35,7 @@ class ELSAConfig(Schema):
     """The loss is a mean over all columns, so small values are strong."""
 
 
-def reconstruction_loss(owned: Rows, vectors: Tensor) -> Tensor:
+def reconstruction_loss(owned: SparseRows, vectors: Tensor) -> Tensor:
     """The mean of (unit(ReLU(r A A^T - r)) - unit(r))^2, for the binary rows r of `owned` and the `vectors` A.
 
     That is 1 - 2 cos + the squared length of the first term, per row, which needs no dense r.
@@ -47,7 +47,7 @@ def reconstruction_loss(owned: Rows, vectors: Tensor) -> Tensor:
     return (len(lengths) + lengths.count_nonzero() - 2 * cosines.sum()) / predicted.numel()
 
 
-class ELSA(Model):
+class ELSA(Network):
     name = "elsa"
     title = "Content ELSA"
     summary = "A shallow autoencoder of a user's targets, whose vectors come from an encoder of their content."
@@ -73,7 +73,6 @@ class ELSA(Model):
         super().__init__(config, data)
         self.encoder = ContentEncoder(data, config.hidden_size, config.embedding_size)
         self.pairs = Sparse(csr_array(data.pairs[:, data.warm]))
-        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
 
     def losses(self, users: Tensor, generator: Generator) -> Losses:
         owned, vectors = self.pairs.take(users), unit(self.encoder.of_warm())
@@ -84,16 +83,13 @@ class ELSA(Model):
             owned, vectors = owned._replace(columns=places), rows(vectors, torch.cat([own, others]))
         return {"loss": reconstruction_loss(owned, vectors)}
 
-    def stages(self) -> list[Stage]:
-        config = self.config
+    def optimizer(self) -> NAdam:
         # The gradients are as small as the usual epsilon.
-        optimizer = NAdam(self.parameters(), config.learning_rate, eps=1e-10, weight_decay=config.weight_decay)
+        return NAdam(self.parameters(), self.config.learning_rate, eps=1e-10, weight_decay=self.config.weight_decay)
 
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.active_users), config.batch_size, generator):
-                yield descend(optimizer, self.losses(self.active_users[batch], generator))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.active_users), self.config.batch_size, generator):
+            yield self.losses(self.active_users[batch], generator)
 
     def scorer(self) -> Scorer:
         targets = unit(self.encoder.of_all())

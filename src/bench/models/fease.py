@@ -76,10 +76,10 @@ class FEASE(Model):
         def score_targets(users: Tensor) -> Tensor:
             smoothed = inverse.rows(users)
             scores = delta * self.content.times(warm.transposed_times(smoothed.T)).T
-            return scores.index_add_(1, warm_ids, inverse.pairs.take(users).dense(warm.n_rows) - smoothed * factors)
+            return scores.index_add_(1, warm_ids, inverse.pairs.dense_rows(users) - smoothed * factors)
 
         def score_users(targets: Tensor) -> Tensor:
-            cosines = warm.times(self.content.take(targets).dense(warm.n_columns).T)
+            cosines = warm.times(self.content.dense_rows(targets).T)
             own = (warm_ids[:, None] == targets).float()
             return (inverse.times(delta * cosines - factors[:, None] * own) + inverse.pairs.times(own)).T
 

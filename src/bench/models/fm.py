@@ -1,7 +1,7 @@
 """A factorisation machine (Rendle, ICDM 2010) on the user's id and the target's content."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from pydantic import Field
@@ -9,12 +9,14 @@ from torch import Generator, Tensor, nn
 from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
-from bench.blocks.losses import Losses, click, descend
+from bench.blocks.losses import Losses, click
+from bench.blocks.optimizers import adam
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Added, Schema
 from bench.tuning.space import Between
 
@@ -32,14 +34,14 @@ class FMConfig(Schema):
     """Whether a target's features also interact with each other. Where targets are listed, the default is false."""
 
 
-class FM(Model):
+class FM(Network):
     name = "fm"
     title = "FM"
     summary = "A factorisation machine on a user's id and a target's content."
     citation = cite("rendle2010fm", "Rendle, Steffen", "Factorization Machines", "ICDM", 2010)
     Config = FMConfig
     space = {"weight_decay": Between(1e-7, 1e-2), "learning_rate": Between(3e-5, 3e-3)}
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.01}
+    demo_settings = {**Network.demo_settings, "batch_size": 1024}
     # Those terms learn the warm targets' popularity by heart, and are noise in a list of cold ones.
     defaults_where_targets_are_listed = {"content_pairs": False}
     config: FMConfig
@@ -66,18 +68,14 @@ class FM(Model):
         vectors, alone = self.target_terms(targets)
         return (rows(self.user_table, users) * vectors).sum(-1) + alone
 
-    def stages(self) -> list[Stage]:
-        config, pairs = self.config, max(1, self.config.batch_size // (1 + self.config.negatives))
-        tables = {"params": [self.user_table, self.feature_table], "weight_decay": config.weight_decay}
-        groups: list[dict[str, Any]] = [tables, {"params": [self.offset]}]
-        optimizer = Adam(groups, config.learning_rate, fused=True)
+    def optimizer(self) -> Adam:
+        tables = {"params": [self.user_table, self.feature_table], "weight_decay": self.config.weight_decay}
+        return adam([tables, {"params": [self.offset]}], self.config.learning_rate)
 
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.examples), pairs, generator):
-                scores = self.predict(*self.examples.draw(batch, config.negatives, generator))
-                yield descend(optimizer, {"loss": click(scores)})
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        config = self.config
+        for batch in batches(len(self.examples), max(1, config.batch_size // (1 + config.negatives)), generator):
+            yield {"loss": click(self.predict(*self.examples.draw(batch, config.negatives, generator)))}
 
     def scorer(self) -> Scorer:
         vectors, alone = self.target_terms(self.target_ids)

@@ -1,7 +1,6 @@
 """GAR (Chen et al., SIGIR 2022), without a graph: a generator of factors plays against a ranker."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from pydantic import Field
@@ -11,15 +10,16 @@ from torch.nn import functional
 from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import NegativeSide, positives
+from bench.blocks.losses import Losses
+from bench.blocks.optimizers import adam, descend
+from bench.blocks.sampling import NegativeSide, choose, positives
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import constant, integers, xavier_table
-from bench.blocks.towers import Tower, linear, standardised
+from bench.blocks.tensors import linear, xavier_table
+from bench.blocks.towers import Tower, standardised
 from bench.citation import cite
-from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer, Stage
+from bench.models.network import Network
 from bench.schema import Rate, Schema
 from bench.tuning.space import Between
 
@@ -67,7 +67,7 @@ class FactorGenerator(nn.Module):
         return self.tower(self.input(targets), generator)
 
 
-class GAR(Model):
+class GAR(Network):
     name = "gar"
     title = "GAR"
     summary = "A generator of factors from content plays against a ranker that prefers real BPR factors."
@@ -88,10 +88,7 @@ class GAR(Model):
         "ranker_dropout": [0.1, 0.3, 0.5, 0.7],
     }
     demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 256,
-        "learning_rate": 0.01,
+        **Network.demo_settings,
         "hidden_size": 32,
         "epoch_share": 1,
         "similarity_weight": 0.9,
@@ -101,9 +98,8 @@ class GAR(Model):
 
     def __init__(self, config: GARConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
+        self.pairs = Sparse(data.pairs)
         self.by_target = Sparse(csr_array(data.pairs.T)) if config.negatives_among == "others" else None
-        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
         self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
         users, targets = RankerTower(config), RankerTower(config)
         self.ranker = nn.ModuleDict({"users": users, "targets": targets})
@@ -147,7 +143,7 @@ class GAR(Model):
         """Users, targets and negatives. The side that has no negatives is drawn first, and uniformly."""
 
         def among(pool: Tensor) -> Tensor:
-            return pool[integers(len(pool), (self.config.batch_size,), generator)]
+            return choose(pool, (self.config.batch_size,), generator)
 
         if self.by_target is not None:
             targets = among(self.warm_ids)
@@ -157,8 +153,7 @@ class GAR(Model):
 
     def _optimizer(self, network: nn.Module) -> Adam:
         matrices = {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": self.config.weight_decay}
-        groups: list[dict[str, Any]] = [matrices, {"params": [p for p in network.parameters() if p.ndim == 1]}]
-        return Adam(groups, self.config.learning_rate, fused=True)
+        return adam([matrices, {"params": [p for p in network.parameters() if p.ndim == 1]}], self.config.learning_rate)
 
     def stages(self) -> list[Stage]:
         config = self.config

@@ -10,14 +10,14 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 from torch import Generator, Tensor, nn
 from torch.nn import functional
-from torch.optim import Adam
 
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
-from bench.blocks.tensors import constant, dropout, normal, rows, unit
+from bench.blocks.tensors import constant, dropout, rows, sample_gaussian, unit
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Rate, Schema
 from bench.tuning.space import Between
 
@@ -55,12 +55,7 @@ def _hidden_layer(inputs: int, size: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, size, bias=False), nn.BatchNorm1d(size), nn.Tanh())
 
 
-def _sample(gaussian: Tensor, generator: Generator) -> Tensor:
-    mean, log_variance = gaussian.chunk(2, 1)
-    return mean + (log_variance / 2).exp() * normal(mean.shape, generator)
-
-
-class GoRec(Model):
+class GoRec(Network):
     name = "gorec"
     title = "GoRec"
     summary = "A conditional variational autoencoder generates BPR factors from content and from its cluster's mean."
@@ -80,13 +75,13 @@ class GoRec(Model):
         "dropout": Between(0, 0.3, log=False),
         "cluster_size": [3, 5, 10, 20, 30],
     }
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 32, "learning_rate": 0.01}
+    demo_settings = {**Network.demo_settings, "batch_size": 32}
     config: GoRecConfig
 
     def __init__(self, config: GoRecConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         content, size = normalize(data.content.dense), config.embedding_size
-        self.content, self.warm_ids = constant(content), constant(data.warm.nonzero()[0])
+        self.content = constant(content)
         width = content.shape[1]
         # Each of the two gives a mean and a log-variance.
         self.encoder = nn.Sequential(_hidden_layer(width + size, size), nn.Linear(size, 2 * size))
@@ -115,22 +110,16 @@ class GoRec(Model):
     def losses(self, targets: Tensor, generator: Generator) -> Losses:
         config, content, factors = self.config, rows(self.content, targets), rows(self.target_factors, targets)
         posterior = self.encoder(torch.cat([content, factors], 1))
-        sample, prior_sample = _sample(posterior, generator), _sample(self.prior(content), generator)
+        sample, prior_sample = sample_gaussian(posterior, generator), sample_gaussian(self.prior(content), generator)
         rebuilt = self.decoder(torch.cat([dropout(content, config.dropout, generator), sample], 1))
         error, apart = functional.mse_loss(rebuilt, factors), divergence(sample, prior_sample)
         spread = uniformity(posterior.chunk(2, 1)[0])
         loss = error + config.uniformity_weight * spread + config.divergence_weight * apart
         return {"loss": loss, "reconstruction": error, "uniformity": spread, "divergence": apart}
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.warm_ids), config.batch_size, generator, drop_last=True):
-                yield descend(optimizer, self.losses(self.warm_ids[batch], generator))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.warm_ids), self.config.batch_size, generator, drop_last=True):
+            yield self.losses(self.warm_ids[batch], generator)
 
     def scorer(self) -> Scorer:
         """Every target, warm ones too, is decoded from its content and the mean factors of its cluster."""

@@ -9,15 +9,16 @@ from torch import Generator, Tensor, nn
 from torch.optim import SGD
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import NegativeSide, batches
+from bench.blocks.losses import Losses
+from bench.blocks.optimizers import descend, set_learning_rate
+from bench.blocks.sampling import NegativeSide, batches, choose
 from bench.blocks.sparse import Sparse
-from bench.blocks.tensors import constant, integers, rows, small_normal, tanh, uniform
-from bench.blocks.towers import Tower, linear, paired_scores, standardised
+from bench.blocks.tensors import linear, rows, small_normal, tanh, uniform
+from bench.blocks.towers import Tower, paired_scores, standardised
 from bench.citation import cite
-from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer, Stage
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -69,7 +70,7 @@ def mixture(gates: Tensor, experts: Tensor) -> Tensor:
     return _Mixture.apply(gates, experts)
 
 
-class Heater(Model):
+class Heater(Network):
     name = "heater"
     title = "Heater"
     summary = "A mixture of experts maps content to BPR factors, and stands in for them at random in training."
@@ -84,14 +85,13 @@ class Heater(Model):
     core_hours = 5.1
     backbone = "bpr"
     space = {"learning_rate": Between(1e-3, 0.15), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-7, 1e-3)}
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 1024, "learning_rate": 0.1, "hidden_size": 32}
+    demo_settings = {**Network.demo_settings, "batch_size": 1024, "learning_rate": 0.1, "hidden_size": 32}
     config: HeaterConfig
 
     def __init__(self, config: HeaterConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, hidden, content = config.embedding_size, config.hidden_size, ContentInput(data.content.network_input)
-        self.pairs, self.warm_ids = Sparse(data.pairs), constant(data.warm.nonzero()[0])
-        self.active_users = constant(row_counts(data.pairs).nonzero()[0])
+        self.pairs = Sparse(data.pairs)
         self.gate = ContentLinear(content, config.experts, small_normal)
         self.experts = ContentLinear(content, config.experts * size, small_normal)
         self.user_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
@@ -122,7 +122,7 @@ class Heater(Model):
         users, targets = (ids.repeat(1 + self.config.negatives) for ids in (self.pairs.owners, self.pairs.columns))
         others, count = self.config.negatives_among == "others", len(self.pairs.columns)
         drawn, pool = (users, self.active_users) if others else (targets, self.warm_ids)
-        drawn[count:] = pool[integers(len(pool), (len(drawn) - count,), generator)]
+        drawn[count:] = choose(pool, (len(drawn) - count,), generator)
         return users, targets
 
     def stages(self) -> list[Stage]:
@@ -133,16 +133,13 @@ class Heater(Model):
         optimizer = SGD(groups, config.learning_rate, momentum=0.9, fused=True)
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
-            for group in optimizer.param_groups:
-                group["lr"] = config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs)
+            set_learning_rate(optimizer, config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs))
             count, (users, targets) = len(self.pairs.columns), self.draw(generator)
             for batch in batches(len(users), config.batch_size, generator, drop_last=True):
                 some, labels = targets[batch], (batch < count).float()
                 replaced = uniform((len(batch), 1), generator) < config.replacement
-                yield descend(
-                    optimizer,
-                    self.losses(rows(user_factors, users[batch]), some, rows(target_factors, some), labels, replaced),
-                )
+                inputs = rows(user_factors, users[batch]), some, rows(target_factors, some)
+                yield descend(optimizer, self.losses(*inputs, labels, replaced))
 
         return [Stage(config.epochs, [optimizer], epoch, config.patience)]
 

@@ -6,7 +6,7 @@ is, and its history is its users. Equation numbers are the paper's.
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from pydantic import Field
@@ -16,13 +16,15 @@ from torch.nn import functional
 from torch.optim import Adam
 
 from bench.blocks.content import ContentInput, ContentLinear
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
+from bench.blocks.optimizers import adam
 from bench.blocks.sampling import batches
-from bench.blocks.sparse import Rows, Sparse, group_sums, sampled_dots
-from bench.blocks.tensors import constant, dropout, normal, rows, xavier_table
+from bench.blocks.sparse import Sparse, SparseRows, group_sums, sampled_dots
+from bench.blocks.tensors import dropout, normal, rows, xavier_table
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Preset, Scorer, Stage
+from bench.models.base import Preset, Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -57,7 +59,7 @@ def squash(vectors: Tensor) -> Tensor:
     return vectors * _squashing(torch.linalg.vecdot(vectors, vectors)[..., None])
 
 
-def route(entries: Tensor, history: Rows, logits: Tensor, bilinear: Tensor, rounds: int) -> tuple[Tensor, Tensor]:
+def route(entries: Tensor, history: SparseRows, logits: Tensor, bilinear: Tensor, rounds: int) -> tuple[Tensor, Tensor]:
     """Dynamic routing (equations 1 to 4) on packed histories.
 
     `entries` is (e, d) and `logits` is (e, K), for the e entries of `history`. Returns the (targets, K, d) capsules
@@ -74,7 +76,7 @@ def route(entries: Tensor, history: Rows, logits: Tensor, bilinear: Tensor, roun
     return squash(sums).transpose(0, 1), couplings
 
 
-class JTCN(Model):
+class JTCN(Network):
     name = "jtcn"
     title = "JTCN"
     summary = "A network on content learns to mimic the capsules that summarise a warm target's users."
@@ -100,20 +102,13 @@ class JTCN(Model):
             "JTCN on content alone", {"preference": "none"}, "JTCN with no preference vector at all."
         ),
     }
-    demo_settings = {
-        "embedding_size": 16,
-        "epochs": 12,
-        "batch_size": 24,
-        "learning_rate": 0.01,
-        "attention_size": 16,
-        "dropout": 0.1,
-    }
+    demo_settings = {**Network.demo_settings, "batch_size": 24, "attention_size": 16, "dropout": 0.1}
     config: JTCNConfig
 
     def __init__(self, config: JTCNConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, content = config.embedding_size, ContentInput(data.content.network_input)
-        self.histories, self.warm_ids = Sparse(csr_array(data.pairs.T)), constant(data.warm.nonzero()[0])
+        self.histories = Sparse(csr_array(data.pairs.T))
         self.user_table = xavier_table(data.n_users, size)
         self.content_net = ContentLinear(content, size, xavier_table)
         self.fusion = nn.Linear(size if config.preference == "none" else 2 * size, size)
@@ -130,14 +125,12 @@ class JTCN(Model):
             for parameter in self.attention.parameters():
                 nn.init.normal_(parameter)
 
-    def preference(self, history: Rows, entries: Tensor, generator: Generator) -> Tensor:
+    def preference(self, history: SparseRows, entries: Tensor, generator: Generator) -> Tensor:
         """(targets, d) preferences from the (e, d) vectors of their histories (equations 5 and 6)."""
         config, lengths = self.config, history.starts.diff()
         if config.preference == "mean":
-            return (
-                entries.new_zeros(len(lengths), entries.shape[1]).index_add(0, history.owners, entries)
-                / lengths[:, None]
-            )
+            sums = entries.new_zeros(len(lengths), entries.shape[1]).index_add(0, history.owners, entries)
+            return sums / lengths[:, None]
         logits = normal((len(entries), config.capsules), generator).to(entries.dtype)
         capsules, _ = route(entries, history, logits, self.bilinear, config.routing_rounds)
         return (self.attention(capsules).softmax(1) * capsules).sum(1)
@@ -167,17 +160,14 @@ class JTCN(Model):
                 losses["loss"] = softmax + config.mimic_weight * losses["mimic"]
         return losses
 
-    def stages(self) -> list[Stage]:
+    def optimizer(self) -> Adam:
         config, penalised = self.config, [self.user_table, *self.fusion.parameters()]
         free = [parameter for parameter in self.parameters() if all(parameter is not other for other in penalised)]
-        groups: list[dict[str, Any]] = [{"params": penalised, "weight_decay": config.l2}, {"params": free}]
-        optimizer = Adam(groups, config.learning_rate, fused=True)
+        return adam([{"params": penalised, "weight_decay": config.l2}, {"params": free}], config.learning_rate)
 
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.warm_ids), config.batch_size, generator, drop_last=True):
-                yield descend(optimizer, self.losses(self.warm_ids[batch], generator))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.warm_ids), self.config.batch_size, generator, drop_last=True):
+            yield self.losses(self.warm_ids[batch], generator)
 
     def scorer(self) -> Scorer:
         """Equation 13, from content alone for warm and cold targets alike."""

@@ -46,7 +46,7 @@ class KNN(Model):
 
     def weights(self, targets: Tensor) -> Tensor:
         """(all targets, len(targets)): the weight of each neighbour, and 0 for a target that is none."""
-        cosines = self.content.times(self.content.take(targets).dense(self.content.n_columns).T)
+        cosines = self.content.times(self.content.dense_rows(targets).T)
         cosines.clamp_(min=0).mul_(self.warm[:, None])
         cosines[targets, torch.arange(len(targets), device=targets.device)] = 0
         count = self.config.neighbours

@@ -7,13 +7,14 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.optim import Adagrad
 
-from bench.blocks.losses import Losses, descend
-from bench.blocks.sampling import batches
+from bench.blocks.losses import Losses
+from bench.blocks.sampling import batches, choose
 from bench.blocks.sparse import Sparse, sampled_dots
-from bench.blocks.tensors import constant, integers, rows
+from bench.blocks.tensors import constant, rows
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -37,7 +38,7 @@ def warp_weights(candidates: int, tries: Tensor) -> Tensor:
     return ((candidates - 1) // tries).clamp(min=1).log().clamp(max=_LARGEST_WEIGHT)
 
 
-class LightFM(Model):
+class LightFM(Network):
     name = "lightfm"
     title = "LightFM"
     summary = "Matrix factorisation in which a target is the sum of its features' vectors, under a rank-weighted loss."
@@ -56,7 +57,7 @@ class LightFM(Model):
         "l2": Between(1e-7, 1e-4),
         "tries": [10, 30, 100],
     }
-    demo_settings = {"embedding_size": 16, "epochs": 10, "batch_size": 256, "learning_rate": 0.1}
+    demo_settings = {**Network.demo_settings, "epochs": 10, "learning_rate": 0.1}
     config: LightFMConfig
 
     def __init__(self, config: LightFMConfig, data: TrainingData) -> None:
@@ -65,10 +66,9 @@ class LightFM(Model):
         self.pair_keys = constant((self.pairs.owners * data.n_targets + self.pairs.columns).sort().values)
         self.pool = constant(data.warm.nonzero()[0] if data.ranks_targets else torch.arange(data.n_users))
         # A row is a vector, and then a bias.
+        size = config.embedding_size
         self.users, self.features = (
-            nn.Parameter(
-                nn.functional.pad((torch.rand(count, config.embedding_size) - 0.5) / config.embedding_size, (0, 1))
-            )
+            nn.Parameter(nn.functional.pad((torch.rand(count, size) - 0.5) / size, (0, 1)))
             for count in (data.n_users, self.content.n_columns)
         )
 
@@ -103,17 +103,13 @@ class LightFM(Model):
         positive, rival = self.scores(*beside(drawn.gather(1, first[:, None]))).unbind(1)
         return {"loss": (found * warp_weights(len(self.pool), first + 1) * (1 - positive + rival)).sum()}
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        decay = config.l2 * min(config.batch_size, len(self.pair_keys))
-        optimizer = Adagrad(self.parameters(), config.learning_rate, weight_decay=decay, initial_accumulator_value=1)
+    def optimizer(self) -> Adagrad:
+        decay = self.config.l2 * min(self.config.batch_size, len(self.pair_keys))
+        return Adagrad(self.parameters(), self.config.learning_rate, weight_decay=decay, initial_accumulator_value=1)
 
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.pair_keys), config.batch_size, generator):
-                drawn = self.pool[integers(len(self.pool), (len(batch), config.tries), generator)]
-                yield descend(optimizer, self.losses(batch, drawn))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.pair_keys), self.config.batch_size, generator):
+            yield self.losses(batch, choose(self.pool, (len(batch), self.config.tries), generator))
 
     def scorer(self) -> Scorer:
         return self.inner_products(*self.vectors(self.content.times(self.features)))

@@ -83,7 +83,7 @@ class MARec(Model):
 
     def similarities(self, targets: Tensor) -> Tensor:
         """(warm targets, len(targets)) columns of S."""
-        products = self.warm_content.times(self.content.take(targets).dense(self.content.n_columns).T)
+        products = self.warm_content.times(self.content.dense_rows(targets).T)
         lengths = torch.outer(self.lengths[self.warm_ids], self.lengths[targets])
         products /= lengths.add_(self.config.shrinkage).clamp_(min=1e-12)
         return products.masked_fill_(self.warm_ids[:, None] == targets, 0)
@@ -116,7 +116,7 @@ class MARec(Model):
         to_cold = [self.similarities(some).mul_(weight) for some in cold_ids.split(_CHUNK) if len(some)]
 
         def score_targets(users: Tensor) -> Tensor:
-            owned, smoothed = pairs.take(users).dense(pairs.n_columns), inverse.rows(users)
+            owned, smoothed = pairs.dense_rows(users), inverse.rows(users)
             through_others, scores = owned - inverse.l2 * smoothed, torch.empty(len(users), self.data.n_targets)
             scores[:, self.warm_ids] = owned - smoothed / inverse.diagonal
             for some, columns in zip(cold_ids.split(_CHUNK), to_cold, strict=False):

@@ -5,28 +5,21 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Generator, Tensor
-from torch.optim import Adam
 
-from bench.blocks.bundle_graphs import BundleGraphs, distinct
+from bench.blocks.bundle_graphs import distinct
 from bench.blocks.graph import Graph
-from bench.blocks.losses import Losses, bpr, contrast, descend
-from bench.blocks.sampling import Examples, batches
+from bench.blocks.losses import Losses, bpr, contrast
+from bench.blocks.sampling import batches
 from bench.blocks.tensors import rows, uniform, unit
 from bench.citation import cite
-from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
-from bench.schema import Schema
+from bench.models.base import Scorer
+from bench.models.network import BundleGraphConfig, BundleGraphNetwork
 from bench.tuning.space import Between
 
 Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 
 
-class MultiCBRConfig(Schema):
-    embedding_size: int = Field(64, ge=1)
-    epochs: int = Field(100, ge=1)
-    validate_every: int = Field(5, ge=1)
-    batch_size: int = Field(2048, ge=1)
-    learning_rate: float = Field(1e-3, gt=0)
+class MultiCBRConfig(BundleGraphConfig):
     weight_decay: float = Field(1e-5, ge=0)
     view_weights: Triple = (0.35, 0.15, 0.5)
     """Of the user-bundle, user-item and bundle-item views."""
@@ -59,7 +52,7 @@ def read_out(
     return left_sum, right_sum
 
 
-class MultiCBR(Model):
+class MultiCBR(BundleGraphNetwork):
     name = "multicbr"
     title = "MultiCBR"
     summary = "Three graph views of users, bundles and items are fused, and the result is contrasted with itself."
@@ -71,21 +64,14 @@ class MultiCBR(Model):
         2024,
         "article",
     )
-    no_new_targets = "it learns a vector for each bundle's id, cold ones included"
     Config = MultiCBRConfig
     core_hours = 4.7
-    needs = "bundles"
     space = {
         "contrast_weight": Between(0.01, 0.5),
         "temperature": Between(0.1, 0.5),
         "weight_decay": Between(1e-6, 1e-3),
     }
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01, "validate_every": 2}
     config: MultiCBRConfig
-
-    def __init__(self, config: MultiCBRConfig, data: TrainingData) -> None:
-        super().__init__(config, data)
-        self.graphs, self.examples = BundleGraphs(data, config.embedding_size), Examples(data, "all-targets")
 
     def views(self, generator: Generator | None = None) -> tuple[list[Tensor], list[Tensor]]:
         """All users and all bundles in each of the three views. With a generator, they are noisy."""
@@ -118,15 +104,9 @@ class MultiCBR(Model):
         spread = torch.stack(terms).mean()
         return {"loss": ranking + self.config.contrast_weight * spread, "bpr": ranking, "contrast": spread}
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.examples), config.batch_size, generator, drop_last=True):
-                yield descend(optimizer, self.losses(*self.examples.draw(batch, 1, generator), generator))
-
-        return [Stage(config.epochs, [optimizer], epoch, validate_every=config.validate_every)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.examples), self.config.batch_size, generator, drop_last=True):
+            yield self.losses(*self.examples.draw(batch, 1, generator), generator)
 
     def scorer(self) -> Scorer:
         return self.inner_products(*self.fused())

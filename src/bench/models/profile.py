@@ -4,28 +4,20 @@ import torch
 from torch import Tensor
 
 from bench.blocks.sparse import Sparse
-from bench.data.spec import Size
 from bench.data.split import TrainingData
-from bench.models.base import Model, Resources, Scorer
+from bench.models.base import Scorer
+from bench.models.counts import CountingModel
 from bench.schema import Schema
 
 
-class Profile(Model):
+class Profile(CountingModel):
     name = "profile"
     title = "Profile"
     summary = "The cosine between a target's content and the sum of the content of the user's training targets."
-    deterministic = True
-    uses_gpu = False
-    core_hours = 0.1
-    reference = True
 
     def __init__(self, config: Schema, data: TrainingData) -> None:
         super().__init__(config, data)
         self.features, self.pairs = Sparse(data.content.tfidf), Sparse(data.pairs)
-
-    @classmethod
-    def resources(cls, size: Size) -> Resources:
-        return Resources(mem_mb=2000 + size.pairs // 2000, minutes=15 + size.pairs // 50_000)
 
     def profiles(self, users: Tensor) -> Tensor:
         """(users, features) rows of X F. The whole product is nearly dense, and too large to keep."""
@@ -39,7 +31,7 @@ class Profile(Model):
             return self.features.times(self.profiles(users).T).T / lengths[users, None]
 
         def score_users(targets: Tensor) -> Tensor:
-            cosines = self.features.times(self.features.take(targets).dense(self.features.n_columns).T)
+            cosines = self.features.times(self.features.dense_rows(targets).T)
             return self.pairs.times(cosines).T / lengths
 
         return score_targets if self.data.ranks_targets else score_users

@@ -12,9 +12,10 @@ from typing import Any
 
 import bench.models
 from bench.errors import BenchError, unknown
-from bench.models.base import Backbone, Model, Preset, Space
+from bench.models.base import Backbone, Model, Preset
 from bench.models.plugins import Plugin
 from bench.schema import NAME_PATTERN
+from bench.tuning.space import Space
 
 
 @dataclass(frozen=True)
@@ -104,24 +105,18 @@ class Registry:
 
 
 def _entries(module: ModuleType, plugin: Plugin | None = None) -> Iterator[Entry]:
+    """The models that `module` itself defines and names, each followed by its presets."""
     for model in vars(module).values():
-        if isinstance(model, type) and issubclass(model, Model) and model.__module__ == module.__name__:
-            if "name" not in vars(model):
-                continue
-            summary = text if isinstance(text := vars(model).get("summary"), str) else ""
-            revision, path = (plugin.revision, str(plugin.path)) if plugin else (model.revision, "")
-            base = Entry(
-                model.name,
-                vars(model).get("title") or model.name,
-                model,
-                revision,
-                {},
-                path,
-                summary=summary,
-            )
-            yield base
-            for name, preset in vars(model).get("presets", {}).items():
-                yield base.derive(name, Preset(*preset))
+        is_own_model = isinstance(model, type) and issubclass(model, Model) and model.__module__ == module.__name__
+        if not is_own_model or "name" not in vars(model):
+            continue
+        own = vars(model)  # a subclass does not inherit its parent's title, summary or presets
+        summary = own["summary"] if isinstance(own.get("summary"), str) else ""
+        revision, path = (plugin.revision, str(plugin.path)) if plugin else (model.revision, "")
+        base = Entry(model.name, own.get("title") or model.name, model, revision, plugin=path, summary=summary)
+        yield base
+        for name, preset in own.get("presets", {}).items():
+            yield base.derive(name, Preset(*preset))
 
 
 @cache

@@ -68,13 +68,13 @@ class Ridge(Model):
         warm = self.warm_features
 
         def score_targets(users: Tensor) -> Tensor:
-            owned = self.pairs.take(users).dense(warm.n_rows).T
+            owned = self.pairs.dense_rows(users).T
             if self.dual:
                 return self.features.times(warm.transposed_times(self._inverse(owned))).T
             return self.features.times(self._inverse(warm.transposed_times(owned))).T
 
         def score_users(targets: Tensor) -> Tensor:
-            content = self.features.take(targets).dense(warm.n_columns).T
+            content = self.features.dense_rows(targets).T
             weights = self._inverse(warm.times(content)) if self.dual else warm.times(self._inverse(content))
             return self.pairs.times(weights).T
 

@@ -8,18 +8,19 @@ import torch
 from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor
-from torch.optim import Adam
 
 from bench.blocks.encoder import ContentEncoder
-from bench.blocks.losses import Losses, descend
+from bench.blocks.losses import Losses
+from bench.blocks.optimizers import descend, set_learning_rate
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import rows, unit
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Preset, Scorer, Space, Stage
+from bench.models.base import Preset, Scorer, Stage
+from bench.models.network import Network
 from bench.schema import Schema
-from bench.tuning.space import Between
+from bench.tuning.space import Between, Space
 
 _ROWS_IN_CACHE = 64
 
@@ -115,7 +116,7 @@ _SPACE: Space = {
 }
 
 
-class SEMCo(Model):
+class SEMCo(Network):
     name = "semco"
     title = "SEMCo"
     summary = "A content encoder is trained with a sparse contrastive loss, and a user is the mean of their targets."
@@ -174,14 +175,13 @@ class SEMCo(Model):
         return {"loss": sparsemax_loss(cosines, user_places, target_places, self.config.temperature)}
 
     def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True)
+        config, optimizer = self.config, self.optimizer()
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             steps = batches(len(self.pairs.columns), config.batch_size, generator)
             for step, batch in enumerate(steps):
                 progress = (number - 1 + step / len(steps)) / config.epochs
-                optimizer.param_groups[0]["lr"] = config.learning_rate * (1 + math.cos(math.pi * progress)) / 2
+                set_learning_rate(optimizer, config.learning_rate * (1 + math.cos(math.pi * progress)) / 2)
                 yield descend(optimizer, self.losses(batch, progress))
 
         return [Stage(config.epochs, [optimizer], epoch, keep="last")]

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
-from torch.optim import Adam
 
 from bench.blocks.content import ContentInput
-from bench.blocks.losses import Losses, bpr, descend
+from bench.blocks.losses import Losses, bpr
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, xavier_table
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Model, Scorer, Stage
+from bench.models.base import Scorer
+from bench.models.network import Network
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -31,7 +31,7 @@ class VBPRConfig(Schema):
     projection_l2: float = Field(0.0, ge=0)
 
 
-class VBPR(Model):
+class VBPR(Network):
     name = "vbpr"
     title = "VBPR"
     summary = "BPR with a further factor that is a linear map of the target's content."
@@ -48,7 +48,6 @@ class VBPR(Model):
         "factor_l2": Between(1e-3, 1),
         "projection_l2": [0.0, 1.0, 10.0, 100.0],
     }
-    demo_settings = {"embedding_size": 16, "epochs": 12, "batch_size": 256, "learning_rate": 0.01}
     config: VBPRConfig
 
     def __init__(self, config: VBPRConfig, data: TrainingData) -> None:
@@ -56,14 +55,10 @@ class VBPR(Model):
         self.content, self.examples = ContentInput(data.content.network_input), Examples(data, "ranked")
         id_size = config.embedding_size // 2
         content_size = config.embedding_size - id_size
-        self.user_factors, self.target_factors = (
-            xavier_table(data.n_users, id_size),
-            xavier_table(data.n_targets, id_size),
-        )
-        self.user_tastes, self.projection = (
-            xavier_table(data.n_users, content_size),
-            xavier_table(self.content.width, content_size),
-        )
+        self.user_factors = xavier_table(data.n_users, id_size)
+        self.target_factors = xavier_table(data.n_targets, id_size)
+        self.user_tastes = xavier_table(data.n_users, content_size)
+        self.projection = xavier_table(self.content.width, content_size)
         # Only the ranked side has biases: the other's cancel in the loss.
         self.bias = nn.Parameter(torch.zeros(data.n_targets if data.ranks_targets else data.n_users))
         self.content_bias = xavier_table(self.content.width, 1) if data.ranks_targets else None
@@ -90,15 +85,9 @@ class VBPR(Model):
         ranking = bpr(scores).sum()
         return {"loss": ranking + penalty / 2, "bpr": ranking}
 
-    def stages(self) -> list[Stage]:
-        config = self.config
-        optimizer = Adam(self.parameters(), config.learning_rate, fused=True)
-
-        def epoch(_: int, generator: Generator) -> Iterator[Losses]:
-            for batch in batches(len(self.examples), config.batch_size, generator):
-                yield descend(optimizer, self.losses(*self.examples.draw(batch, 1, generator)))
-
-        return [Stage(config.epochs, [optimizer], epoch, config.patience)]
+    def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
+        for batch in batches(len(self.examples), self.config.batch_size, generator):
+            yield self.losses(*self.examples.draw(batch, 1, generator))
 
     def scorer(self) -> Scorer:
         """A cold target's id factors are untrained, and count as zero. So does its bias, which stays as it began."""

@@ -31,7 +31,7 @@ TORCH_VERSION = "2.13.0"
 BUILDS = (Build("13.0", 580, (7, 5), 12), Build("12.9", 525, (7, 5), 12), Build("12.6", 525, (5, 0), 9))
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     name: str
     driver: str
     capability: tuple[int, ...] | None
@@ -92,15 +92,15 @@ def _nvidia_smi(fields: str) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
 
 
-def _listed_cards() -> list[Card]:
+def _listed_cards() -> list[Gpu]:
     cards = re.findall(r"^(.+), (\d+\.[\d.]+)$", _nvidia_smi("name,driver_version"), re.MULTILINE)
     # Asked apart, because an old driver refuses a whole query that has this field.
     found = re.findall(r"^(\d+)\.(\d+)$", _nvidia_smi("compute_cap"), re.MULTILINE)
     capabilities = [tuple(map(int, pair)) for pair in found] if len(found) == len(cards) else [None] * len(cards)
-    return [Card(name, driver, capability) for (name, driver), capability in zip(cards, capabilities, strict=True)]
+    return [Gpu(name, driver, capability) for (name, driver), capability in zip(cards, capabilities, strict=True)]
 
 
-def _unusable(cards: Sequence[Card], cause: str) -> BenchError:
+def _unusable(cards: Sequence[Gpu], cause: str) -> BenchError:
     names = ", ".join(dict.fromkeys(f"{card.name} with driver {card.driver}" for card in cards)) or "a GPU"
     return BenchError(
         f"this machine has {names}, but torch {torch.__version__} cannot compute on it: {cause.rstrip('.')}. "
@@ -108,7 +108,7 @@ def _unusable(cards: Sequence[Card], cause: str) -> BenchError:
     )
 
 
-def _remedy(cards: Sequence[Card]) -> str:
+def _remedy(cards: Sequence[Gpu]) -> str:
     if not cards:
         return "`nvidia-smi` lists no card, so choose a build for yours at https://pytorch.org/get-started/locally/."
     fitting = [build.cuda for build in BUILDS if all(card.fits(build) for card in cards)]
