@@ -1,4 +1,4 @@
-"""What CrossCBR, MultiCBR and CoHeat share: three tables, three graphs, and the two views of the first and the last."""
+"""The graphs between users, bundles and items that CrossCBR, MultiCBR and CoHeat propagate vectors over."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from bench.data.split import TrainingData
 
 
 class Dropped(NamedTuple):
-    """One draw of edge dropout on the three graphs."""
+    """The edge weights of the three graphs after one draw of edge dropout. `pooling` is for the bundle-item graph."""
 
     user_items: Edges
     user_bundles: Edges
@@ -19,7 +19,7 @@ class Dropped(NamedTuple):
 
 
 class Views(NamedTuple):
-    """Vectors from the user-bundle graph (the history) and from the user-item graph (the items)."""
+    """Two vectors for each user or bundle: `history` from the user-bundle graph, `items` from the user-item graph."""
 
     history: Tensor
     items: Tensor
@@ -29,7 +29,7 @@ class Views(NamedTuple):
 
 
 class Distinct(NamedTuple):
-    """A batch's ids without repeats: `ids[positions]` is the batch."""
+    """A batch's ids without repeats. `ids[positions]` is the batch, and `counts` says how often each id occurs."""
 
     ids: Tensor
     positions: Tensor
@@ -41,6 +41,8 @@ def distinct(ids: Tensor) -> Distinct:
 
 
 class BundleGraphs(nn.Module):
+    """The three graphs, and a table of learned vectors for each of users, bundles and items."""
+
     def __init__(self, data: TrainingData, size: int) -> None:
         super().__init__()
         self.user_bundles, self.user_items = Graph(data.pairs), Graph(data.user_items)
@@ -57,14 +59,14 @@ class BundleGraphs(nn.Module):
         )
 
     def two_views(self, layers: int, dropped: Dropped) -> tuple[Views, Views]:
-        """All users and all bundles."""
+        """The views of all users, then of all bundles. A bundle's `items` view is the mean of its items' vectors."""
         history = _read_out(self.user_bundles, self.users, self.bundles, layers, dropped.user_bundles)
         users, items = _read_out(self.user_items, self.users, self.items, layers, dropped.user_items)
         return Views(history[0], users), Views(history[1], self.bundle_items.times(items, dropped.pooling))
 
 
 def _read_out(graph: Graph, left: Tensor, right: Tensor, layers: int, edges: Edges) -> tuple[Tensor, Tensor]:
-    """The raw layer 0 plus each later layer at unit length. The next layer is fed the raw one."""
+    """For both sides of `graph`, the input plus each layer's output at unit length. Layers are fed unscaled outputs."""
     left_sum, right_sum = left, right
     for _ in range(layers):
         left, right = graph.propagate(left, right, edges)

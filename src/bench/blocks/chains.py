@@ -1,4 +1,4 @@
-"""Products of several fixed matrices, of which some rows are computed at a time and the whole is never formed."""
+"""A chain is a product of several fixed matrices that is too large to form. Its rows are computed a few at a time."""
 
 from functools import cached_property
 
@@ -14,7 +14,7 @@ _SPARSE_COST = 40
 
 
 class Link:
-    """A matrix of a chain. Chains that share it also share its transpose."""
+    """One matrix of a chain. Its transpose is computed once, for all the chains that hold this link."""
 
     def __init__(self, matrix: csr_array | np.ndarray) -> None:
         self.matrix = (
@@ -34,7 +34,7 @@ def transposed(chain: Chain) -> Chain:
 
 
 def chain_rows(chain: Chain, ids: np.ndarray) -> Tensor:
-    """(len(ids), columns) of the product. It stays sparse while that is cheaper."""
+    """The rows `ids` of the chain's product, as a dense array. Partial products stay sparse while that is cheaper."""
     links = iter(chain)
     product = next(links).matrix[ids]
     for link in links:

@@ -10,7 +10,7 @@ from bench.blocks.tensors import Initialiser, constant, rows, unit
 
 
 class ContentInput(nn.Module):
-    """The matrix x of shape (targets, width), perhaps with rows of unit length."""
+    """The (targets, width) content matrix x. With `unit_length`, its rows are scaled to length 1."""
 
     def __init__(self, values: csr_array | np.ndarray, *, unit_length: bool = False) -> None:
         """`values` is dense, or sparse and binary."""
@@ -34,7 +34,7 @@ class ContentInput(nn.Module):
 
 
 class ContentLinear(nn.Module):
-    """A first layer on content. It is called with target ids."""
+    """A linear layer on the content of targets. It maps (n,) target ids to (n, size) outputs."""
 
     def __init__(self, content: ContentInput, size: int, initialise: Initialiser) -> None:
         super().__init__()

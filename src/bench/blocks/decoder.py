@@ -1,4 +1,7 @@
-"""Losses on a very wide linear layer, each formed with its gradient a part of the batch's outputs at a time."""
+"""Losses on a linear layer with very many outputs, such as one for each item.
+
+Each loss is computed together with its gradient, on a part of the (batch, outputs) logits at a time.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,16 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-#: The rows of one product. Fewer would be slower, and more take more memory.
+#: Rows of the batch per matrix product. Fewer would be slower, and more would take more memory.
 _PRODUCT_ROWS = 1024
 #: On a CPU, the head is given about this many logits at a time, so that its passes over them stay in the cache.
 _CACHED_CELLS = 1 << 20
 #: A product of this many numbers from 0.5 to 1 is still far from underflow.
 _FACTORS = 32
 
-#: Takes the logits of some rows, an array of their shape, and their slice of the batch. Returns those rows' loss terms
-#: as a vector, and fills the array with the gradient of the terms' sum. It may overwrite the logits. Both arrays are
-#: used again, since allocating ones of this size costs more than a pass over them.
+#: `head(logits, gradient, rows)` returns the vector of loss terms for the slice `rows` of the batch, and writes the
+#: gradient of their sum into `gradient`. It may overwrite `logits`. Both arrays are reused between calls, because
+#: allocating arrays of this size costs more than a pass over them.
 Head = Callable[[Tensor, Tensor, slice], Tensor]
 
 
@@ -59,7 +62,7 @@ class _DecoderLoss(torch.autograd.Function):
 
 
 def decoder_loss(hidden: Tensor, layer: nn.Linear, head: Head) -> tuple[Tensor, Tensor]:
-    """The total loss of `layer(hidden)` under `head`, and its terms. No (batch, outputs) array is made."""
+    """The total loss that `head` gives to `layer(hidden)`, and the vector of its terms."""
     return _DecoderLoss.apply(hidden, layer.weight, layer.bias, head)
 
 
@@ -90,5 +93,5 @@ class _SoftplusSum(torch.autograd.Function):
 
 
 def softplus_sum(hidden: Tensor, layer: nn.Linear) -> Tensor:
-    """`softplus(layer(hidden)).sum()`, formed with its gradient a few outputs at a time."""
+    """`softplus(layer(hidden)).sum()`, without holding all logits in memory."""
     return _SoftplusSum.apply(hidden, layer.weight, layer.bias)

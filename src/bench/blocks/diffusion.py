@@ -21,6 +21,7 @@ class Schedule(nn.Module):
         self.from_noisy = constant(((1 - beta).sqrt() * (1 - before) / (1 - alpha_bar)).float())
 
     def posterior_mean(self, clean: Tensor, noisy: Tensor, times: Tensor) -> Tensor:
+        """The mean of q(x_{t-1} | x_t, x_0) (equation 7 of the paper), for (n, items) inputs and (n,) `times`."""
         return self.from_clean[times, None] * clean + self.from_noisy[times, None] * noisy
 
 

@@ -15,7 +15,7 @@ from bench.blocks.sparse import Sparse
 from bench.data.spec import Size
 from bench.errors import BenchError
 
-#: Of the matrix that is inverted. At this size the inversion takes about 20 GB.
+#: The most rows that the inverted matrix may have. At this size the inversion takes about 20 GB.
 LARGEST_SIDE = 32_768
 
 
@@ -25,6 +25,8 @@ def memory_mb(size: Size) -> int:
 
 
 class Inverse:
+    """Products with Q, for the (users, warm targets) `pairs` R and the penalty `l2`."""
+
     def __init__(self, pairs: csr_array, l2: float) -> None:
         if min(pairs.shape) > LARGEST_SIDE:
             raise BenchError(
@@ -54,7 +56,7 @@ class Inverse:
         return self.pairs.times(self._inverse @ weights)
 
     def sums_over_pairs(self, score: Callable[[Tensor], Tensor]) -> Tensor:
-        """(warm targets,) each one's sum over its users of `score(users)`, which is (users, warm targets)."""
+        """For each warm target, the sum of its scores over its own users. `score(users)` is (users, warm targets)."""
         sums = torch.zeros(self.pairs.n_columns, dtype=torch.float64)
         for users in torch.arange(self.pairs.n_rows).split(512):
             owned = self.pairs.take(users)
@@ -63,7 +65,7 @@ class Inverse:
 
     @cached_property
     def diagonal(self) -> Tensor:
-        """Of P, which is (I - R^T Q) / lambda."""
+        """The diagonal of P. If the inverse is over users, it follows from P = (I - R^T Q) / lambda."""
         if self._over_users:
             return ((1 - self.sums_over_pairs(self.rows)) / self.l2).float()
         return self._inverse.diagonal()

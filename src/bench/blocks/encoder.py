@@ -24,13 +24,13 @@ class ContentEncoder(nn.Module):
         self.output = nn.Linear(hidden_size, size)
 
     def of_warm(self) -> Tensor:
-        """(warm targets, size)"""
+        """The (warm targets, size) vectors, for training."""
         hidden = self.warm_content.times(self.weight)
         return self.output(functional.batch_norm(hidden, None, None, self.scale, self.shift, training=True).relu_())
 
     @torch.no_grad()
     def of_all(self) -> Tensor:
-        """(targets, size)"""
+        """The (targets, size) vectors, for scoring. They are normalised by the statistics of the warm targets."""
         variance, mean = torch.var_mean(self.warm_content.times(self.weight), 0, correction=0)
         hidden = self.content.times(self.weight)
         return self.output(functional.batch_norm(hidden, mean, variance, self.scale, self.shift).relu_())

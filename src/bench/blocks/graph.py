@@ -36,17 +36,17 @@ class Graph(Sparse):
         return self.values * (uniform(self.values.shape, generator) >= rate)
 
     def edges(self, rate: float = 0.0, generator: Generator | None = None) -> Edges:
-        """Each direction of an edge survives on its own, and degrees are those of what survives."""
+        """Symmetrically normalised edge weights, after dropping each direction of each edge with chance `rate`."""
         if generator is None or not rate:
             return Edges(self.intact, self.intact)
         return Edges(*(self._symmetric(self._survivors(rate, generator)) for _ in range(2)))
 
     def propagate(self, row_nodes: Tensor, column_nodes: Tensor, edges: Edges | None = None) -> tuple[Tensor, Tensor]:
-        """One LightGCN layer."""
+        """One LightGCN layer: each node's new vector is the weighted sum of its neighbours' vectors."""
         to_rows, to_columns = edges or self.edges()
         return self.times(column_nodes, to_rows), self.transposed_times(row_nodes, to_columns)
 
     def mean_weights(self, rate: float = 0.0, generator: Generator | None = None) -> Tensor:
-        """Values with which `times` averages over each row's surviving entries. An empty row gives zero."""
+        """Weights with which `times` averages over the entries of a row that survive dropout. An empty row gives 0."""
         kept = self._survivors(rate, generator)
         return kept / (self.row_sums(kept) + _EPSILON).index_select(0, self.owners)

@@ -13,7 +13,7 @@ Losses = Mapping[str, Tensor]
 
 
 def bpr(scores: Tensor) -> Tensor:
-    """(n,) pairwise losses of (n, 2) scores whose column 0 is the positive's."""
+    """The (n,) Bayesian personalised ranking losses of (n, 2) scores. Column 0 is the positive's score."""
     return functional.softplus(scores[:, 1] - scores[:, 0])
 
 
@@ -28,7 +28,10 @@ def first_is_right(logits: Tensor) -> Tensor:
 
 
 def contrast(anchors: Tensor, others: Tensor, counts: Tensor, temperature: float) -> Tensor:
-    """InfoNCE between two aligned lists in which row i stands `counts[i]` times. Each distinct row is formed once."""
+    """The InfoNCE loss in which `others[i]` is the positive of `anchors[i]`, and all other rows are negatives.
+
+    Row i counts as if the batch held it `counts[i]` times.
+    """
     counts = counts.to(anchors.dtype)
     logits = torch.addmm(counts.log(), unit(anchors) / temperature, unit(others).T)
     own = torch.arange(len(counts), device=counts.device)

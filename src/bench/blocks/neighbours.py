@@ -22,15 +22,15 @@ class Neighbours(NamedTuple):
     """(targets, count) arrays with the nearest warm target first. No target is its own neighbour."""
 
     ids: Tensor
-    """Places among the warm targets."""
+    """The neighbours' positions among the warm targets."""
     cosines: Tensor
-    """With negative ones as 0."""
+    """The cosine with each neighbour. Negative cosines are set to 0."""
 
     def of(self, targets: np.ndarray) -> "Neighbours":
         return Neighbours(self.ids[targets], self.cosines[targets])
 
     def matrix(self, weights: Tensor, n_warm: int) -> csr_array:
-        """(warm targets, targets) from a weight for each neighbour."""
+        """A sparse (warm targets, targets) matrix that holds the (targets, count) `weights` of the neighbours."""
         starts = np.arange(len(weights) + 1, dtype=np.int32) * weights.shape[1]
         entries = weights.flatten().numpy(), self.ids.flatten().int().numpy(), starts
         matrix = csr_array(csr_array(entries, shape=(len(weights), n_warm)).T)
@@ -49,7 +49,10 @@ class ExactRidge(NamedTuple):
         return ExactRidge(self.kernel[targets], self.warm[targets])
 
     def weights(self, known: np.ndarray, l2: float) -> np.ndarray:
-        """(warm targets, targets) (K + l2 I)^-1 k, over those where `known` is true. A target leaves itself out."""
+        """The (warm targets, targets) weights (K + l2 I)^-1 k, fitted on the warm targets where `known` is true.
+
+        A target that is itself known is left out of its own regression.
+        """
         own, kernel = np.flatnonzero(self.warm)[known], self.kernel[:, known]
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel[own] + l2 * torch.eye(len(own))))
         others, weights = np.setdiff1d(np.arange(len(kernel)), own), np.zeros(self.kernel.shape[::-1], np.float32)
@@ -59,7 +62,7 @@ class ExactRidge(NamedTuple):
 
 
 class LocalRidge(NamedTuple):
-    """`ExactRidge` on each target's nearest neighbours alone, whose cost is linear in the targets."""
+    """Like `ExactRidge`, but each target is regressed on its nearest neighbours alone, at linear cost."""
 
     near: Neighbours
     between: Tensor
@@ -86,7 +89,7 @@ def _cosines(rows: csr_array, warm_rows: csr_array) -> Iterator[tuple[int, Tenso
 
 
 def nearest(content: csr_array, warm: np.ndarray, count: int) -> Neighbours:
-    """`content` has rows of unit length. Memory grows with the targets, and not with their square."""
+    """Each target's `count` nearest warm targets, by the unit rows of `content`. Memory is linear in the targets."""
     warm_rows, places = csr_array(content[warm]), torch.from_numpy(np.where(warm, warm.cumsum() - 1, -1))
     found = []
     for start, cosines in _cosines(content, warm_rows):

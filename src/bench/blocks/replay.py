@@ -1,4 +1,4 @@
-"""Steps that are so small that launching their kernels takes longer than running them, as one CUDA graph."""
+"""Runs many tiny training steps from one recorded CUDA graph, because launching kernels would dominate their time."""
 
 from collections.abc import Callable, Iterator
 

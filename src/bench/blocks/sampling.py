@@ -38,9 +38,9 @@ def positives(matrix: Sparse, ids: Tensor, count: int, generator: Generator) -> 
 
 
 class Negatives(nn.Module):
-    """Uniform draws among the columns of `pool` that a row lacks, in one step and with no rejection.
+    """Draws negatives for rows of `matrix`: uniformly among the columns in `pool` in which the row has no entry.
 
-    A row that has the whole pool has no negative; it draws from the whole pool, which favours no column.
+    It needs no rejection step. A row that has an entry in every such column draws from the whole pool.
     """
 
     def __init__(self, matrix: csr_array, pool: np.ndarray) -> None:
@@ -66,10 +66,10 @@ class Negatives(nn.Module):
 
 
 class Examples(nn.Module):
-    """The training pairs, with negatives from one side.
+    """The training pairs, with a sampler of negatives. `side` says where the negatives come from.
 
-    `ranked` is the side that the evaluation ranks: a pairwise loss only calibrates the side of its negatives.
-    `targets` draws warm targets, `all-targets` cold ones too, and `others` from the side that has no content.
+    `targets` draws warm targets, and `all-targets` also cold ones. `others` draws from the side that has no content.
+    `ranked` draws from the side that the task lists, because a pairwise loss only learns to order that side.
     """
 
     def __init__(self, data: TrainingData, side: Literal["ranked", "others", "targets", "all-targets"]) -> None:

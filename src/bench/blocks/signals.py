@@ -28,7 +28,7 @@ _SCALE_SAMPLE = 256
 
 
 class Targets(NamedTuple):
-    """All that is known of some targets but their pairs. The warm ones among them are the columns of X."""
+    """What is known about some targets apart from their pairs. The warm ones among them are the columns of X."""
 
     warm: np.ndarray
     values: csr_array
@@ -47,20 +47,20 @@ class Targets(NamedTuple):
 
 
 def _scaled(matrix: csr_array, row_power: float, column_power: float) -> csr_array:
-    """Divided by its row and column sums to these powers."""
+    """`matrix` divided by its row sums to the power `row_power`, and by its column sums to `column_power`."""
     rows, columns = (np.maximum(matrix.sum(axis=axis), 1) for axis in (1, 0))
     return csr_array(diags_array(rows**-row_power) @ matrix @ diags_array(columns**-column_power), dtype=np.float32)
 
 
 def _lengths(chain: Chain) -> np.ndarray:
-    """Of the product's rows, with 1 for an empty one."""
+    """The length of each row of the chain's product, or 1 for an empty row."""
     ids = np.arange(chain[0].matrix.shape[0])
     lengths = torch.cat([chain_rows(chain, some).norm(dim=1) for some in np.split(ids, ids[256::256])])
     return np.where(lengths > 0, lengths, 1)
 
 
 def _regression(content: csr_array, warm_content: csr_array, values: np.ndarray, l2: float) -> np.ndarray:
-    """Each row of `content`'s prediction by a ridge regression of `values` on `warm_content`."""
+    """Fit a ridge regression of `values` on `warm_content`, and predict for each row of `content`."""
     by_feature = csr_array(warm_content.T)
     dual = solve_shifted(
         lambda vectors: csr_times(warm_content, csr_times(by_feature, vectors)),
@@ -75,7 +75,7 @@ class _Inputs(NamedTuple):
     """The ranker's inputs of one group."""
 
     pairs: Sequence[Chain] = ()
-    """Each is users by targets."""
+    """Signals of a user and a target together. Each chain's product is users by targets."""
     users: Sequence[np.ndarray] = ()
     targets: Sequence[np.ndarray] = ()
 
@@ -92,7 +92,7 @@ class _Formulas:
         self.x, self.n, self.by_rarity = Link(pairs), Link(_scaled(pairs, 0.5, 0.5)), Link(_scaled(pairs, 0, 0.5))
         self.content = Link(targets.tfidf.T)
         self.itself = Link(eye_array(len(targets.warm), format="csr")[targets.warm])
-        """From a column of X to its target."""
+        """Maps each column of X to its position among all targets."""
         with threadpool_limits(1):  # the same bytes whatever the machine's thread count
             _, self.spectrum, right = randomized_svd(
                 self.n.matrix, min(factors, *pairs.shape), n_iter=4, random_state=0
@@ -115,7 +115,7 @@ class _Formulas:
         return _Inputs(chains)
 
     def ridge(self) -> _Inputs:
-        """The second is a profile of the singular vectors that a linear regression predicts from content."""
+        """The kernel ridge score, and a profile of the singular vectors that a regression predicts from content."""
         content, known = self.targets.tfidf, self.counts > 0
         guessed = _regression(content, content[self.targets.warm][known], normalize(self.v * self.spectrum)[known], 1)
         return _Inputs([(self.x, self.a), self._profile(guessed)])
@@ -139,7 +139,7 @@ class _Formulas:
         return _Inputs(chains, [np.log1p(row_counts(user_items))], popularity)
 
     def history(self) -> _Inputs:
-        """They are 0 for a cold target."""
+        """Signals from a target's own pairs. They are 0 for a cold target."""
         step, itself = (self.n.T, self.n), self.itself
         chains = [
             (self.x, *step, itself),
@@ -167,16 +167,16 @@ class _Formulas:
 
 
 def feature_count(groups: Collection[Group], *, bundles: bool, friends: bool) -> int:
-    """The height of `Signals.features`."""
+    """How many features `Signals.features` returns for these groups of signals."""
     counts = {"ridge": 2, "other-users": 3, "history": 5, "priors": 11}
     counts |= {"neighbours": 6 if friends else 5, "items": 8 if bundles else 0}
     return 1 + sum(counts[group] for group in groups)
 
 
 class Signals:
-    """The signals that `pairs`, of shape (users, warm targets), give. A warm target without a pair there is cold.
+    """The signals that follow from the (users, warm targets) `pairs`. A target without a pair there counts as cold.
 
-    `user_items` is for bundles. Every scale is taken over users and warm targets alone.
+    `user_items` is given for bundles only. Signals are scaled by statistics of users and warm targets alone.
     """
 
     def __init__(
@@ -202,7 +202,7 @@ class Signals:
         inputs, seen = [makers[group]() for group in groups], csr_array(pairs @ formulas.itself.matrix)
         self.warm = column_counts(seen) > 0
         self.seen = seen if ranks_targets else csr_array(seen.T)
-        """(queries, candidates) the pairs."""
+        """The known pairs, as a (queries, candidates) matrix."""
         self._ranks_targets = ranks_targets
         self._chains = [chain if ranks_targets else transposed(chain) for some in inputs for chain in some.pairs]
         of_users = [values for some in inputs for values in some.users]
@@ -218,7 +218,7 @@ class Signals:
         self._magnitudes = (totals / max(1, len(sample))).clamp(min=1e-9)[:, None, None]
 
     def raw(self, queries: np.ndarray) -> Tensor:
-        """(signals, queries, candidates). One of the pairs has none."""
+        """The unscaled (signals, queries, candidates) values. They are 0 where query and candidate are a known pair."""
         raw = torch.empty(len(self._chains), len(queries), len(self._mean))
         for signal, chain in zip(raw, self._chains, strict=True):
             signal.copy_(chain_rows(chain, queries))

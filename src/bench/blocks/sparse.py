@@ -65,7 +65,7 @@ class SparseRows(NamedTuple):
 
 
 class Sparse(nn.Module):
-    """A fixed matrix with its transpose. Entries are numbered in row order."""
+    """A fixed sparse matrix M, stored with its transpose. Entry e, in row order, is at (`owners[e]`, `columns[e]`)."""
 
     def __init__(self, matrix: csr_array) -> None:
         super().__init__()
@@ -168,5 +168,5 @@ class _GroupSums(torch.autograd.Function):
 
 
 def group_sums(weights: Tensor, vectors: Tensor, groups: SparseRows) -> Tensor:
-    """(k, rows, d) the sums over each row of `groups` of its entries' (e, d) `vectors`, under (e, k) `weights`."""
+    """(k, rows, d) weighted sums of the (e, d) `vectors` of each row's entries, for each column of (e, k) `weights`."""
     return _GroupSums.apply(weights.contiguous(), vectors.contiguous(), groups.starts, groups.owners)

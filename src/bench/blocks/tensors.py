@@ -12,7 +12,7 @@ Initialiser = Callable[[int, int], Tensor]
 
 
 def constant(values: np.ndarray | Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    """A buffer for what follows from the data. It moves with its module, and is not saved with the weights."""
+    """A buffer for values computed from the data. It moves to its module's device, and is not saved with weights."""
     return nn.Buffer(torch.as_tensor(values, dtype=dtype), persistent=False)
 
 
@@ -58,7 +58,7 @@ class _Tanh(torch.autograd.Function):
 
 
 def tanh(values: Tensor) -> Tensor:
-    """Within 3e-7 of torch's. On a large array, that one can take a CPU three times as long as a sigmoid."""
+    """tanh by way of a sigmoid, which on a CPU can be three times as fast for large arrays. The error is below 3e-7."""
     return values.tanh() if values.is_cuda or values.numel() < 50_000 else _Tanh.apply(values)
 
 

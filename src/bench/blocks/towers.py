@@ -8,7 +8,7 @@ from bench.features.scaling import standardise
 
 
 class Tower(nn.Module):
-    """What follows a first linear layer: batch normalisation, tanh, dropout, and a linear output."""
+    """The layers after a first linear layer: batch normalisation, tanh, dropout, and a linear output."""
 
     def __init__(self, hidden: int, outputs: int, initialise: Initialiser, rate: float = 0.0) -> None:
         super().__init__()
@@ -33,4 +33,5 @@ def paired_scores(left: Tower, left_hidden: Tensor, right: Tower, right_hidden: 
 
 
 def standardised(factors: Tensor, limit: float = 5.0) -> Tensor:
+    """`factors` with zero mean and unit variance in each column, clipped to `limit`. Rows of zeros stay zero."""
     return torch.from_numpy(standardise(factors.cpu().numpy(), limit)).to(factors.device)

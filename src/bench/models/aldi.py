@@ -26,24 +26,24 @@ _LARGEST_FREQUENCY = 4
 
 class ALDIConfig(Schema):
     embedding_size: int = Field(200, ge=1)
-    """Of the BPR factors and of the towers' outputs."""
+    """The width of the BPR factors and of the towers' outputs."""
     hidden_size: int = Field(200, ge=1)
     epochs: int = Field(1000, ge=1)
     patience: int = Field(11, ge=1)
     batch_size: int = Field(1024, ge=2)
     learning_rate: float = Field(1e-3, gt=0)
     ranking_weight: float = Field(0.9, ge=0)
-    """Alpha."""
+    """The paper's alpha."""
     identification_weight: float = Field(0.05, ge=0)
-    """Beta."""
+    """The paper's beta."""
     rating_weight: float = Field(0.1, ge=0)
-    """Gamma."""
+    """The paper's gamma."""
     l2: float = Field(1e-4, ge=0)
     """Weight of half the squared norm of the linear layers."""
     weigh_teaching: bool = False
     """Trust the teacher less on a target with few users."""
     negatives_among: NegativeSide = "targets"
-    """Where users are cold it is `others`, which are then the items."""
+    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
 
 
 def taught(student: Tensor, teacher: Tensor) -> Tensor:

@@ -1,4 +1,9 @@
-"""What a model is to the training loop, the tuner and the workflow."""
+"""The interface that every model implements, built in or plug-in.
+
+A target is what may be cold and has content, such as an item or a bundle. It is warm if it has a training pair. A task
+either lists targets for each user, or users for each target. The side that gets a list holds the queries, and the side
+that is listed holds the candidates.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,10 +20,10 @@ from bench.data.split import TrainingData
 from bench.schema import Schema
 from bench.tuning.space import Space
 
-#: From (n,) query ids to their (n, candidates) scores. A query's scores may not depend on the other queries.
+#: Maps (n,) query ids to their (n, candidates) scores. A query's scores must not depend on the other queries.
 Scorer = Callable[[Tensor], Tensor]
 
-#: How many times as fast as one core a job is taken to be. A job that is slower goes on from its checkpoint.
+#: Time requests assume that a job is this many times as fast as one core. A slower job resumes from its checkpoint.
 _ASSUMED_SPEED_UP = 5
 
 
@@ -29,7 +34,7 @@ def isolated(scorer: Scorer) -> Scorer:
 
 @dataclass(frozen=True)
 class Stage:
-    """One phase of training."""
+    """One phase of training: a number of epochs, and the rule for which epoch's weights to keep."""
 
     epochs: int
     optimizers: Sequence[torch.optim.Optimizer]
@@ -38,21 +43,21 @@ class Stage:
     patience: int | None = None
     """Stop after this many validations in a row without a better one."""
     validate_every: int | None = 1
-    """None for a stage that validation cannot judge."""
+    """Validate after every so many epochs, and after the last. None turns validation off for this stage."""
     keep: Literal["best", "last"] = "best"
     name: str = "train"
 
 
 class Preset(NamedTuple):
-    """A named model that is this one with other settings, such as an ablation."""
+    """A model's settings under a name of their own, such as an ablation."""
 
     title: str
     settings: Mapping[str, Any]
     summary: str = ""
     space: Space | None = None
-    """With one, it is tuned and compared as a model in its own right. An ablation takes its model's tuned values."""
+    """With a search space, the preset is tuned and ranked as a model. Without, it takes its model's tuned values."""
     citation: str = ""
-    """Its BibTeX entry, if it comes from another paper than its model."""
+    """A BibTeX entry, if the preset and its model come from different papers."""
 
 
 class Factors(NamedTuple):
@@ -63,46 +68,49 @@ class Factors(NamedTuple):
 
 
 class Resources(NamedTuple):
-    """What the first attempt at a job asks of a scheduler."""
+    """The memory and time that a job asks a cluster's scheduler for on its first attempt."""
 
     mem_mb: int
     minutes: int
 
 
 class Model(nn.Module):
-    """Subclasses build their parameters in `__init__`, and keep all that they learn in their `state_dict`."""
+    """A recommender. It builds its parameters in `__init__`, and keeps all that it learns in its `state_dict`.
+
+    The training loop calls `solve` once, runs the `stages` in order, and ranks with `scorer`.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str] = ""
     summary: ClassVar[str]
-    """What it is, in one sentence, for its card in the report."""
+    """One sentence that says what the model is. The report shows it."""
     citation: ClassVar[str] = ""
     """One BibTeX entry."""
     revision: ClassVar[int] = 1
-    """Raise it with every change that moves results. Stored runs of other revisions are not reused."""
+    """Raise it with every change to a default or to results. Stored runs of other revisions are not reused."""
     Config: ClassVar[type[Schema]] = Schema
     space: ClassVar[Space] = {}
     """What the tuner may vary: a range, or a list of values, for each of some settings."""
     presets: ClassVar[Mapping[str, Preset]] = {}
     demo_settings: ClassVar[Mapping[str, Any]] = {}
-    """For the tiny generated data of the demo and the contract test: small networks, and a short schedule."""
+    """Settings for the tiny generated data of the demo and the contract test: a small network and few epochs."""
     defaults_where_targets_are_listed: ClassVar[Mapping[str, Any]] = {}
-    """They replace those of `Config` in a task that lists targets for each user."""
+    """Settings that replace the defaults of `Config` in a task that lists targets for each user."""
     needs: ClassVar[Literal["content", "bundles"]] = "content"
     backbone: ClassVar[str | None] = None
-    """The name of a `Backbone`. Its factors, of the config's `embedding_size`, are in `user_factors` and
-    `target_factors`, frozen, from `solve` on."""
+    """The name of a `Backbone` to train first, at this model's `embedding_size`. From `solve` on, its frozen factors
+    are in `user_factors` and `target_factors`."""
     no_new_targets: ClassVar[str] = ""
-    """Why it cannot score a target that was not in its data, if it cannot."""
+    """If the model cannot score a target that was added after training, the reason. Otherwise empty."""
     deterministic: ClassVar[bool] = False
-    """A model with no randomness runs once."""
+    """True if the seed has no effect. Such a model runs once, whatever the number of seeds."""
     selects_epochs: ClassVar[bool] = True
     """False if every stage runs to its end and keeps its last epoch. One fit then serves every selection measure."""
     uses_gpu: ClassVar[bool] = True
     reference: ClassVar[bool] = False
-    """A reference model stands in every comparison."""
+    """True for a simple baseline that the report sets beside the models of every experiment on the same data."""
     core_hours: ClassVar[float] = 10.0
-    """What a run on a million pairs takes one CPU core: an estimate, for time requests and for batching short runs."""
+    """Estimated hours on one CPU core for a million pairs. It sets time requests, and which runs share a job."""
 
     def __init__(self, config: Any, data: TrainingData) -> None:
         super().__init__()
@@ -123,18 +131,18 @@ class Model(nn.Module):
 
     @classmethod
     def fits_on_validation(cls) -> bool:
-        """Whether the selection measure can change the weights."""
+        """Whether validation picks the kept epoch, so that another selection measure needs another fit."""
         return cls.selects_epochs and cls.stages is not Model.stages
 
     @classmethod
     def resources(cls, size: Size) -> Resources:
-        """Generous for tables of a few hundred floats per id, with the optimiser's state and the best epoch's copy."""
+        """Enough for a few hundred floats per id, with the optimiser's state and a copy of the best weights."""
         ids = size.users + size.targets + size.features
         minutes = 60 * cls.core_hours * size.pairs / 1e6 / _ASSUMED_SPEED_UP
         return Resources(mem_mb=2000 + ids // 20 + size.pairs // 2000, minutes=30 + round(minutes))
 
     def solve(self, generator: Generator) -> None:
-        """Whatever is fitted or drawn once, before the stages: all of a closed form."""
+        """Fit or draw whatever is needed once, before the stages. A closed-form model does all its fitting here."""
 
     def stages(self) -> Sequence[Stage]:
         return ()
@@ -144,7 +152,7 @@ class Model(nn.Module):
         raise NotImplementedError(f"{self.name} must define `scorer`")
 
     def validation_scorer(self) -> Scorer:
-        """A cheaper stand-in for `scorer`, where there is one."""
+        """The scorer for validation between epochs. Override it if `scorer` is slow and has a cheaper stand-in."""
         return self.scorer()
 
     def inner_products(self, users: Tensor, targets: Tensor) -> Scorer:
@@ -155,8 +163,8 @@ class Model(nn.Module):
     def from_user_scores(self, score_targets: Scorer) -> Scorer:
         """The scorer of a model that can only score all targets for given users.
 
-        Where targets are the queries, it scores every user once, and keeps the cold targets' scores in memory; the
-        warm ones' too, once one is asked for.
+        If the queries are targets, it scores every user once and keeps the cold targets' scores in memory. It does the
+        same for the warm targets when one of them is first asked for.
         """
         if self.data.ranks_targets:
             return score_targets
@@ -174,10 +182,10 @@ class Model(nn.Module):
 
 
 class Backbone(Model):
-    """A collaborative model whose factors other models build on. It is a job of its own and is not ranked.
+    """A collaborative model whose factors other models build on. It is trained as its own job and is never ranked.
 
-    It sets `users` and `targets`. One fit serves every task: validation judges none of its epochs, and
-    `data.ranks_targets` is always true.
+    A subclass sets the (users, d) `users` and the (targets, d) `targets`. One fit serves every task, so its epochs are
+    not validated and `data.ranks_targets` is always true.
     """
 
     users: Tensor

@@ -30,7 +30,7 @@ class BPRConfig(Schema):
     l2: float = Field(0.01, ge=0)
     """Weight of half the squared norm of a triple's three rows."""
     negatives_among: NegativeSide = "targets"
-    """Where users are cold it is `others`, which are then the items."""
+    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
 
 
 class BPR(Backbone):

@@ -21,7 +21,7 @@ from bench.tuning.space import Between
 
 class CB2CFConfig(Schema):
     embedding_size: int = Field(200, ge=1)
-    """Of the BPR factors."""
+    """The width of the BPR factors."""
     hidden_size: int = Field(256, ge=1)
     hidden_layers: int = Field(2, ge=0)
     epochs: int = Field(200, ge=1)

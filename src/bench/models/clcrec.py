@@ -28,7 +28,7 @@ class CLCRecConfig(Schema):
     learning_rate: float = Field(1e-3, gt=0)
     negatives: int = Field(128, ge=1)
     negatives_among: NegativeSide = "targets"
-    """Of the user-item term. Where users are cold it is `others`, which are then the items."""
+    """The side of the user-item term's negatives. Where users are cold it is `others`, which are then the items."""
     content_weight: float = Field(0.5, ge=0, le=1)
     """Lambda: the item-content term's share of the loss."""
     temperature: float = Field(2.0, gt=0)

@@ -33,7 +33,7 @@ _GROUPS: tuple[Group, ...] = get_args(Group)
 _POSITIVES, _NEGATIVES = 16, 112
 #: Pairs whose signals are held at once, and pairs that pass the ranker at once.
 _SIGNAL_CELLS, _RANKER_CELLS = 1 << 21, 1 << 14
-#: Of the negatives, where targets are listed.
+#: The share of cold targets among the negatives, where targets are listed.
 _COLD_SHARE = 0.65
 
 
@@ -44,7 +44,7 @@ class ColdStackConfig(Schema):
     exact_ridge_limit: int = Field(4096, ge=0)
     """With more warm targets than this, a target's kernel ridge is on its nearest neighbours alone."""
     ridge_neighbours: int = Field(64, ge=1)
-    """How many those are."""
+    """The number of neighbours in that case."""
     ridge_l2: float = Field(1.5, gt=0)
     factors: int = Field(128, ge=1)
     """Singular vectors of the pairs."""
@@ -55,7 +55,7 @@ class ColdStackConfig(Schema):
     hidden_size: int = Field(64, ge=1)
     steps: int = Field(1600, ge=10)
     batch_size: int = Field(48, ge=1)
-    """Queries."""
+    """Queries per step."""
     learning_rate: float = Field(0.01, gt=0)
     """The peak of one cycle."""
     weight_decay: float = Field(0.05, ge=0)

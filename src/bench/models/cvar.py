@@ -24,7 +24,7 @@ _NOISE = 1e-4
 
 class CVARConfig(Schema):
     embedding_size: int = Field(64, ge=1)
-    """Of the id embeddings, the side vector and z."""
+    """The width of the id embeddings, the side vector and z."""
     click_epochs: int = Field(20, ge=1)
     """Stage 1. All are run: validation targets are cold, so they cannot judge a model of ids."""
     epochs: int = Field(100, ge=1)
@@ -35,7 +35,7 @@ class CVARConfig(Schema):
     weight_decay: float = Field(1e-6, ge=0)
     negatives: int = Field(5, ge=1)
     negatives_among: NegativeSide = "targets"
-    """Where users are cold it is `others`, which are then the items."""
+    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
     updates_per_batch: int = Field(1, ge=1)
     distance_weight: float = Field(1e-4, ge=0)
     """Its term is summed over the batch, so it goes with `batch_size`."""

@@ -69,7 +69,7 @@ class DisCoConfig(Schema):
     target: Literal["clean", "posterior"] = "clean"
     """The clean bundle, with the error averaged over items. Paper: the posterior mean, summed over items."""
     kl_reduction: Literal["sum", "mean"] = "sum"
-    """Over the batch. Paper: mean."""
+    """How the KL term is reduced over the batch. Paper: mean."""
     l2: float = Field(0.0, ge=0)
     """Weight of the parameters' squared norm. Paper: 1e-5."""
     sampler: Literal["average", "replace"] = "average"

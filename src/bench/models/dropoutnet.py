@@ -31,7 +31,7 @@ _REPLAYED_STEPS = 200
 
 class DropoutNetConfig(Schema):
     embedding_size: int = Field(200, ge=1)
-    """Of the WMF factors and of the towers' output."""
+    """The width of the WMF factors and of the towers' outputs."""
     hidden_size: int = Field(200, ge=1)
     epochs: int = Field(500, ge=1)
     patience: int = Field(10, ge=1)

@@ -27,7 +27,7 @@ class ELSAConfig(Schema):
     epochs: int = Field(100, ge=1)
     patience: int | None = Field(5, ge=1)
     batch_size: int = Field(1024, ge=1)
-    """Users."""
+    """Users per step."""
     columns: int = Field(20_000, ge=1)
     """A step predicts the targets of its users, and uniform other warm ones until there are this many."""
     learning_rate: float = Field(3e-3, gt=0)

@@ -28,15 +28,15 @@ _ITEMS_AT_ONCE = 2048
 
 class EpicCBRConfig(MultiCBRConfig):
     contrast_weight: float = Field(0.5, ge=0)
-    """Lambda."""
+    """The paper's lambda."""
     warm_share: float = Field(0.1, ge=0, le=1)
     """k: the weight of the warm half. The cold half has the rest."""
     agreement_weight: float = Field(0.1, ge=0)
-    """Mu: of the contrast between the two halves."""
+    """Mu: the weight of the contrast between the two halves."""
     edge_weight: float = Field(0.2, ge=0)
-    """Of an edge from a user to an item that is related to one of theirs."""
+    """The weight of an edge from a user to an item that is related to one of theirs."""
     cold_user_item_share: float = Field(0.23, ge=0, le=1)
-    """Of the user-item view in the cold half. The bundle-item view has the rest."""
+    """The user-item view's share of the cold half. The bundle-item view has the rest."""
     contrasted_items: int = Field(20, ge=0)
     """Drawn in each step, to be contrasted with their partners."""
 

@@ -22,9 +22,9 @@ from bench.tuning.space import Between
 
 class FEASEConfig(Schema):
     l2: float = Field(100.0, gt=0)
-    """Lambda."""
+    """The paper's lambda."""
     prior_weight: float = Field(30.0, ge=0)
-    """Delta."""
+    """The paper's delta."""
 
 
 class FEASE(Model):

@@ -26,7 +26,7 @@ from bench.tuning.space import Between
 
 class GARConfig(Schema):
     embedding_size: int = Field(200, ge=1)
-    """Of the BPR factors and of the networks' outputs."""
+    """The width of the BPR factors and of the networks' outputs."""
     hidden_size: int = Field(200, ge=1)
     epochs: int = Field(1000, ge=1)
     patience: int = Field(10, ge=1)
@@ -35,15 +35,15 @@ class GARConfig(Schema):
     batch_size: int = Field(1024, ge=2)
     learning_rate: float = Field(1e-3, gt=0)
     similarity_weight: float = Field(0.05, ge=0, le=1)
-    """Alpha."""
+    """The paper's alpha."""
     negative_weight: float = Field(0.1, ge=0, le=1)
     """Beta: the real negative's share of what the positive must beat."""
     negatives_among: NegativeSide = "targets"
-    """Where users are cold it is `others`, which are then the items."""
+    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
     generator_dropout: Rate = 0.1
     ranker_dropout: Rate = 0.5
     weight_decay: float = Field(1e-3, ge=0)
-    """On the weight matrices."""
+    """It applies to the weight matrices only."""
 
 
 class RankerTower(nn.Module):

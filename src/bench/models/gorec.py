@@ -24,16 +24,16 @@ from bench.tuning.space import Between
 
 class GoRecConfig(Schema):
     embedding_size: int = Field(64, ge=1)
-    """Of the BPR factors and of every layer."""
+    """The width of the BPR factors and of every layer."""
     epochs: int = Field(500, ge=1)
     patience: int = Field(16, ge=1)
     batch_size: int = Field(256, ge=2)
-    """Warm targets."""
+    """Warm targets per step."""
     learning_rate: float = Field(1e-3, gt=0)
     uniformity_weight: float = Field(5.0, ge=0)
     divergence_weight: float = Field(10.0, ge=0)
     dropout: Rate = 0.3
-    """On the content that the decoder reads."""
+    """It applies to the content that the decoder reads."""
     cluster_size: int = Field(10, ge=1)
     """Warm targets per cluster of content, on average."""
 

@@ -25,7 +25,7 @@ from bench.tuning.space import Between
 
 class HeaterConfig(Schema):
     embedding_size: int = Field(200, ge=1)
-    """Of the BPR factors and of the towers' output."""
+    """The width of the BPR factors and of the towers' outputs."""
     hidden_size: int = Field(200, ge=1)
     experts: int = Field(5, ge=1)
     epochs: int = Field(100, ge=1)
@@ -36,7 +36,7 @@ class HeaterConfig(Schema):
     decay_epochs: int = Field(10, ge=1)
     negatives: int = Field(5, ge=1)
     negatives_among: NegativeSide = "targets"
-    """Where users are cold it is `others`, which are then the items."""
+    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
     replacement: float = Field(0.5, ge=0, le=1)
     """The share of rows that read the mapped content in place of the factors."""
     similarity_weight: float = Field(1e-4, ge=0)

@@ -18,7 +18,7 @@ class KNNConfig(Schema):
     neighbours: int | None = Field(None, ge=1)
     """None takes all warm targets."""
     exponent: float = Field(2.0, gt=0)
-    """On the cosine."""
+    """A neighbour's weight is its cosine to this power."""
 
 
 class KNN(Model):

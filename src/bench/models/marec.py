@@ -27,7 +27,7 @@ _CHUNK = 512
 
 class MARecConfig(Schema):
     l2: float = Field(3.0, gt=0)
-    """Lambda."""
+    """The paper's lambda."""
     shrinkage: float = Field(50.0, ge=0)
     """Delta: it is added to the product of the two lengths in a cosine. It matters only with `scale_columns`."""
     scale_columns: bool = False
@@ -35,7 +35,7 @@ class MARecConfig(Schema):
     cold_weight: float = Field(1.0, ge=0)
     """w, the paper's alpha times beta. It only sets cold scores against warm ones."""
     zero_weight: float = Field(0.1, gt=0)
-    """Of a missing pair, in the regression that gives c."""
+    """The weight of a missing pair in the regression that gives c."""
 
 
 def min_max_scaled(content: csr_array, warm: np.ndarray) -> csr_array:

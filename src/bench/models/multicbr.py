@@ -22,7 +22,7 @@ Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 class MultiCBRConfig(BundleGraphConfig):
     weight_decay: float = Field(1e-5, ge=0)
     view_weights: Triple = (0.35, 0.15, 0.5)
-    """Of the user-bundle, user-item and bundle-item views."""
+    """The weights of the user-bundle, user-item and bundle-item views."""
     user_bundle_layers: Triple = (0.7, 0.2, 0.1)
     """Weights of layers 0, 1 and 2."""
     user_item_layers: Triple = (0.6, 0.2, 0.2)

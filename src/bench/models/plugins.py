@@ -1,4 +1,7 @@
-"""A plug-in's source: its file and the files beside it that it imports. They are read and hashed before any is run."""
+"""Loads a plug-in: a user's model file, with the files beside it that it imports.
+
+All of them are read and hashed before any is run. The hash is the revision of the plug-in's models.
+"""
 
 import ast
 import builtins
@@ -30,16 +33,18 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Plugin(MetaPathFinder, Loader):
-    """Its files run from the bytes that were hashed, inside a package that is named for its revision.
+    """A plug-in's source files, and the import hook that runs them.
 
-    So two plug-ins may each have a `layers.py`, and neither a cached .pyc nor an earlier import hides an edit.
+    The files run from the very bytes that were hashed, inside a package that is named after the hash. So two plug-ins
+    may each have a `layers.py`, and neither a cached .pyc nor an earlier import can hide an edit.
     """
 
     files: dict[str, File]
-    """By module name. The plug-in's own file has the empty name."""
+    """The source of each module, by its name. The plug-in's main file has the empty name."""
 
     @classmethod
     def read(cls, where: str | Path) -> Self:
+        """Read the file `where`, and follow its imports to the files beside it. Nothing is run."""
         path = Path(where).expanduser().resolve()
         if not path.is_file() or path.suffix != ".py":
             raise BenchError(f"the plug-in {path} is not a Python file")
@@ -71,9 +76,9 @@ class Plugin(MetaPathFinder, Loader):
         return f"bench_plugin_{self.revision}"
 
     def run(self) -> ModuleType:
-        """The plug-in's module. Each revision is run once in a process."""
+        """Run the plug-in and return its module. Each revision is run only once in a process."""
         if self._package not in sys.modules:
-            sys.meta_path.insert(0, self)  # it stays, for imports inside functions
+            sys.meta_path.insert(0, self)  # the hook stays, because functions may import later
         try:
             return importlib.import_module(self._package)
         except Exception as error:
@@ -100,7 +105,7 @@ class Plugin(MetaPathFinder, Loader):
         exec(compile(text, path, "exec"), vars(module))
 
     def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        """The `import` statement of the plug-in's files: one that lies beside it is taken from its package."""
+        """Replaces `__import__` in the plug-in's files, so that a file beside them comes from the plug-in's package."""
         top = name.partition(".")[0]
         if level or top not in self.files:
             return builtins.__import__(name, globals, locals, fromlist, level)
@@ -113,7 +118,7 @@ def _package_folder(path: Path) -> Path | None:
 
 
 def _imported_names(module: str, file: File) -> Iterator[str]:
-    """Each dotted name that an import statement of the file may mean. A faulty file fails later, when it is run."""
+    """Each dotted name that the file's import statements may refer to. A syntax error is left for `Plugin.run`."""
     package = module if _package_folder(file.path) else module.rpartition(".")[0]
     with suppress(SyntaxError, ValueError, ImportError):
         for node in ast.walk(ast.parse(file.text)):
@@ -126,7 +131,10 @@ def _imported_names(module: str, file: File) -> Iterator[str]:
 
 
 def _files_of(name: str, plugin: Path) -> list[tuple[str, Path]]:
-    """The modules beside `plugin` on the way to the dotted `name`. A plain folder counts if a file in it is reached."""
+    """The name and path of each module beside `plugin` that importing the dotted `name` would load.
+
+    A folder without `__init__.py` counts only if the name leads on to a Python file inside it.
+    """
     parts, found = name.split("."), []
     for depth in range(1, len(parts) + 1) if parts[0] not in _NEVER_BESIDE else ():
         place = plugin.parent.joinpath(*parts[:depth])

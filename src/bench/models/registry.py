@@ -1,4 +1,4 @@
-"""Finds models: every file of this package, and the plug-in files that a study names."""
+"""Finds models by name: those in the files of this package, and those in the plug-in files that a study names."""
 
 import importlib
 import pkgutil
@@ -20,7 +20,7 @@ from bench.tuning.space import Space
 
 @dataclass(frozen=True)
 class Entry:
-    """A named model: a class, and the settings that the name stands for."""
+    """A model under one name: its class, and the settings in `preset` that the name stands for."""
 
     name: str
     title: str
@@ -28,8 +28,9 @@ class Entry:
     revision: int | str
     preset: Mapping[str, Any] = field(default_factory=dict)
     plugin: str = ""
+    """The path of the plug-in's file. It is empty for a built-in model."""
     parent: "Entry | None" = None
-    """The entry whose settings `preset` changes."""
+    """For a preset, the entry whose settings it changes."""
     summary: str = ""
     own_space: Space | None = None
     """See `Preset.space`."""
@@ -38,7 +39,7 @@ class Entry:
 
     @property
     def ablation(self) -> bool:
-        """Whether it takes the values that were tuned for its parent."""
+        """Whether this is a preset that is not tuned itself, and takes the values that were tuned for its parent."""
         return self.parent is not None and self.own_space is None
 
     @property
@@ -49,16 +50,19 @@ class Entry:
 
     @property
     def lineage(self) -> "list[Entry]":
-        """From the base model down to this entry."""
+        """The base model's entry, then each preset on the way to this one, then this one."""
         return [*(self.parent.lineage if self.parent else ()), self]
 
     def derive(self, name: str, preset: Preset) -> "Entry":
+        """A new entry that is this one with the settings of `preset`."""
         title, summary = preset.title or name, preset.summary or f"{self.title} with other settings."
         derived = replace(self, name=name, title=title, preset=preset.settings, parent=self, summary=summary)
         return replace(derived, own_space=preset.space, own_citation=preset.citation or self.own_citation)
 
 
 class Registry:
+    """The built-in models and those of `plugins`, by name."""
+
     def __init__(self, plugins: Iterable[str | Path | Plugin] = ()) -> None:
         self.entries = dict(_builtin())
         for plugin in plugins:
@@ -73,12 +77,12 @@ class Registry:
 
     @property
     def names(self) -> list[str]:
-        """The models that can be ranked, which backbones cannot."""
+        """The names of all models that can be ranked, which leaves out the backbones."""
         return [name for name, entry in self.entries.items() if not issubclass(entry.model, Backbone)]
 
     @property
     def contenders(self) -> list[str]:
-        """The models that can be ranked, without their ablations."""
+        """`names` without the ablations."""
         return [name for name in self.names if not self.entries[name].ablation]
 
     def __getitem__(self, name: str) -> Entry:
@@ -87,6 +91,7 @@ class Registry:
         return self.entries[name]
 
     def ranked(self, name: str) -> Entry:
+        """The entry of a model that can be ranked. A backbone's name is an error."""
         if issubclass(self[name].model, Backbone):
             raise BenchError(f"{name} is a backbone for other models, and has no score for a cold target")
         return self[name]

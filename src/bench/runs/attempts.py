@@ -15,7 +15,7 @@ MAX_RUNTIME = 720
 
 
 def position(folders: Sequence[Path]) -> tuple[int, int]:
-    """How far the runs in `folders` have come: how many have ended their training, and their checkpoints' epochs."""
+    """How far the runs in `folders` have come: the number that finished training, and the epochs in checkpoints."""
     epochs = 0
     for folder in folders:
         with suppress(BenchError):
@@ -24,9 +24,10 @@ def position(folders: Sequence[Path]) -> tuple[int, int]:
 
 
 class Attempts:
-    """An attempt that ends further on than any before it is free: the job only needs more time than one attempt has.
+    """Tracks each job's attempts, by the job's key.
 
-    Jobs are named by their keys. A job that is not watched has no free attempt.
+    A failed attempt that got further than all before it is free: it does not count as a retry, because the job only
+    needs more time than one attempt has. A job that is not watched has no free attempt.
     """
 
     def __init__(self) -> None:
@@ -35,7 +36,7 @@ class Attempts:
         self._free: Counter[str] = Counter()
 
     def watch(self, folders: Mapping[str, Sequence[Path]]) -> None:
-        """To be called before the jobs that work in these folders start."""
+        """Note how far each job has come in its folders. Call it before the jobs start."""
         self._folders = dict(folders)
         self._furthest = {key: position(own) for key, own in folders.items()}
 
@@ -47,10 +48,10 @@ class Attempts:
         return self._free[key]
 
     def memory(self, key: str, first: int, attempt: int) -> int:
-        """It doubles after each attempt that got no further."""
+        """The memory to request. It starts at `first`, and doubles after each attempt that got no further."""
         return int(first * 2 ** (attempt - 1 - self._free[key]))
 
     @staticmethod
     def runtime(first: int, attempt: int, ceiling: int) -> int:
-        """It doubles after each attempt, up to the ceiling."""
+        """The time to request. It starts at `first`, and doubles after each attempt, up to `ceiling`."""
         return int(min(first * 2 ** (attempt - 1), ceiling))

@@ -26,8 +26,8 @@ class Build(NamedTuple):
     """Cards are given by their compute capability, whose first number is the generation."""
 
 
-#: Those of `TORCH_VERSION`, newest first.
 TORCH_VERSION = "2.13.0"
+#: The builds of `TORCH_VERSION`, newest first.
 BUILDS = (Build("13.0", 580, (7, 5), 12), Build("12.9", 525, (7, 5), 12), Build("12.6", 525, (5, 0), 9))
 
 

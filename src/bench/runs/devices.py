@@ -60,7 +60,10 @@ def describe_device(choice: DeviceChoice) -> str:
 
 
 def keep_freed_memory() -> None:
-    """For a process of our own. glibc hands each large array back to the system, which then has to clear the next."""
+    """Make glibc reuse large freed arrays, which is faster than asking the system for new ones.
+
+    It affects the whole process, so call it only in a process that this package started.
+    """
     if platform.libc_ver()[0] == "glibc":
         for option, value in (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 1 << 30):
             ctypes.CDLL(None).mallopt(option, value)

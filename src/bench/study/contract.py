@@ -37,12 +37,12 @@ def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
 
 
 def directions(kind: Kind) -> list[Kind]:
-    """What lists can hold on this kind of data, with the default first."""
+    """The sides that a task can list on this kind of data, with the default first."""
     return sorted([kind, other_side(kind)], key=lambda listed: listed != Task.of_papers(kind).rank)
 
 
 def demo_task(kind: Kind, listed: Kind | None = None) -> Task:
-    """It selects over all candidates, whatever the default, so that a model which has passed goes on passing."""
+    """A task on the generated data. It always selects over all candidates, so a change of default fails no model."""
     return Task.of(demo_split(kind)[0], TaskChoices(rank=listed, select=Selection(candidates="all")))
 
 
@@ -112,7 +112,7 @@ def contract_faults(entry: Entry, task: Task, overrides: Mapping[str, Any] | Non
 
 
 def gains_on_chance(scorer: Scorer, task: Task, device: torch.device = _CPU) -> np.ndarray:
-    """For each test query of the generated data, its recall of cold targets less that of equal scores."""
+    """For each test query of the generated data, the recall of cold targets minus that of equal scores."""
     _, split = demo_split(task.kind)
     data, view = split.training(task.ranks_targets), task.views[-1]
     ours, chance = (
@@ -123,7 +123,7 @@ def gains_on_chance(scorer: Scorer, task: Task, device: torch.device = _CPU) -> 
 
 
 def serves(entry: Entry, task: Task, overrides: Mapping[str, Any] | None = None) -> bool:
-    """False for a model whose scorer ignores `data.ranks_targets`, and does not fit this direction."""
+    """Whether the model can list the side that `task` lists. One that ignores `data.ranks_targets` may not."""
     try:
         model = fit_on_demo(entry, task.kind, 0, overrides, task=task).model
         data = demo_split(task.kind)[1].training(task.ranks_targets)

@@ -1,33 +1,34 @@
-"""Stops a trial whose validation curve has fallen behind those of earlier trials. Its schedule is never shortened."""
+"""Stops a trial whose validation curve has fallen behind those of earlier trials."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-#: Its name in the keys of trials. Another rule needs another name.
+#: The name of this rule in the keys of trials. Change it whenever the rule changes.
 PRUNER = "best-quarter-with-trend"
 
+#: One entry for each epoch of a run, with its `stage`, its `epoch` and, if it was validated, its `validation` value.
 History = Sequence[Mapping[str, Any]]
 
 
 def curve(history: History) -> list[float]:
-    """The validation values of the last stage that has begun."""
+    """The validation values of the latest stage in a run's history, in order."""
     return [
         entry["validation"] for entry in history if "validation" in entry and entry["stage"] == history[-1]["stage"]
     ]
 
 
 class Pruner:
-    """After a grace period, a trial goes on only while it would be in the best quarter of those that ran to their end.
+    """After a grace period, a trial continues only while it would be in the best quarter of the finished trials.
 
-    Each is taken at its best value so far, and one that has ended keeps its best. The trial is also credited with what
-    it gained over the second half of its curve, since the best settings are often those that rise late.
+    Trials are compared by their best value after the same number of validations. The running trial is also credited
+    with its gain over the second half of its curve, because the best settings often improve late.
     """
 
     def __init__(self, finished: Sequence[History]) -> None:
         self._curves = [values for values in map(curve, finished) if values]
 
     def stops(self, values: Sequence[float], grace: int) -> bool:
-        """`values` is the trial's curve so far. It is not stopped before it has `grace` of them."""
+        """Whether to stop a trial whose curve so far is `values`. It first gets `grace` validations."""
         if not values or not self._curves:
             return False
         import optuna  # slow to import, and only later trials need it

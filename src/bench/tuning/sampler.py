@@ -1,4 +1,8 @@
-"""Proposes trials from the records of earlier ones. So it needs no database, and their timing changes nothing."""
+"""Proposes the settings of a search's trials, from the records of its earlier trials.
+
+Trials run in waves of `at_once`. A proposal depends only on earlier waves, so a search needs no database, and the order
+in which trials finish changes nothing.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -6,43 +10,44 @@ from typing import Any, Protocol
 from bench.storage import derive_seed
 from bench.tuning.space import Between, Space, holds
 
-#: Its name in the keys of trials.
+#: The name of this sampler in the keys of trials.
 SAMPLER = "gp"
 _RANDOM_TRIALS = 4
 
 
 class Trial(Protocol):
-    """All that the tuner sees of a record."""
+    """The part of a trial's record that the sampler reads."""
 
     @property
     def settings(self) -> dict[str, Any]: ...
 
     @property
     def selection_value(self) -> float | None:
-        """None if the trial diverged."""
+        """The validation value of the selection measure, or None if the trial diverged."""
 
     @property
     def pruned(self) -> bool: ...
 
 
 def known_trials(number: int, at_once: int) -> int:
-    """How many of the trials before trial `number` it builds on. The others of its wave can run beside it.
+    """How many trials must have finished before trial `number` (from 0) can be proposed.
 
-    The first trial is a wave of its own, so that the next ones have a curve to be pruned by.
+    The first trial is a wave of its own, so that the pruner has a curve to compare the next trials with.
     """
     return max(number - number % at_once, min(number, 1))
 
 
 def suggest(space: Space, known: Sequence[Trial], number: int, at_once: int) -> dict[str, Any]:
-    """The values of trial `number`, from the `known_trials`. The first trial changes nothing.
+    """The searched settings of trial `number`, given its `known_trials`. Trial 0 keeps the model's defaults.
 
-    The earlier trials of its wave are proposed again and taken to be average, so that it does not repeat them.
+    The earlier trials of the same wave are proposed again and assumed to score the average, so that this trial does not
+    repeat them.
     """
     if not known:
         return {}
     tried = [({name: trial.settings[name] for name in space}, trial.selection_value or 0.0) for trial in known]
     average = sum(value for _, value in tried) / len(tried)
-    # Two proposals at an end of a range can differ by rounding alone. Stored searches in sequence took them as two.
+    # Two proposals at an end of a range can differ by rounding alone. Stored sequential searches count them as two.
     digits = 6 if at_once > 1 else 17
     while len(tried) <= number:
         tried.append((_propose(space, tried, _RANDOM_TRIALS + len(tried) - len(known), digits), average))
@@ -52,6 +57,7 @@ def suggest(space: Space, known: Sequence[Trial], number: int, at_once: int) -> 
 def _propose(
     space: Space, tried: Sequence[tuple[dict[str, Any], float]], random_trials: int, digits: int
 ) -> dict[str, Any]:
+    """A setting that differs from all `tried` in `digits` digits. The first `random_trials` are drawn at random."""
     import optuna  # slow to import, and only later trials need it
 
     kinds = optuna.distributions
@@ -86,10 +92,10 @@ def _propose(
 
 
 def final_value(trial: Trial) -> float:
-    """What it competes with: -1 if it diverged or was pruned."""
+    """The value by which trials are compared. It is -1 for a trial that diverged or was pruned."""
     return -1 if trial.pruned or trial.selection_value is None else trial.selection_value
 
 
 def best_trial(trials: Sequence[Trial]) -> int:
-    """The earliest of those with the best validation value. If all diverged, the defaults."""
+    """The number of the first trial with the best validation value. If all diverged it is 0, the defaults."""
     return max(range(len(trials)), key=lambda number: final_value(trials[number]))

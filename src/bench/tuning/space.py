@@ -27,7 +27,7 @@ Space = Mapping[str, Between | Sequence[Any]]
 
 
 def holds(values: Between | Sequence[Any], value: Any) -> bool:
-    """Whether the value is among those of one setting of a space."""
+    """Whether `value` lies in the range, or is one of the listed `values`."""
     if isinstance(values, Between):
         return value is not None and values.low <= value <= values.high
     return value in values
