@@ -43,11 +43,13 @@ def test_a_model_that_overwrites_its_inputs_is_selected_and_recorded_like_one_th
     for out, model in {"first": "tidy", "meddling": "meddling", "later": "tidy"}.items():
         train(data, model, out, rank)
     first = Record.load(Path("first/record.npz"))
+    stored = [*Path("first").glob("datasets/*.npz"), *Path("first").glob("splits/*.npz")]
+    assert len(stored) == 2
     for out in ("meddling", "later"):
         record = Record.load(Path(out, "record.npz"))
         assert (record.history, record.beyond) == (first.history, first.beyond)
         assert record.selection_value == first.selection_value > 0
-        for path in [*Path("first").glob("datasets/*.npz"), *Path("first").glob("splits/*.npz")]:
+        for path in stored:
             assert Path(out, *path.parts[1:]).read_bytes() == path.read_bytes()
 
 

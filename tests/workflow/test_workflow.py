@@ -99,14 +99,19 @@ def test_failures_leave_a_page_and_are_retried_but_divergence_is_not(server):
     assert "Nothing to be done" in reproduce(study, "--config", "datasets=[demo-items]")
 
 
-def test_a_kill_just_after_a_job_wrote_its_file_skips_no_later_job():
+def test_an_output_that_a_kill_left_incomplete_is_made_again_and_no_run_is_repeated():
     arguments = ("--config", "datasets=[demo-bundles]", "models=[overlap]")
-    reproduce("demo", "--until", "split", "audit", *arguments)
-    split = min(Path("results/_store/splits").glob("*.npz"))
-    # Snakemake's mark of a job that started and was not seen to end.
-    Path(".snakemake/incomplete", base64.urlsafe_b64encode(bytes(split)).decode()).write_text("{}")
     reproduce("demo", *arguments)
-    assert ",overlap," in Path("results/demo/metrics.csv").read_text()
+    metrics = Path("results/demo/metrics.csv")
+    whole, written = metrics.read_text(), metrics.stat()
+    # With its old time, so that the mark alone tells that the file is cut off.
+    metrics.write_text(whole[: len(whole) // 2])
+    os.utime(metrics, ns=(written.st_atime_ns, written.st_mtime_ns))
+    assert "Nothing to be done" in reproduce("demo", "-n", *arguments)
+    # Snakemake's mark on an output of a job that started and was not seen to end.
+    Path(".snakemake/incomplete", base64.urlsafe_b64encode(bytes(metrics)).decode()).write_text("{}")
+    assert planned(reproduce("demo", *arguments)) == {"aggregate": 1, "report": 1, "all": 1}
+    assert metrics.read_text() == whole
 
 
 def test_ten_kills_change_no_result(tmp_path, monkeypatch):
@@ -157,7 +162,7 @@ def test_users_text_stays_text_in_commands(folder):
     Path(folder).mkdir()
     Path(folder, "interactions.csv").write_text("user,item\n" + "".join(f"u{n % 7},i{n % 30}\n" for n in range(90)))
     Path(folder, "items.csv").write_text(
-        "item,text\n" + "".join(f"i{n},{'red' * (n > 0)} kind{n % 3}\n" for n in reversed(range(30)))
+        "item,text\n" + "".join(f"i{n},{'red' if n else ''} kind{n % 3}\n" for n in reversed(range(30)))
     )
     data = {"mine": {"path": folder, "about": {"title": "$(touch hacked) `touch hacked` {wildcards.x} \"'"}}}
     reproduce(write_study(datasets=["mine"], models=["knn"], data=data))
