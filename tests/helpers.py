@@ -16,7 +16,7 @@ from bench.data.dataset import Content, Dataset
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.selection import Selector
 from bench.evaluation.task import Task
-from bench.importer.readers.assemble import build_content
+from bench.importer.readers.encoding import build_content
 from bench.models.registry import Registry
 from bench.prepare import load_split
 from bench.runs.run import build_model

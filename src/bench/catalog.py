@@ -6,10 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bench.data.spec import FOLDS, DatasetConfig, DatasetSpec, Holdout, Size, Source, SplitMethod, SplitSpec
+from bench.data.spec import DatasetConfig, DatasetSpec, Holdout, Size, Source, SplitMethod, SplitSpec
 from bench.errors import BenchError, unknown
+from bench.features import ENCODER_REVISION
+from bench.importer import IMPORTER_REVISION
 from bench.importer.folders import describe_folder, folder_name, releases_split, require_times
 from bench.schema import read_yaml, shared_path
+from bench.splitting import find_splitter, splitters
+from bench.splitting.base import Splitter
 from bench.storage import file_hash, folder_hash
 
 Entries = Mapping[str, Mapping[str, Any]]
@@ -43,55 +47,75 @@ def find_dataset(reference: str, data: Entries | None = None, sources: Entries |
         name, values = folder_name(Path(reference).expanduser(), builtin), {"path": reference}
     else:
         raise BenchError(unknown("data set or folder", reference, [*builtin, *data]))
+    values = _with_split_options(values, f"data set {name}")
     if "path" in values:
         values = describe_folder(values)
     if isinstance(model := values.get("embeddings"), str) and model:
         values["embeddings"] = _model_reference(model, name)
     config = DatasetConfig.parse(values, f"data set {name}")
+    find_splitter(config.split)
     files = {role: _source(config, file, sources or {}) for role, file in config.files.items()}
     if Path(config.embeddings).is_absolute():
         files["embeddings"] = Source(sha256=folder_hash(Path(config.embeddings)))
-    return DatasetSpec.parse({"name": name, "config": config, "sources": files, "base": base or ""}, f"data set {name}")
+    revisions = {"importer": IMPORTER_REVISION, "encoder": ENCODER_REVISION}
+    spec = {"name": name, "config": config, "sources": files, "base": base or "", "revisions": revisions}
+    return DatasetSpec.parse(spec, f"data set {name}")
 
 
 def find_split(
-    dataset: DatasetSpec, method: SplitMethod | None = None, seed: int = 0, holdout: Holdout | None = None
+    dataset: DatasetSpec,
+    method: SplitMethod | None = None,
+    seed: int = 0,
+    holdout: Holdout | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> SplitSpec:
-    """By default as the data set says: its released split if there is one, else a random one.
+    """By default, the split that the data set states: its released split if there is one, and else a random one.
 
-    `seed` is that of a random split, or a fold's number.
+    `seed` is that of a random split, or a fold's number. `options` are the splitter's, and win over the data set's.
     """
-    where, stated, released = f"split of {dataset.name}", dataset.config.split, releases_split(dataset.config)
-    if method == "released" and not released:
-        raise BenchError(f"{dataset.name} has no released split; use `split: random`")
-    usual = stated if stated in ("released", "random") else builtin_datasets().get(dataset.base, {}).get("split")
-    single = "released" if released and usual != "random" else "random"
-    chosen = method or (stated if stated in ("folds", "time") else single)
-    if seed and chosen in ("released", "time"):
-        raise BenchError(f"{dataset.name} has one {chosen} split; a split seed needs `split: random`")
-    changes = {"holdout": holdout or dataset.config.holdout, "split": chosen if "time" in (chosen, stated) else stated}
-    changes |= {"holdout": "targets"} if chosen == "time" else {}  # it has no say there, and must not change the key
+    config, where = dataset.config, f"split of {dataset.name}"
+    is_single = config.split in ("released", "random")
+    usual = config.split if is_single else builtin_datasets().get(dataset.base, {}).get("split")
+    default = "released" if usual != "random" and releases_split(config) else "random"
+    kind = find_splitter(method or (default if is_single else config.split))
+    splitter = kind.parse(_options_of(kind, config.split_options) | dict(options or {}), where)
+    if splitter.by_time:
+        require_times(config)
     values = dataset.model_dump()
-    dataset = DatasetSpec.parse(values | {"config": values["config"] | changes}, where)
-    if chosen == "time":
-        require_times(dataset.config)
-    if chosen == "folds" and dataset.config.holdout not in ("targets", "both"):
-        raise BenchError(f"{where}: folds divide targets, so they need `holdout: targets` or `both`")
-    if chosen == "folds" and not 0 <= seed < FOLDS:
-        raise BenchError(f"{where}: the folds are numbered 0 to {FOLDS - 1}, and there is no fold {seed}")
-    folded = single if chosen == "folds" else None
-    return SplitSpec.parse({"dataset": dataset, "method": chosen, "seed": seed, "folded": folded}, where)
+    values["config"]["holdout"] = "targets" if splitter.holdout else holdout or config.holdout
+    return splitter.spec(DatasetSpec.parse(values, where), seed, default)
 
 
 def find_splits(
-    dataset: DatasetSpec, method: SplitMethod | None, seeds: Sequence[int], holdout: Holdout | None
+    dataset: DatasetSpec,
+    method: SplitMethod | None,
+    seeds: Sequence[int],
+    holdout: Holdout | None,
+    options: Mapping[str, Any] | None = None,
 ) -> list[SplitSpec]:
     """The splits of an experiment with these values of `split`, `split_seeds` and `holdout`."""
-    if find_split(dataset, method, 0, holdout).method == "folds":
+    if folds := find_splitter(find_split(dataset, method, 0, holdout, options).method).folds:
         if list(seeds) != [0]:
             raise BenchError(f"there is one set of folds of {dataset.name}, so `split_seeds` needs `split: random`")
-        seeds = range(FOLDS)
-    return [find_split(dataset, method, seed, holdout) for seed in dict.fromkeys(seeds)]
+        seeds = range(folds)
+    return [find_split(dataset, method, seed, holdout, options) for seed in dict.fromkeys(seeds)]
+
+
+def _options_of(splitter: type[Splitter], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key in splitter.model_fields}
+
+
+def _with_split_options(values: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """Check the keys of a data set, and gather those that are splitters' options under `split_options`."""
+    options: dict[str, Any] = {}
+    for splitter in splitters().values():
+        if own := _options_of(splitter, values):
+            options |= splitter.parse(own, where).model_dump(mode="json", include=set(own))
+    known = DatasetConfig.model_fields.keys() - {"split_options"}
+    known |= {key for splitter in splitters().values() for key in splitter.model_fields}
+    if stray := [str(key) for key in values if key not in known]:
+        raise BenchError(f"{where}: {unknown('key', stray[0], known)}")
+    return {key: value for key, value in values.items() if key not in options} | {"split_options": options}
 
 
 def dataset_citations(dataset: DatasetSpec) -> list[str]:

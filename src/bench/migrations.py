@@ -49,8 +49,11 @@ MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
     ("checkpoint", 1): _checkpoint_1,
     ("dataset", 1): _dataset_1,
     ("dataset", 2): _dataset_2,
+    # Version 3 kept no times. `Dataset.unpack` joins the `late_users` of a split by time to the others.
+    ("dataset", 3): lambda meta: meta | {"faults": {}},
     ("record", 1): _record_1,
     ("split", 1): lambda meta: meta | {"caps_weights": False},
+    ("split", 2): lambda meta: meta | {"shots": 0, "narrowed": None},
     # None stands for the task of version 1, which follows from the data's kind.
     ("weights", 1): lambda meta: meta | {"task": None, "selected_on": None},
 }

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from bench.migrations import MIGRATIONS
 
 #: The version that this release writes, for each stored format.
 FORMATS = {
-    "dataset": 3,
-    "split": 2,
+    "dataset": 4,
+    "split": 3,
     "audit": 3,
     "embeddings": 1,
     "labels": 1,
@@ -123,9 +123,21 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerows(chain([columns], rows))
+def write_csv(
+    target: Path | TextIO, columns: Sequence[Any], rows: Iterable[Sequence[Any]], *, quote_text: bool = False
+) -> None:
+    """Write a table to a stream, or atomically to a file. With `quote_text`, all cells but numbers are quoted."""
+    if isinstance(target, Path):
+        with atomic(target) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+            write_csv(stream, columns, rows, quote_text=quote_text)
+    else:
+        quoting: Any = csv.QUOTE_NONNUMERIC if quote_text else csv.QUOTE_MINIMAL
+        csv.writer(target, quoting=quoting, lineterminator="\n").writerows(chain([columns], rows))
+
+
+def as_cell(value: Any) -> Any:
+    """Give text a leading apostrophe if a spreadsheet would run it as a formula. Other values stay as they are."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
 def stamp(kind: str, meta: Mapping[str, Any]) -> str:

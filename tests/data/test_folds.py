@@ -67,8 +67,8 @@ def test_folds_test_each_target_once_and_never_one_that_was_developed_on(holdout
     assert np.ptp([len(part) for part in tested]) <= 1
     for fold, own in zip(folds, tested, strict=True):
         assert (fold.train + fold.validation + fold.test != SPLIT.dataset.pairs).nnz == 0
-        assert cold_targets(fold, "validation") == developed_on == set(np.flatnonzero(fold.barred["test"]))
-        assert set(np.flatnonzero(fold.barred["validation"])) == own
+        assert cold_targets(fold, "validation") == developed_on == set(np.flatnonzero(fold.excluded["test"]))
+        assert set(np.flatnonzero(fold.excluded["validation"])) == own
         assert bool(warm_pairs(fold, "test")) == (holdout == "both")
     validated = set().union(*(warm_pairs(fold, "validation") for fold in folds))
     for one, other in combinations([validated, *(warm_pairs(fold, "test") for fold in folds)], 2):
@@ -81,7 +81,7 @@ def test_folds_keep_the_validation_of_the_default_split_wherever_they_are_asked_
         find_split(find_dataset(name), "folds"),
         find_split(find_dataset(name, {name: {"split": "folds"}})),
     )
-    assert (by_experiment.folded, by_experiment.key) == (method, by_data.key)
+    assert (by_experiment.built_on, by_experiment.key) == (method, by_data.key)
 
 
 def test_folds_refuse_what_they_cannot_be():

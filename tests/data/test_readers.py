@@ -11,8 +11,8 @@ from bench.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.spec import TextOptions
 from bench.errors import BenchError
 from bench.features.text import Vocabulary, strip_html
-from bench.importer.readers.assemble import build_content
 from bench.importer.readers.citeulike import read_word_counts
+from bench.importer.readers.encoding import build_content
 from bench.prepare import load_split, prepare
 
 BUNDLES = {

@@ -72,7 +72,7 @@ def test_ids_are_text_and_a_row_with_no_pair_is_a_target():
         ("interactions.csv", "user,item\na,b\n\n,b\n", "line 4: the 'user' cell is empty"),
         ("interactions.csv", "user,item\na,b\nc\n", "line 3: the 'item' cell is empty"),
         ("interactions.csv", "user,item\na,b,c\n", "line 2: 3 cells under 2 headers"),
-        ("interactions.csv", "user,item,split\na,b,holdout\n", "line 2: the split is 'holdout'"),
+        ("interactions.csv", "user,item,split\n7,7,holdout\n", "line 2: the split is 'holdout'"),
         ("interactions.csv", "user,User ID,item\na,b,c\n", "line 1: 2 columns that could be 'user'"),
         ("interactions.csv", "user,item\na,b\nuser,item\n", "line 3: the header is repeated"),
         ("interactions.csv", "a,b\nc,d\n", "that has 'user'. Its first line is 'a,b'"),

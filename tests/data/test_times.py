@@ -94,9 +94,7 @@ def split_of(frame, header="time", folder="shop", **config):
 
 
 def named(split, part):
-    return {
-        (split.dataset.users[u], split.dataset.targets[t]) for u, t in zip(*split.parts[part].nonzero(), strict=True)
-    }
+    return {(split.data.users[u], split.dataset.targets[t]) for u, t in zip(*split.parts[part].nonzero(), strict=True)}
 
 
 def test_the_parts_follow_each_other_and_a_repeated_pair_counts_at_its_first_time():
@@ -105,11 +103,11 @@ def test_the_parts_follow_each_other_and_a_repeated_pair_counts_at_its_first_tim
     first = frame.query("user != 'late'").groupby(["user", "item"]).day.min()
     for part, (start, end) in {"train": (0, 80), "validation": (80, 90), "test": (90, 100)}.items():
         assert named(split, part) == set(first[(start <= first) & (first < end)].index)
-    debuts = frame.groupby("item").day.min().reindex(split.dataset.targets).fillna(1000)
-    assert np.array_equal(split.barred["validation"], debuts >= 90)
-    assert np.array_equal(split.barred["test"], debuts > 100)
+    first_days = frame.groupby("item").day.min().reindex(split.dataset.targets).fillna(1000)
+    assert np.array_equal(split.excluded["validation"], first_days >= 90)
+    assert np.array_equal(split.excluded["test"], first_days > 100)
     facts = {fact.name: fact.value for fact in audit(split, spec).facts}
-    assert ("late" in split.dataset.users, facts["users left out for having no training pair"]) == (False, 1)
+    assert ("late" in split.data.users, facts["users left out for having no training pair"]) == (False, 1)
     assert facts["pairs before 1970-03-22 00:00:00 UTC"] == split.train.nnz
     split.dataset.save(Path("data.npz"))
     split.save(Path("split.npz"))
@@ -123,8 +121,8 @@ def test_nothing_that_a_model_is_given_of_training_targets_depends_on_what_comes
     other = frame.assign(user=frame.user.mask(later, frame.user[::-1].to_numpy()), item=frame.item.mask(later, "i99"))
     _, changed = split_of(other, **times)
     assert named(changed, "test") != named(split, "test")
-    assert (named(changed, "train"), changed.dataset.users) == (named(split, "train"), split.dataset.users)
-    one, two = (s.dataset.content for s in (split, changed))
+    assert (named(changed, "train"), changed.data.users) == (named(split, "train"), split.data.users)
+    one, two = (s.data.content for s in (split, changed))
     assert np.array_equal(one.dense[split.warm], two.dense[changed.warm])
     assert one.values.shape[1] == 11  # without `novelty`
     assert np.abs(one.dense[split.warm].mean(0)).max() < 1e-5
@@ -136,7 +134,7 @@ def test_other_headers_spellings_and_row_orders_give_the_same_split(header):
     written = frame.assign(time=pd.to_datetime(frame.time, unit="s").dt.strftime("%d.%m.%Y")).sample(
         frac=1, random_state=0
     )
-    assert same_data(split_of(frame)[1].dataset, split_of(written, header)[1].dataset)
+    assert same_data(split_of(frame)[1].data, split_of(written, header)[1].data)
 
 
 def test_moments_may_be_shares_as_text_or_dates_as_yaml_reads_them():

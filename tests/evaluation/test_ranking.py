@@ -23,10 +23,11 @@ from bench.evaluation.task import USUAL_DEPTH, Metric, Task
 from bench.study.contract import KINDS, demo_split, demo_task, directions
 
 
-def ranks_of(scores, positives, train=None, view="all", barred=None, **options):
+def ranks_of(scores, positives, train=None, view="all", excluded=None, **options):
     scores = torch.tensor(scores, dtype=torch.float32)
     data = training_data(np.zeros(scores.shape) if train is None else train)
-    return rank(lambda queries: scores[queries], data, HeldOut(sparse(positives), barred), [view], CPU, **options)[view]
+    held_out = HeldOut(sparse(positives), excluded)
+    return rank(lambda queries: scores[queries], data, held_out, [view], CPU, **options)[view]
 
 
 def gain(rank):
@@ -240,11 +241,13 @@ def test_constant_scores_give_the_hypergeometric_chance_of_a_hit():
     assert ranks.values("hit", 1000) == pytest.approx([1 - math.comb(4993, 1000) / math.comb(5000, 1000)])
 
 
-def test_the_warm_view_ranks_warm_targets_and_barred_ones_are_in_no_view():
-    # Targets 0 to 2 are warm, and user 0 has target 0. Target 3 is cold and barred.
+def test_the_warm_view_ranks_warm_targets_and_excluded_ones_are_in_no_view():
+    # Targets 0 to 2 are warm, and user 0 has target 0. Target 3 is cold and excluded.
     scores, train = [[9, 5, 4, 8, 6], [0] * 5], [[1, 0, 0, 0, 0], [0, 1, 1, 0, 0]]
-    positives, barred = [[0, 0, 1, 0, 1], [0] * 5], np.arange(5) == 3
-    above = {view: ranks_of(scores, positives, train, view, barred).above.tolist() for view in ("warm", "cold", "all")}
+    positives, excluded = [[0, 0, 1, 0, 1], [0] * 5], np.arange(5) == 3
+    above = {
+        view: ranks_of(scores, positives, train, view, excluded).above.tolist() for view in ("warm", "cold", "all")
+    }
     assert above == {"warm": [1], "cold": [0], "all": [2, 0]}
 
 

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from bench.blocks.sparse import Sparse
 from bench.data.dataset import Content
-from bench.importer.readers.assemble import build_content
+from bench.importer.readers.encoding import build_content
 from bench.models import ridge
 from bench.models.llae import corrupt, solve_sylvester
 from bench.study.contract import KINDS, all_scores

@@ -71,7 +71,7 @@ def test_new_rows_get_no_pair_that_the_file_has(split, rank):
     run = trained(files, rank=rank, min_rating=4, core=2, split=split)
     new = pd.DataFrame({"item": ["fresh", "rare", "flop"], "title": "star planet"})
     for model in (run, run.refit("final")):
-        everything = {(user, item) for user in model._split.dataset.users for item in new.item}
+        everything = {(user, item) for user in model._split.data.users for item in new.item}
         for listed in ("items", "users"):
             lists = model.recommend(99, new=new, rank=listed)
             known = set(zip(files["interactions.csv"].user, files["interactions.csv"].item, strict=True))
@@ -90,9 +90,9 @@ def test_amazons_low_rated_items_get_no_pair_that_the_file_has():
 def test_they_are_no_candidates_in_an_evaluation(config):
     split = split_of(FILES, min_rating=4, rank="items", **config)
     for part in ("validation", "test"):
-        excluded = np.array(split.dataset.targets)[split.held_out(part).barred]
+        excluded = np.array(split.dataset.targets)[split.held_out(part).excluded]
         assert set(excluded) & set(MORE.item) == {"flop", "dud"}
-        assert not split.parts[part][:, split.held_out(part).barred].nnz
+        assert not split.parts[part][:, split.held_out(part).excluded].nnz
 
 
 def test_filtered_data_does_not_reuse_the_records_that_counted_them_as_cold():

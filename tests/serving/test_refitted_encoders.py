@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT
 from own_data import bundle_shop, shop, split_of, trained, vectors_for
 
 import bench
@@ -23,6 +24,7 @@ CONTENT = ITEMS.assign(
 )
 CONTENT.loc[:2, "title"] += " rare"
 FILES = {"interactions.csv": TIMED, "items.csv": CONTENT}
+BY_TIME = ROOT / "tests/released/by-time"
 TYPES = {"title": "text", "brand": "category", "price": "number"}
 
 
@@ -40,17 +42,18 @@ def test_new_targets_are_scored_by_the_later_words():
     assert len(best) == 5
 
 
-@pytest.mark.parametrize("has_manifest", [True, False])
+@pytest.mark.parametrize("is_old", [True, False])
 @pytest.mark.parametrize(
     "options",
     [{}, {"components": 3}, {"text": {"min_texts": 4}}, {"text": {"max_share": 0.5}}, {"text": {"words": 5}}],
     ids=str,
 )
-def test_the_datas_options_hold(options, has_manifest):
+def test_the_datas_options_hold(options, is_old):
     files = FILES | {"vectors.csv": vectors_for(ITEMS)}
     run = trained(files, split="time", content=TYPES, **options)
-    if not has_manifest:  # as in a study's runs
-        Path("run/.bench-run.json").unlink()
+    if is_old:  # an earlier release stored only the encoders of the training targets
+        run._split.data.save(Path("run", run._run.meta["dataset"]))
+        run = bench.load_run("run")
     assert_encoded_as_a_whole(run.refit("final"), files, content=TYPES, **options)
 
 
@@ -74,7 +77,7 @@ def test_other_splits_have_fitted_them_on_all_content(split):
 
 
 def test_an_earlier_releases_refit_is_pointed_out_and_made_anew():
-    run = trained(FILES, split="time", content=TYPES)
+    run = bench.load_run(BY_TIME)
     run.refit("final")
     meta, weights = read_tensors(Path("final/weights.safetensors"), "weights")
     del meta["refit_revision"], meta["dataset_name"]
@@ -83,6 +86,17 @@ def test_an_earlier_releases_refit_is_pointed_out_and_made_anew():
     with pytest.warns(UserWarning, match="Repeat `bench refit`"):
         bench.load_run("final").recommend(queries=["i0"])
     assert run.refit("final")._run.meta["identity"] == meta["identity"]
+
+
+@pytest.mark.filterwarnings("ignore:An earlier release stored")
+def test_an_earlier_releases_run_on_a_split_by_time_keeps_its_values_and_lists():
+    run, expected = bench.load_run(BY_TIME), pd.read_csv(BY_TIME / "lists.csv")
+    assert list(run.evaluate("test").value) == pytest.approx(list(pd.read_csv(BY_TIME / "metrics.csv").value))
+    lists = run.recommend(3, queries=list(expected.item.unique()))
+    pd.testing.assert_frame_equal(lists, expected, check_dtype=False, atol=1e-5)
+    final = run.refit("final")._split.data
+    assert set(final.users) - set(run._split.data.users) == {"alate", "late"}
+    assert "novelty" in set(final.content.vocabulary) - set(run._split.data.content.vocabulary)
 
 
 def test_damaged_weights_are_fitted_again():

@@ -132,12 +132,7 @@ $defs:
         title: Seeds
       split:
         anyOf:
-        - enum:
-          - released
-          - random
-          - folds
-          - time
-          type: string
+        - type: string
         - type: 'null'
         default: null
         description: 'Default: the data set''s, which is the released one where there is one.'

@@ -1,1 +1,1 @@
-"""Sources, readers, content features, splits and the audit."""
+"""The prepared data and its splits, their specs and keys, downloads, and the audit. It may import `features`."""

@@ -79,7 +79,7 @@ def require_same_data(spec: SplitSpec, digests: set[str]) -> None:
 
 
 def audit(split: Split, spec: SplitSpec) -> Audit:
-    data, paper = split.dataset, spec.dataset.config.about.paper
+    data, paper = split.data, spec.dataset.config.about.paper
     pairs, content, targets = data.pairs, data.content.values, data.kind
     users = "items" if targets == "users" else "users"
     features = "content dimensions" if data.content.kind == "vectors" else data.content.kind
@@ -93,7 +93,7 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
             Fact(f"{targets} with a {name} pair", _any(column_counts(part))),
             Fact(f"most {name} pairs on one of the {targets}", int(column_counts(part).max())),
         ]
-    cold_pairs = column_counts(split.test)[~split.warm].sum()
+    cold_pairs = column_counts(split.test)[split.groups["cold"]].sum()
     facts += [
         Fact(f"test pairs on cold {targets}, %", float(100 * cold_pairs / max(split.test.nnz, 1))),
         Fact(
@@ -104,10 +104,10 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
         Fact(f"{targets} with no pair", _any(column_counts(pairs) == 0)),
         Fact(f"{targets} with empty content", _any(row_counts(content) == 0)),
         Fact(f"{features} that none of the {targets} has", _any(column_counts(content) == 0)),
-        *(Fact(f"{targets} that are no {part} candidates", _any(barred)) for part, barred in split.barred.items()),
+        *(Fact(f"{targets} that are no {part} candidates", _any(mask)) for part, mask in split.excluded.items()),
         *(Fact(what, count) for what, count in data.notes.items()),
     ]
-    if lost := _any(data.is_lost):
+    if lost := _any(split.dataset.is_lost):
         facts.append(Fact(f"{targets} that lost all pairs to `min_rating` or `core`", lost))
     warnings = [f"{count:,} {what}" for what, count in data.notes.items() if "repeated" in what]
     warnings += [notice.removesuffix(".") for notice in data_notices(spec)]
@@ -125,7 +125,7 @@ def data_notices(spec: SplitSpec) -> list[str]:
         return []
     name, file = spec.dataset.name, Path(config.files["user_items"]).name
     unused = f"The pairs in {file} of {name} are not used: each user has the items of their training bundles instead."
-    if spec.method == "time":
+    if spec.by_time:
         return [f"{unused} They have no times, so a split by time cannot tell which of them came before the test."]
     return [
         f"{unused} A file that was made from the users' bundles gives test pairs away, and no check can rule that out. "
@@ -136,7 +136,7 @@ def data_notices(spec: SplitSpec) -> list[str]:
 
 def _inputs(split: Split, spec: SplitSpec) -> list[Input]:
     """What became of each file and column in this split."""
-    config, inputs = spec.dataset.config, split.dataset.inputs
+    config, inputs = spec.dataset.config, split.data.inputs
     if "user_items" not in config.files or not split.rebuild_user_items:
         return inputs
     file = Path(config.files["user_items"]).name
@@ -147,7 +147,7 @@ def _inputs(split: Split, spec: SplitSpec) -> list[Input]:
 def tolerated_leaks(split: Split) -> list[str]:
     """The leaks for which a split is not refused. Whatever shows a metric shows these too."""
     found = [leak.text for leak in split.column_leaks if leak.accepted]
-    if leak := user_item_leak(split.dataset, *split.parts.values()):
+    if leak := user_item_leak(split.data, *split.parts.values()):
         remedy = (
             UNSEEN
             if split.rebuild_user_items
@@ -158,7 +158,7 @@ def tolerated_leaks(split: Split) -> list[str]:
 
 
 def _audit_user_items(split: Split, supplied: csr_array, facts: list[Fact], warnings: list[str]) -> None:
-    bundles = split.dataset.content.values
+    bundles = split.data.content.values
     covered = coverage(supplied, bundles, split.train, split.test)
     direct, through = _lift(supplied, split), _lift(binary(split.train @ bundles), split)
     facts += [
@@ -184,7 +184,7 @@ def _any(values: np.ndarray) -> int:
 
 def _lift(profile: csr_array, split: Split) -> float:
     """How many times as often as chance a validation bundle is among the top by its overlap with the profile."""
-    bundles, active = split.dataset.content.values, np.flatnonzero(row_counts(split.validation))
+    bundles, active = split.data.content.values, np.flatnonzero(row_counts(split.validation))
     hits = positives = 0.0
     for users in np.array_split(active[:: len(active) // _MOST_USERS + 1], 16):
         overlaps = (profile[users] @ bundles.T).toarray()

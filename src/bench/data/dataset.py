@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -12,6 +12,7 @@ from scipy.sparse import csr_array, hstack
 
 from bench.data.inputs import Input, Origin
 from bench.data.matrices import binary, column_counts, pack, unpack
+from bench.data.migrations import with_late_users
 from bench.data.spec import Kind
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
@@ -122,14 +123,14 @@ class Dataset:
     user_items: csr_array | None = None
     notes: dict[str, int] = field(default_factory=dict)
     """What the reader merged or dropped, and how often."""
-    debuts: np.ndarray | None = None
-    """For a split by time: (targets,) the place in `PARTS` of each one's first pair, or 3 if it has none."""
-    late_users: list[str] = field(default_factory=list)
-    """For a split by time: those left out for having no training pair. A model for use gets them back."""
-    late_pairs: csr_array | None = None
-    """(late users, targets)"""
+    times: np.ndarray | None = None
+    """(pairs,) each pair's first time in seconds, in the order of `pairs.nonzero()`. None if the files give none."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """Why the column `time` or `split` could not be read. Only a split that needs the column is refused."""
+    encoded_on: np.ndarray | None = None
+    """The targets on whose content the encoders were fitted. None stands for all of them."""
     low_rated: csr_array | None = None
-    """(users and then late users, targets) pairs below the rating threshold. They are never recommended."""
+    """(users, targets) pairs below the rating threshold. They are never recommended."""
     inputs: list[Input] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
     """The columns that name a target's partners. `Split.column_leaks` adds those that count them."""
@@ -140,7 +141,7 @@ class Dataset:
     None if the data was stored in a format that did not keep them.
     """
     lost_pairs: csr_array | None = None
-    """(users and then late users, lost targets) the dropped pairs. They are never recommended."""
+    """(users, lost targets) the dropped pairs. They are never recommended."""
 
     @property
     def pairs(self) -> csr_array:
@@ -157,42 +158,54 @@ class Dataset:
         had_pairs = np.full(len(self.targets), CORE_NOTE in self.notes)
         if self.low_rated is not None:
             had_pairs |= column_counts(self.low_rated) > 0
-        kept = (pairs for pairs in (self.pairs, self.late_pairs) if pairs is not None)
-        return had_pairs & (sum(map(column_counts, kept)) == 0)
+        return had_pairs & (column_counts(self.pairs) == 0)
+
+    def with_users(self, rows: np.ndarray) -> Self:
+        """The data of some of the users. It has no times."""
+        optional = {name: matrix[rows] for name in _OPTIONAL if (matrix := getattr(self, name)) is not None}
+        parts = {name: part[rows] for name, part in self.parts.items()}
+        return replace(self, users=[self.users[row] for row in rows.tolist()], parts=parts, times=None, **optional)
 
     def save(self, path: Path) -> None:
+        write_archive(path, "dataset", *self.pack())
+
+    @staticmethod
+    def load(path: Path) -> "Dataset":
+        return Dataset.unpack(*read_archive(path, "dataset"), path)
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """JSON and arrays, for an archive."""
         content, raw = self.content, self.content.raw
         encoder, arrays = content.encoder.pack() if content.encoder else (None, {})
-        plain = ("kind", "users", "targets", "notes", "late_users", "lost_targets", "inputs", "leaks")
+        plain = ("kind", "users", "targets", "notes", "faults", "lost_targets", "inputs", "leaks")
         meta = {name: getattr(self, name) for name in plain}
         meta |= {"content": content.kind, "encoder": encoder, "attributes": raw and vars(raw)}
         meta |= {"origin": self.origin and self.origin.model_dump(mode="json")}
         arrays |= pack({**self.parts, "values": content.values} | {name: getattr(self, name) for name in _OPTIONAL})
+        arrays |= {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
         if content.values.nnz <= STORED_FORMS_UP_TO or not content.encoder:
             arrays |= pack({"tfidf": content.tfidf}) | {"dense": content.dense}
-        write_archive(path, "dataset", meta, arrays | ({} if self.debuts is None else {"debuts": self.debuts}))
+        return meta, arrays
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        meta, arrays = read_archive(path, "dataset")
-        matrices = unpack(arrays)
-        values, encoder, raw, origin = (
-            matrices["values"],
-            meta.pop("encoder"),
-            meta.pop("attributes"),
-            meta.pop("origin"),
-        )
+    @staticmethod
+    def unpack(meta: dict[str, Any], arrays: dict[str, np.ndarray], path: Path) -> "Dataset":
+        """The inverse of `pack`. Errors name `path`."""
+        matrices, late_users = unpack(arrays), meta.pop("late_users", [])
+        kind, encoder, raw, origin = map(meta.pop, ("content", "encoder", "attributes", "origin"))
         sources = encoder and Encoder.unpack(encoder, arrays), raw and Attributes(**raw)
-        meta.update({name: matrices.get(name) for name in _OPTIONAL})
-        return cls(
+        meta |= {name: matrices.get(name) for name in _OPTIONAL} | {name: arrays.get(name) for name in _ARRAYS}
+        dataset = Dataset(
             parts={part: matrices[part] for part in PARTS if part in matrices},
-            content=Content(meta.pop("content"), values, matrices.get("tfidf"), arrays.get("dense"), *sources),
-            debuts=arrays.get("debuts"),
+            content=Content(kind, matrices["values"], matrices.get("tfidf"), arrays.get("dense"), *sources),
             inputs=[Input(*entry) for entry in meta.pop("inputs")],
             leaks=[Leak(*leak) for leak in meta.pop("leaks")],
             origin=origin and Origin.parse(origin, str(path)),
             **meta,
         )
+        if "debuts" in arrays:  # an older format, after a split by time
+            return with_late_users(dataset, late_users, matrices["late_pairs"], arrays["debuts"])
+        return dataset
 
 
-_OPTIONAL = ("user_items", "late_pairs", "low_rated", "lost_pairs")
+#: The matrices with a row for each user that a data set may lack, and the arrays that it may lack.
+_OPTIONAL, _ARRAYS = ("user_items", "low_rated", "lost_pairs"), ("times", "encoded_on")

@@ -1,33 +1,31 @@
 """What is known about a data set before it is read: its files, how to read them, and how to split it."""
 
 import codecs
-import re
-from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bench.errors import unknown
-from bench.schema import Added, Name, Schema, keyed_values, released_values
+from bench.schema import Name, Schema
 from bench.storage import digest
 
-#: Raised whenever a change to a reader, to the content features or to the splits moves results.
-DATA_REVISION = 1
-#: Raised whenever a change to what `min_rating` and `core` do moves the results on users' own data.
-FILTER_REVISION = 2
-
-FOLDS = 5
 LARGEST_K = 1000
 
 Kind = Literal["bundles", "items", "users"]
 Layout = Literal["bundles", "citeulike", "aldi", "lastfm", "amazon", "amazon-lists", "tables", "generated"]
-SplitMethod = Literal["released", "random", "folds", "time"]
+#: The name of a splitter. `bench.catalog` checks it against the files of `bench.splitting`.
+SplitMethod = str
 Holdout = Literal["targets", "both", "pairs", "mixed"]
 Cutoff = Annotated[int, Field(ge=1, le=LARGEST_K)]
 Quoting = Literal["standard", "backslash", "none"]
 ContentType = Literal["text", "category", "categories", "number", "vector", "inferred"]
 
+#: The options of a data set that have no effect on the prepared data.
+NOT_FOR_PREPARATION = {"about", "path", "files", "ignore", "rank", "select_k"}
+NOT_FOR_PREPARATION |= {"split", "split_options", "holdout", "user_items"}
+#: The roles of the files that can hold a table of content.
+CONTENT_ROLES = ("items", "users", "metadata")
 COLUMN_ROLES = ("user", "item", "bundle", "split", "rating", "time")
 
 
@@ -40,17 +38,6 @@ def _known_roles(columns: dict[str, str]) -> dict[str, str]:
 
 #: The user's header for some of the `COLUMN_ROLES`.
 Headers = Annotated[dict[str, str], AfterValidator(_known_roles)]
-
-
-def _unquoted(value: Any) -> Any:
-    """YAML makes an object of a date, and Snakemake's `--config` makes text of a number."""
-    if isinstance(value, str) and re.fullmatch(r"0?\.\d+", value):
-        return float(value)
-    return value.isoformat() if isinstance(value, date) else value
-
-
-#: A share of the pairs, or a time.
-Moment = Annotated[float | str, BeforeValidator(_unquoted)]
 
 
 class Source(Schema):
@@ -74,7 +61,7 @@ class TextOptions(Schema):
     """A word must occur in this many texts."""
     max_share: float = Field(1.0, gt=0, le=1)
     """A word may occur in at most this share of the texts."""
-    tokens: Annotated[Literal["unicode", "simple"], Added(released="simple")] = "unicode"
+    tokens: Literal["unicode", "simple"] = "unicode"
     """`simple` takes runs of two or more letters or digits, which breaks up words that have combining marks."""
 
 
@@ -127,24 +114,24 @@ class DatasetConfig(Schema):
     """The file that plays each role of the layout."""
     ignore: list[str] = []
     """Files of the folder that are not to be read, whatever their names suggest."""
-    tables: Annotated[dict[str, TableOptions], Added(released={})] = {}
+    tables: dict[str, TableOptions] = {}
     """By role."""
     columns: Headers = {}
     """For tables: the user's header for each of `user`, `item`, `bundle`, `split`, `rating` and `time`."""
     text_columns: list[str] = []
     """What holds content. Default: a table's columns but the id, and Amazon's fields `title` and `description`."""
-    content: Annotated[Literal["inferred", "text"] | dict[str, ContentType], Added(released="text")] = "inferred"
+    content: Literal["inferred", "text"] | dict[str, ContentType] = "inferred"
     """The columns that are content, each with its type. Or `text`, which takes the words of all columns."""
-    embeddings: Annotated[str, Added(released="")] = ""
+    embeddings: str = ""
     """A sentence-transformers model, by name or as a folder, whose vectors take the place of the text's words."""
-    ids: Annotated[Literal["occurring", "all"], Added(released="all")] = "occurring"
+    ids: Literal["occurring", "all"] = "occurring"
     """In the bundle layout, `all` also takes the numbers that no file holds, up to the stated size or the largest."""
     split: SplitMethod = "released"
     """`released` takes the parts that the files give, and splits at random if they give none."""
     holdout: Holdout = "targets"
     """What the split holds out. `targets` declares it cold, and `both` adds pairs of warm targets."""
-    split_times: tuple[Moment, Moment] = (0.8, 0.9)
-    """Where a split by time begins validation and the test: each a share of the pairs, or a time."""
+    split_options: dict[str, Any] = {}
+    """The options of splitters, such as `split_times`. A study gives them beside the other keys of a data set."""
     day_first: bool | None = None
     """Whether 01/02/2020 is in February. Default: as the other dates show."""
     rank: Kind | None = None
@@ -174,8 +161,6 @@ class DatasetConfig(Schema):
         }
         if self.cold not in allowed.get(self.layout, ["items"]):
             raise ValueError(f"the layout '{self.layout}' cannot have cold {self.cold}")
-        if self.split == "time" and self.layout not in ("tables", "amazon"):
-            raise ValueError(f"a split by time needs times, and the layout '{self.layout}' has none")
         return self
 
     @model_validator(mode="after")
@@ -200,28 +185,9 @@ class DatasetConfig(Schema):
         return any(role in self.files for role in roles)
 
     @property
-    def has_user_items(self) -> bool:
-        """Whether user-item pairs come with the data, be they used or not."""
-        return "user_items" in self.files or (self.layout == "generated" and self.cold == "bundles")
-
-    @property
     def states_content(self) -> bool:
         """Whether the user has named the columns that are content."""
         return bool(self.text_columns) or isinstance(self.content, dict)
-
-    def keyed(self) -> dict[str, Any]:
-        """What decides the prepared data, besides the files. An option with no say in this layout is left out."""
-        others = {"about", "path", "files", "ignore", "split", "holdout", "user_items", "rank", "select_k"}
-        # A split by time is made while the data is read, since its encoders are fitted on training targets.
-        others |= set() if self.split == "time" else {"split_times", "day_first"}
-        others |= set() if self.layout == "bundles" else {"ids"}
-        others |= set() if self.layout == "tables" or isinstance(self.content, dict) else {"content"}
-        values = self.model_dump(mode="json", exclude=others)
-        values["text"] |= {} if self.has_text else released_values(TextOptions)
-        # The built-in data sets have no lost target among their candidates, so this revision leaves their keys alone.
-        if (self.min_rating is not None or self.core) and (self.path or not self.repeat_core):
-            return keyed_values(DatasetConfig, values) | {"filter_revision": FILTER_REVISION}
-        return keyed_values(DatasetConfig, values)
 
 
 class DatasetSpec(Schema):
@@ -232,6 +198,8 @@ class DatasetSpec(Schema):
     sources: dict[str, Source]
     base: str = ""
     """The built-in data set that this one changes. Settings for that one apply to this one too."""
+    revisions: dict[str, int] = {}
+    """The revisions of the code that prepares the data: the importer, the encoder and a built-in data set's file."""
 
     @property
     def generated(self) -> bool:
@@ -243,84 +211,90 @@ class DatasetSpec(Schema):
 
     @cached_property
     def key(self) -> str:
-        """The identity of the prepared data. Neither a file's location nor its name is part of it."""
-        options = self.config.keyed()
+        from bench.data.migrations import former_dataset_key
+
+        return former_dataset_key(self) or self.next_key
+
+    @cached_property
+    def next_key(self) -> str:
+        """The identity of the prepared data, which all of its splits share.
+
+        It covers the options that differ from their defaults, the files' checksums and the revisions. So a new option
+        with a neutral default changes no key, and neither does a file's name or location.
+        """
+        options = self.config.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_PREPARATION)
         if "embeddings" in self.sources:  # a folder, which its checksum stands for
             del options["embeddings"]
         if self.generated:
             options["size"] = self.config.about.model_dump()["size"]
         checksums = {role: source.checksum for role, source in self.sources.items()}
-        return f"{self.name}-{digest([DATA_REVISION, options, checksums])}"
+        return f"{self.name}-{digest([options, checksums, self.revisions])}"
 
 
 class SplitSpec(Schema):
+    """One split of a data set, with all that planning needs to know of its splitter. `Splitter.spec` makes it."""
+
     dataset: DatasetSpec
     method: SplitMethod
+    revision: int
+    """The splitter's revision."""
     seed: int = Field(0, ge=0, lt=2**32)
-    """Of a random split; or a fold's number."""
-    folded: Literal["released", "random"] | None = None
-    """For a fold, the method of the split whose validation targets it keeps."""
+    """The seed of a random split, or a fold's number."""
+    options: dict[str, Any] = {}
+    """The splitter's options that differ from their defaults."""
+    built_on: SplitMethod | None = None
+    """The data set's default split, `released` or `random`, if this split is derived from that one."""
+    label_format: str
+    """The label, with `{seed}` in place of the seed."""
+    holdout: Holdout
+    takes_holdout: bool
+    """Whether the data set's option `holdout` affects this split."""
+    is_numbered: bool
+    """Whether the splitter makes several splits, which `seed` tells apart."""
+    is_fold: bool
+    by_time: bool
+    """Whether training, validation and test follow each other in time."""
+    explanation: str
+    """A paragraph for the report on how the split is made, if it needs one."""
 
     @property
     def label(self) -> str:
-        return {"random": f"random-{self.seed}", "folds": f"fold-{self.seed}"}.get(self.method, self.method)
-
-    @property
-    def holdout(self) -> Holdout:
-        """A split by time holds out whatever is late, be it cold or warm."""
-        return "mixed" if self.method == "time" else self.dataset.config.holdout
+        return self.label_format.format(seed=self.seed)
 
     @property
     def training_seed(self) -> int | None:
-        """The one seed with which models train on this split, as on a fold. None if they train with several."""
-        return self.seed if self.method == "folds" else None
-
-    @property
-    def is_numbered(self) -> bool:
-        """Whether its splitter makes several splits, which `seed` tells apart."""
-        return self.method in ("random", "folds")
-
-    @property
-    def takes_holdout(self) -> bool:
-        """Whether the option `holdout` has a say in this split."""
-        return self.method != "time"
-
-    @property
-    def explanation(self) -> str:
-        """A paragraph for the report on how the split is made, if it needs one."""
-        return {
-            "folds": "All five folds have the same validation targets. Each of the other targets is tested in one "
-            "fold, and a value is the mean over folds. Validation targets are no candidates in the test, nor test "
-            "targets in validation. Tuning runs on fold 0.",
-            "time": "In a split by time, training, validation and test follow each other, at the moments that the "
-            "audit gives. A target is no candidate in a part that ends before its first pair, and users with no "
-            "training pair are left out.",
-        }.get(self.method, "")
-
-    @property
-    def former_key(self) -> str | None:
-        """Its key in the stores of earlier releases, or None if they made this split differently."""
-        return self.key
+        """The one seed with which models train on a fold. None on other splits, where they train with several."""
+        return self.seed if self.is_fold else None
 
     @property
     def rebuilds_user_items(self) -> bool:
-        """Whether a user's items are those of their training bundles. No pair has a say in this.
+        """Whether a user's items are those of their training bundles, and not those of a supplied file.
 
         Supplied user-item pairs have no times and may be later than training, so a split by time never uses them.
         """
-        return self.method == "time" or self.dataset.config.user_items != "supplied"
+        return self.by_time or self.dataset.config.user_items != "supplied"
 
     @cached_property
     def tuned_on(self) -> "SplitSpec":
-        """The split whose trials choose the settings for this one. All folds share those of the first."""
-        seed = 0 if self.method == "folds" else self.seed
-        return SplitSpec(dataset=self.dataset, method=self.method, seed=seed, folded=self.folded)
+        """The split whose trials choose the settings for this one. All folds share the trials of the first."""
+        values = {name: getattr(self, name) for name in SplitSpec.model_fields}
+        return SplitSpec(**values | {"seed": 0 if self.is_fold else self.seed})
 
     @cached_property
     def key(self) -> str:
-        config = self.dataset.config
-        user_items = config.user_items
-        if user_items in (None, "checked"):  # where the data has no user-item pairs, there are none to replace
-            user_items = "rebuilt" if config.has_user_items else "supplied"
-        identity = [self.dataset.key, self.label, config.holdout, user_items, *filter(None, [self.folded])]
+        return self.former_key or self.next_key
+
+    @cached_property
+    def next_key(self) -> str:
+        """The identity of the split: its data, its splitter with revision and options, and its seed."""
+        supplied = self.dataset.config.cold == "bundles" and not self.rebuilds_user_items
+        splitter = [self.method, self.revision, self.options, self.built_on]
+        identity = [self.dataset.next_key, splitter, self.seed, self.holdout, supplied]
         return f"{self.dataset.name}-{self.label}-{digest(identity)}"
+
+    @cached_property
+    def former_key(self) -> str | None:
+        """The key of this split in the stores of earlier releases, or None if they could not make the same split."""
+        from bench.data.migrations import former_split_key
+
+        return former_split_key(self)

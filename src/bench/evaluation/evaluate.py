@@ -9,8 +9,9 @@ import torch
 from bench.data.matrices import row_counts
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.ranking import Exposure, rank, view_candidates
+from bench.evaluation.ranking import Exposure, rank
 from bench.evaluation.task import Task
+from bench.evaluation.views import view_candidates, view_group
 from bench.models.base import Scorer
 
 _GROUPS = 4
@@ -26,8 +27,8 @@ class Evaluation:
 
 def evaluate(scorer: Scorer, data: TrainingData, held_out: HeldOut, task: Task, device: torch.device) -> Evaluation:
     positives, k = data.by_query(held_out.pairs), task.exposure_k
-    offered = view_candidates(data, "all", held_out.barred)
-    exposures = {"all": Exposure(len(offered), k, device), "cold": Exposure(int((~data.warm).sum()), k, device)}
+    offered, cold = view_candidates(data, held_out, "all"), view_group(data, held_out, "cold")
+    exposures = {"all": Exposure(len(offered), k, device), "cold": Exposure(int(cold.sum()), k, device)}
     ranks = rank(scorer, data, held_out, task.views, device, depth=task.depth, exposures=exposures)
     shown, hits = exposures["all"].shown.cpu().numpy(), ranks["all"].hits(k)
     queries, candidates = positives.sorted_indices().nonzero()
@@ -37,11 +38,11 @@ def evaluate(scorer: Scorer, data: TrainingData, held_out: HeldOut, task: Task, 
         "by_activity": _by_group(hits, row_counts(data.pairs)[queries if data.ranks_targets else candidates]),
     }
     if data.ranks_targets:
-        beyond["cold_share"] = float(shown[~data.warm].sum() / shown.sum())
+        beyond["cold_share"] = float(shown[cold].sum() / shown.sum())
     if data.ranks_targets and data.kind == "bundles":
         beyond["by_size"] = _by_group(hits, row_counts(data.content.values)[candidates])
     if "cold" in ranks:
-        beyond["cold_gini"] = gini(exposures["cold"].shown.cpu().numpy()[offered[~data.warm]])
+        beyond["cold_gini"] = gini(exposures["cold"].shown.cpu().numpy()[offered[cold]])
     return Evaluation(ranks, beyond)
 
 

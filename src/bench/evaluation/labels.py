@@ -12,8 +12,8 @@ import numpy as np
 from bench.data.dataset import PARTS
 from bench.data.matrices import matrix_digest
 from bench.data.split import Split
-from bench.evaluation.ranking import candidate_counts, view_columns, view_positives
 from bench.evaluation.task import View, other_side
+from bench.evaluation.views import candidate_counts, view_columns, view_positives
 from bench.storage import read_archive, write_archive
 
 
@@ -30,7 +30,7 @@ class Labels:
 
     @classmethod
     def of(cls, split: Split) -> Self:
-        kind, secret = split.dataset.kind, int(matrix_digest({"pairs": split.dataset.pairs})[:8], 16)
+        kind, secret = split.dataset.kind, int(matrix_digest({"pairs": split.data.pairs})[:8], 16)
         candidates: dict[tuple[str, ...], np.ndarray] = {}
         counts: dict[str, dict[str, int]] = {}
         for listed, views in ((kind, get_args(View)), (other_side(kind), ("all",))):
@@ -39,7 +39,7 @@ class Labels:
             counts[listed] = candidate_counts(data, split.held_out("validation"), views)
             for part in PARTS[1:]:
                 for view in views:
-                    columns = view_columns(data, view)
+                    columns = view_columns(data, split.held_out(part), view)
                     positives = view_positives(data.by_query(split.parts[part]), columns)
                     candidates[listed, part, view] = (labels if columns is None else labels[columns])[positives.indices]
         return cls(split.digest, candidates, counts)

@@ -1,9 +1,6 @@
 """Top-K lists as files: the export of a split, and the scoring of another framework's lists."""
 
-import csv
-import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +13,10 @@ from bench.data.matrices import row_counts
 from bench.data.split import Split, TrainingData
 from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.ranking import rank, view_candidates
+from bench.evaluation.ranking import rank
 from bench.evaluation.task import Task, other_side
-from bench.storage import atomic, file_hash, scratch_folder, stamp, write_text
+from bench.evaluation.views import view_candidates, with_masked_pairs
+from bench.storage import as_cell, file_hash, scratch_folder, stamp, write_csv, write_text
 
 EXPORT_HEADER = "split.json"
 
@@ -32,29 +30,18 @@ class Side(NamedTuple):
 
 def sides(split: Split, task: Task) -> tuple[Side, Side]:
     """The queries and the candidates."""
-    data = split.dataset
+    data = split.data
     users, targets = Side(other_side(data.kind)[:-1], data.users), Side(data.kind[:-1], data.targets)
     return (users, targets) if task.ranks_targets else (targets, users)
 
 
-def write_rows(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """As CSV; without a path, to the console."""
-    with ExitStack() as stack:
-        scratch = path and stack.enter_context(atomic(path))
-        stream = stack.enter_context(scratch.open("w", encoding="utf-8", newline="")) if scratch else sys.stdout
-        writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(rows)
-
-
-def as_cell(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    write_csv(path, header, rows, quote_text=True)
 
 
 def _test_view(split: Split, data: TrainingData, view: str) -> tuple[np.ndarray, np.ndarray]:
     """The ids of the view's queries, and (candidates,) true for those that it offers."""
-    allowed = view_candidates(data, view, split.barred.get("test"))
+    allowed = view_candidates(data, split.held_out("test"), view)
     return np.flatnonzero(row_counts(data.by_query(split.test)[:, allowed])), allowed
 
 
@@ -76,47 +63,47 @@ def export_split(split: Split, task: Task, folder: Path, about: Mapping[str, Any
 
 def exported_names(task: Task) -> list[str]:
     """The files that an export for this task may have."""
-    tables = ["train", "validation", "content", "vocabulary", "user_ids", "targets", "user_features"]
+    tables = ["train", "validation", "masked", "content", "vocabulary", "user_ids", "targets", "user_features"]
     tables += [f"{side}-{view}" for view in task.views for side in ("queries", "candidates")]
     return [*(f"{name}.csv" for name in [*tables, "validation-candidates"]), EXPORT_HEADER]
 
 
 def _export_tables(split: Split, task: Task, folder: Path) -> None:
     (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
-    for name in ("train", "validation"):
-        pairs = zip(*data.by_query(split.parts[name]).nonzero(), strict=True)
-        write_rows(
+    for name, matrix in {"train": split.train, "validation": split.validation, "masked": split.masked}.items():
+        if matrix is None:
+            continue
+        pairs = zip(*data.by_query(matrix).nonzero(), strict=True)
+        _write(
             folder / f"{name}.csv", [query.name, candidate.name], ((query.ids[q], candidate.ids[c]) for q, c in pairs)
         )
     targets, content = split.dataset.targets, data.content.values.tocoo()
     entries = zip(content.row, content.col.tolist(), content.data.tolist(), strict=True)
-    write_rows(
-        folder / "content.csv", [data.kind[:-1], "feature", "value"], ((targets[t], f, v) for t, f, v in entries)
-    )
+    _write(folder / "content.csv", [data.kind[:-1], "feature", "value"], ((targets[t], f, v) for t, f, v in entries))
     _export_raw_content(data, folder)
     if data.user_items is not None:
         owned = zip(*data.user_items.nonzero(), strict=True)
-        users = split.dataset.users
-        write_rows(folder / "user_features.csv", ["user", "feature"], ((users[u], int(f)) for u, f in owned))
+        users = split.data.users
+        _write(folder / "user_features.csv", ["user", "feature"], ((users[u], int(f)) for u, f in owned))
     listed: dict[str, tuple[Side, np.ndarray]] = {}
     for view in task.views:
         queries, allowed = _test_view(split, data, view)
         listed |= {f"queries-{view}": (query, queries), f"candidates-{view}": (candidate, np.flatnonzero(allowed))}
-    if "validation" in split.barred:
-        allowed = view_candidates(data, "all", split.barred["validation"])
+    if "validation" in split.excluded:
+        allowed = view_candidates(data, split.held_out("validation"), "all")
         listed["validation-candidates"] = candidate, np.flatnonzero(allowed)
     for name, (side, ids) in listed.items():
-        write_rows(folder / f"{name}.csv", [side.name], ([side.ids[index]] for index in ids))
+        _write(folder / f"{name}.csv", [side.name], ([side.ids[index]] for index in ids))
 
 
 def _export_raw_content(data: TrainingData, folder: Path) -> None:
     """All ids, what each feature is, and each target's text and attributes. A list's entries are joined by `|`."""
-    write_rows(folder / "vocabulary.csv", ["feature", "name"], enumerate(data.content.vocabulary))
-    write_rows(folder / "user_ids.csv", [other_side(data.kind)[:-1]], ([user] for user in data.users))
+    _write(folder / "vocabulary.csv", ["feature", "name"], enumerate(data.content.vocabulary))
+    _write(folder / "user_ids.csv", [other_side(data.kind)[:-1]], ([user] for user in data.users))
     columns = data.content.attributes
     cells = (["|".join(c) if isinstance(c, list) else "" if c != c else c for c in own] for own in columns.values())
     header = [data.kind[:-1], *(f"{name} (content)" if name == data.kind[:-1] else name for name in columns)]
-    write_rows(folder / "targets.csv", header, zip(data.targets, *cells, strict=True))
+    _write(folder / "targets.csv", header, zip(data.targets, *cells, strict=True))
 
 
 def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None:
@@ -152,7 +139,8 @@ def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, di
         {as_cell(name): name for name in side.ids} | {name: name for name in side.ids} for side in (query, candidate)
     ]
     ids = ([own[side].get(cell, cell) for cell in rows.ids(positions[side]).to_pylist()] for side in (0, 1))
-    (asked, allowed), seen = _test_view(split, data, view), data.by_query(split.train)
+    asked, allowed = _test_view(split, data, view)
+    seen = data.by_query(with_masked_pairs(data, split.held_out("test")).pairs)
     queries = {query.ids[index]: int(index) for index in asked}
     candidates = {name: index for index, name in enumerate(candidate.ids) if allowed[index]}
     known = {
@@ -172,7 +160,7 @@ def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, di
             raise LineError(path, line, f"{candidate.name} {second!r} is listed twice for {first!r}")
         lists[owner][listed] = value
     for owner, scores in lists.items():
-        needed = min(task.list_length, len(candidates) - len(known[owner]) * (view != "cold"))
+        needed = min(task.list_length, len(candidates) - int(allowed[list(known[owner])].sum()))
         if len(scores) < needed:
             hint = other if not scores else ""
             raise BenchError(

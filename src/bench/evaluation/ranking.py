@@ -12,6 +12,7 @@ from bench.data.split import HeldOut, TrainingData
 from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import USUAL_DEPTH
+from bench.evaluation.views import view_candidates, view_columns, view_positives, with_masked_pairs
 from bench.models.base import Scorer
 
 _CHUNK_CELLS = 1 << 22
@@ -61,31 +62,6 @@ def scored_chunks(
             raise NonFiniteError("a score is not finite")
         scores[_entries(seen[chunk], device)] = -torch.inf
         yield chunk, scores
-
-
-def view_columns(data: TrainingData, view: str) -> np.ndarray | None:
-    """The candidates of a view, or None for all."""
-    return None if view == "all" else np.flatnonzero(data.warm == (view == "warm"))
-
-
-def view_candidates(data: TrainingData, view: str, barred: np.ndarray | None = None) -> np.ndarray:
-    """(candidates,) true for those of the view. `barred` is as in `HeldOut`."""
-    if not data.ranks_targets:
-        return np.ones(data.n_users, bool)
-    offered = np.ones(data.n_targets, bool) if barred is None else ~barred
-    return offered if view == "all" else offered & (data.warm == (view == "warm"))
-
-
-def candidate_counts(data: TrainingData, held_out: HeldOut, views: Sequence[str]) -> dict[str, int]:
-    """For each of the views that has a positive."""
-    positives = data.by_query(held_out.pairs).indices
-    offered = {view: view_candidates(data, view, held_out.barred) for view in views}
-    return {view: int(candidates.sum()) for view, candidates in offered.items() if candidates[positives].any()}
-
-
-def view_positives(positives: csr_array, columns: np.ndarray | None) -> csr_array:
-    """The (queries, candidates) positives among `columns`. Their stored order is that of `Ranks`."""
-    return (positives if columns is None else csr_array(positives[:, columns])).sorted_indices()
 
 
 class _ViewRanker:
@@ -151,12 +127,13 @@ def rank(
 ) -> dict[str, Ranks]:
     """Rank the held-out pairs in each view, exactly down to `depth`. A view with no positive is left out."""
     positives = data.by_query(held_out.pairs)
-    rankers = {view: _ViewRanker(positives, view_columns(data, view), depth, device) for view in views}
+    rankers = {view: _ViewRanker(positives, view_columns(data, held_out, view), depth, device) for view in views}
     rankers = {view: ranker for view, ranker in rankers.items() if ranker.positives.nnz}
-    barred = torch.as_tensor(np.flatnonzero(~view_candidates(data, "all", held_out.barred)), device=device)
+    excluded = torch.as_tensor(np.flatnonzero(~view_candidates(data, held_out, "all")), device=device)
     asked = sum((row_counts(ranker.positives) for ranker in rankers.values()), np.zeros(positives.shape[0], int))
-    for queries, scores in scored_chunks(scorer, data, np.flatnonzero(asked), device, batch_size):
-        scores.index_fill_(1, barred, -torch.inf)
+    known = with_masked_pairs(data, held_out)
+    for queries, scores in scored_chunks(scorer, known, np.flatnonzero(asked), device, batch_size):
+        scores.index_fill_(1, excluded, -torch.inf)
         for view, ranker in rankers.items():
             ranker.add(queries, scores, (exposures or {}).get(view))
     return {view: ranker.ranks() for view, ranker in rankers.items()}

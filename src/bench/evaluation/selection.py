@@ -6,8 +6,9 @@ import torch
 from bench.data.matrices import row_counts
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.ranking import candidate_counts, rank, view_columns, view_positives
+from bench.evaluation.ranking import rank
 from bench.evaluation.task import Task
+from bench.evaluation.views import candidate_counts, view_columns, view_positives
 from bench.models.base import Scorer
 
 CAP_PERCENTILE = 98
@@ -27,7 +28,8 @@ class Selector:
 
     def _capped_scales(self) -> np.ndarray:
         """(positives,) the factor on each one's term. A perfect recall is still 1."""
-        positives = view_positives(self.validation.pairs, view_columns(self.data, self.measure.candidates))
+        columns = view_columns(self.data, self.validation, self.measure.candidates)
+        positives = view_positives(self.validation.pairs, columns)
         counts = row_counts(positives)
         weights = 1 / np.repeat(counts, counts) / np.count_nonzero(counts)
         targets = np.unique(positives.indices, return_inverse=True)[1]

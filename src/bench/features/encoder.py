@@ -50,21 +50,22 @@ def _with_entries(matrix: csr_array, entries: np.ndarray) -> csr_array:
 
 
 def encode(coders: Sequence[Coder], attributes: Attributes) -> csr_array:
-    """(targets, features) the blocks' values, side by side."""
-    blocks = [coder.transform(attributes) for coder in coders]
+    """(targets, features) the values that the coders give."""
+    return side_by_side([coder.transform(attributes) for coder in coders])
+
+
+def side_by_side(blocks: Sequence[csr_array | np.ndarray]) -> csr_array:
+    """Join blocks that have the same rows."""
+    count = blocks[0].shape[0]
     total = sum(int(np.count_nonzero(block)) if isinstance(block, np.ndarray) else block.nnz for block in blocks)
     if total > MAX_VALUES:
         raise BenchError(f"the content has {total:,} values, past the limit of {MAX_VALUES:,}")
-    data, indices, starts = (
-        np.empty(total, np.float32),
-        np.empty(total, np.int32),
-        np.zeros(attributes.size + 1, np.int32),
-    )
-    for rows in _pieces(attributes.size, total):
+    data, indices, starts = np.empty(total, np.float32), np.empty(total, np.int32), np.zeros(count + 1, np.int32)
+    for rows in _pieces(count, total):
         piece, first = hstack([csr_array(block[rows]) for block in blocks], format="csr"), starts[rows.start]
         data[first : first + piece.nnz], indices[first : first + piece.nnz] = piece.data, piece.indices
         starts[rows.start : rows.stop + 1] = first + piece.indptr
-    return csr_array((data, indices, starts), shape=(attributes.size, sum(block.shape[1] for block in blocks)))
+    return csr_array((data, indices, starts), shape=(count, sum(block.shape[1] for block in blocks)))
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,14 @@ class Encoder:
         return [name for coder in self.coders for name in coder.names]
 
     @property
+    def spans(self) -> list[slice]:
+        """The features of each block."""
+        return _spans(self.coders)
+
+    @property
     def embedded(self) -> slice | None:
         """The features that are sentence embeddings."""
-        spans = zip(self.coders, _spans(self.coders), strict=True)
+        spans = zip(self.coders, self.spans, strict=True)
         return next((span for coder, span in spans if isinstance(coder, Sentences)), None)
 
     @property
@@ -111,7 +117,7 @@ class Encoder:
 
     def transform(self, values: csr_array) -> tuple[csr_array, np.ndarray]:
         """The rows of unit length, in which each block that a target has weighs the same; and the dense rows."""
-        count, spans = values.shape[0], _spans(self.coders)
+        count, spans = values.shape[0], self.spans
         entries = np.empty(values.nnz, np.float32)
         dense = np.empty((count, sum(len(forms.mean) for forms in self.forms)), np.float32)
         for rows in _pieces(count, max(values.nnz, dense.size)):

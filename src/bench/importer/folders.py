@@ -62,8 +62,6 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
     folder = Path(str(values["path"])).expanduser().resolve()
     if not folder.is_dir():
         raise BenchError(f"the data folder {folder} does not exist")
-    if stray := [str(key) for key in values if key not in DatasetConfig.model_fields]:
-        raise BenchError(f"{folder}: {unknown('key', stray[0], DatasetConfig.model_fields)}")
     given = _Folder.parse({key: values[key] for key in _Folder.model_fields if key in values}, str(folder))
     names = [name for name in other_files(folder, given.files) if name not in given.ignore]
     layout = values.get("layout") or _layout(folder, names, given.files)
@@ -105,9 +103,11 @@ def releases_split(config: DatasetConfig) -> bool:
 
 
 def require_times(config: DatasetConfig) -> None:
-    """Refuse a table of pairs that has no column of times, before any job starts."""
+    """Refuse data that has no times, before any job starts."""
     if config.layout == "tables":
         _interactions(Path(config.path, config.files["interactions"]), config).position("time")
+    elif config.layout != "amazon":
+        raise BenchError(f"a split by time needs times, and the layout '{config.layout}' has none")
 
 
 def _refuse_unread_test(folder: Path, names: list[str]) -> None:

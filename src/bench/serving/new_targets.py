@@ -39,7 +39,7 @@ def extend(run: StoredRun, sources: Sequence[Any]) -> Extended:
     if reason := run.model.no_new_targets:
         raise _cannot(run, reason)
     old = run.data
-    ids, attributes = read_new_rows(sources, run.split.dataset)
+    ids, attributes = read_new_rows(sources, run.split.data)
     content = _with_rows(old.content, attributes)
     new = np.arange(old.n_targets, old.n_targets + len(ids))
     # Copies of a new and of a known cold target show whether a cold target's scores follow from its content alone.

@@ -1,6 +1,7 @@
 """Top-K lists by the data's own ids, and the files that hold them."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -16,12 +17,11 @@ from bench.data.dataset import CORE_NOTE, RATING_NOTE, Dataset
 from bench.data.matrices import binary, from_pairs, padded, row_counts
 from bench.data.split import TrainingData
 from bench.errors import BenchError, unknown
-from bench.evaluation.lists import as_cell, write_rows
 from bench.evaluation.ranking import scored_chunks, top_values
 from bench.evaluation.task import Task, other_side
 from bench.models.base import Scorer
 from bench.serving.stored import CPU, StoredRun
-from bench.storage import atomic
+from bench.storage import as_cell, atomic, write_csv
 
 _USUAL_K = 10
 _SHOWN_IDS = 5
@@ -60,12 +60,13 @@ def recommend(
         data, scorer, added = extend(run, new)
     else:
         data, scorer, added = run.split.training(run.task.ranks_targets), run.scorer(), np.zeros(0, int)
-    dataset = run.split.dataset
+    dataset = run.split.data
     real = np.arange(len(dataset.targets) + len(added))
-    groups = {"all": real, "cold": real[~data.warm[real]], "warm": real[data.warm[real]], "new": added}
+    groups = {name: np.flatnonzero(members) for name, members in run.split.groups.items()}
+    groups |= {"all": real, "cold": np.concatenate([groups["cold"], added]), "new": added}
     users, targets = np.arange(data.n_users), groups[view if rank == kind else "new" if new else "cold"]
-    if held_out and rank == kind and "test" in run.split.barred:
-        targets = np.setdiff1d(targets, np.flatnonzero(run.split.barred["test"]))
+    if held_out and rank == kind and "test" in run.split.excluded:
+        targets = np.setdiff1d(targets, np.flatnonzero(run.split.excluded["test"]))
     if queries is not None and rank == kind:
         users = _indices(queries, data.users, users, other_side(kind))
     elif queries is not None:
@@ -81,7 +82,7 @@ def recommend(
         remarks.append(f"There are no lists, since no test pair is in the view '{view}'.")
     if not held_out:
         is_asked_for = queries is not None and rank != kind
-        lost = targets[:0] if is_asked_for else np.intersect1d(targets, np.flatnonzero(dataset.is_lost))
+        lost = targets[:0] if is_asked_for else np.intersect1d(targets, np.flatnonzero(run.split.dataset.is_lost))
         targets = targets[~np.isin(targets, lost)]
         is_blank = (~data.warm & (row_counts(data.content.values) == 0))[targets]
         blank, targets = targets[is_blank], targets[~is_blank]
@@ -94,6 +95,8 @@ def recommend(
         scorer, data = _turned(scorer, data, added), replace(data, ranks_targets=rank == kind)
     if not held_out:
         data = replace(data, pairs=_known_pairs(dataset, data, added))
+    elif (masked := run.split.masked) is not None:
+        data = replace(data, pairs=binary(data.pairs + padded(masked, data.pairs.shape)))
     sides = [(other_side(kind)[:-1], users), (kind[:-1], targets)]
     (query, asked), (candidate, offered) = sides if rank == kind else sides[::-1]
     rows = _rows(scorer, data, asked, offered, k, whole_ties=held_out)
@@ -151,12 +154,12 @@ def _about_unknown_losses(dataset: Dataset, *, has_new: bool) -> Iterator[str]:
 
 def _known_pairs(dataset: Dataset, data: TrainingData, added: np.ndarray) -> csr_array:
     """All pairs that the files have of the users and targets of `data`. `added` are the targets of `--new`."""
-    count, known = len(dataset.users), padded(dataset.pairs, data.pairs.shape)
+    known = padded(dataset.pairs, data.pairs.shape)
     if dataset.low_rated is not None:
-        known += padded(dataset.low_rated[:count], known.shape)
+        known += padded(dataset.low_rated, known.shape)
     if dataset.lost_targets and dataset.lost_pairs is not None:
         places = {data.targets[target]: target for target in added.tolist()}
-        users, lost = dataset.lost_pairs[:count].nonzero()
+        users, lost = dataset.lost_pairs.nonzero()
         targets = np.array([places.get(name, -1) for name in dataset.lost_targets])[lost]
         known += from_pairs(users[targets >= 0], targets[targets >= 0], known.shape)
     return binary(known)
@@ -208,7 +211,7 @@ def write_lists(path: Path | None, lists: Lists) -> None:
     """
     if path is None or path.suffix.lower() != ".parquet":
         rows = ((as_cell(query), place, as_cell(listed), score) for query, place, listed, score in lists.rows)
-        write_rows(path, lists.columns, rows)
+        write_csv(path or sys.stdout, lists.columns, rows, quote_text=True)
         return
     import pyarrow as pa
     from pyarrow import parquet

@@ -9,30 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS
-from bench.data.matrices import padded
-from bench.data.split import Split
+from bench.data.split import Split, usual_groups
 from bench.errors import BenchError
 from bench.models.base import Backbone, Factors, Stage
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint
 from bench.runs.devices import DeviceChoice, take_device
 from bench.runs.loop import Trainer
-from bench.runs.ownership import (
-    ALL_PAIRS,
-    MANIFEST,
-    Encoding,
-    Manifest,
-    Subject,
-    check_run_folder,
-    own_results,
-    stored_header,
-)
+from bench.runs.ownership import ALL_PAIRS, MANIFEST, Manifest, Subject, check_run_folder, own_results, stored_header
 from bench.runs.run import own_folder
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors, write_tensors
-from bench.serving.encoders import encode_again
+from bench.serving.migrations import with_whole_encoders
 from bench.serving.protection import run_inputs, source_inputs
 from bench.serving.stored import StoredRun, build
 from bench.storage import DamagedFileError, digest, discard, file_hash
@@ -62,15 +51,14 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool = 
     subject = Subject.of_weights(run.meta)._replace(split=ALL_PAIRS, seed=None)
     evaluation = own_results(out)
     check_run_folder(out, subject, [WEIGHTS, CHECKPOINT, MANIFEST, *evaluation], run_inputs(run), overwrite=overwrite)
-    manifest, prepared = Manifest.load(run.folder), run.folder / run.meta["dataset"]
-    encoding = manifest.encodings.get(prepared.stem) if manifest else None
+    prepared = run.folder / run.meta["dataset"]
     identity = digest(["refit", REFIT_REVISION, run.meta["identity"], file_hash(prepared)])
     stored = stored_header(out)
     if stored.get("identity") == identity:
         with suppress(DamagedFileError):
             read_tensors(out / WEIGHTS, "weights")  # verifies the checksum
             return
-    split = _on_all_pairs(run.split, encoding)
+    split = _on_all_pairs(run.split)
     data = split.training(run.task.ranks_targets)
     model = build(run.spec, run.entry, data, run.seed)
     epochs = chosen_epochs(run.model.stages(), run.meta["progress"])
@@ -110,28 +98,12 @@ def refit_warnings(run: StoredRun) -> list[str]:
     return []
 
 
-def _on_all_pairs(split: Split, encoding: Encoding | None) -> Split:
-    """After a split by time, the users that it left out come back, and the encoders are fitted on all content.
-
-    Every other split has fitted them on all content already.
-    """
-    dataset, pairs = split.dataset, split.dataset.pairs
-    if dataset.debuts is not None:
-        dataset = encode_again(dataset, encoding)
-    if dataset.late_pairs is not None:
-        pairs = csr_array(vstack([pairs, dataset.late_pairs], format="csr"))
-    owned = dataset.user_items
-    whole = replace(
-        dataset,
-        users=[*dataset.users, *dataset.late_users],
-        parts={"train": pairs},
-        user_items=None if owned is None else padded(owned, (pairs.shape[0], owned.shape[1])),
-        debuts=None,
-        late_users=[],
-        late_pairs=None,
-    )
-    nothing = dict.fromkeys(PARTS[1:], csr_array(pairs.shape, dtype=pairs.dtype))
-    return Split(whole, pairs, **nothing, cold=False, rebuild_user_items=split.rebuild_user_items)
+def _on_all_pairs(split: Split) -> Split:
+    """A split that trains on all of the prepared data: on all users, and with encoders fitted on all content."""
+    dataset = with_whole_encoders(split.dataset)
+    pairs, rebuilds = dataset.pairs, split.rebuild_user_items
+    whole, nothing = replace(dataset, parts={"train": pairs}), csr_array(pairs.shape, dtype=pairs.dtype)
+    return Split(whole, pairs, nothing, nothing, usual_groups(pairs), cold=False, rebuild_user_items=rebuilds)
 
 
 def _factors(run: StoredRun, split: Split, choice: DeviceChoice) -> Factors | None:

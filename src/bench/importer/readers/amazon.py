@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,13 +48,12 @@ def read_amazon(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     """Holds the metadata of those items alone that survive the filters."""
     path = files["ratings"]
     rows, positions = _reviews(path) if ".json" in path.name.lower() else _ratings(path, config)
-    read = {role: position for role, position in positions.items() if role != "time" or config.split == "time"}
-    uses = {position: role for role, position in read.items()}
+    uses = {position: role for role, position in positions.items()}
     inputs = [Input(path.name, "", "ratings")]
     inputs += [Input(path.name, name, uses.get(p, ""), p in uses) for p, name in enumerate(rows.header) if name]
     rows.numbers(positions["rating"])  # every review has one, so a row without is broken
-    pairs = Interactions.read(rows, read, ("user", "item"), config)
-    return _with_metadata(pairs, read_metadata(files["metadata"]), files["metadata"], config, inputs)
+    pairs = Interactions.read(rows, positions, ("user", "item"), config)
+    return _with_metadata(pairs, read_metadata(files["metadata"]), files["metadata"], config, pairs.describe(inputs))
 
 
 def read_amazon_lists(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
@@ -104,10 +104,8 @@ def _with_metadata(
         )
         return read.aligned(pa.array(targets, pa.string()), notes)
 
-    users, items = all_ids(pairs.users), all_ids(pairs.targets)
-    parts, times, low_rated = pairs.matrices(users, items, notes)
-    ids = users.to_pylist(), items.to_pylist()
-    return RawData(*ids, parts, content, notes, inputs, columns, None, times, low_rated, *pairs.lost(users))
+    raw = pairs.raw_data(all_ids(pairs.users), all_ids(pairs.targets), content, notes)
+    return replace(raw, inputs=inputs, columns=columns)
 
 
 def _wanted_rows(
@@ -202,6 +200,7 @@ def _ratings(path: Path, config: DatasetConfig) -> tuple[Rows, dict[str, int]]:
         first, second = (matches(table.start().text(position), _ASIN).sum() for position in (0, 1))
         if second > first or (second == first and re.match("ratings_", path.name, re.IGNORECASE)):
             table = Table(path, Heading(["user", "item"], stated=["user", "item", "rating", "time"]), options)
-    roles = ["user", "item", "rating", *["time"] * (config.split == "time")]
-    positions = {role: table.position(role) for role in roles}
+    positions = {role: table.position(role) for role in ("user", "item", "rating")}
+    with suppress(LineError):  # only a split by time needs the column
+        positions["time"] = table.position("time")
     return table.columns(list(positions.values())), positions

@@ -1,7 +1,7 @@
 """From rows of pairs, perhaps with ratings, parts and times, to matrices."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,13 +10,15 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, RATING_NOTE
+from bench.data.inputs import Input
 from bench.data.matrices import from_pairs
 from bench.data.spec import DatasetConfig
 from bench.data.times import TimeError, to_seconds
 from bench.errors import BenchError, LineError
 from bench.importer.readers.ids import Ids
 from bench.importer.readers.pairs import merged, note
-from bench.importer.tables.rows import Rows
+from bench.importer.readers.raw import RawContent, RawData
+from bench.importer.tables.rows import Rows, matches
 
 #: By its name in a file, a part's place in `PARTS`.
 PART_NAMES = {"train": 0, "training": 0, "test": 2, "testing": 2} | dict.fromkeys(
@@ -33,6 +35,8 @@ class Interactions:
     places: np.ndarray | None
     """Each pair's place in `PARTS`."""
     seconds: np.ndarray | None
+    faults: dict[str, str]
+    """See `Dataset.faults`."""
 
     @classmethod
     def read(cls, rows: Rows, positions: Mapping[str, int], sides: tuple[str, str], config: DatasetConfig) -> Self:
@@ -42,14 +46,23 @@ class Interactions:
         if "rating" in positions and (low := _low_rated(rows, positions["rating"], config.min_rating)).any():
             low_rated = users.where(low), targets.where(low)
             users, targets, rows = users.where(~low), targets.where(~low), rows.where(~low)
-        places = _places(rows, positions["split"]) if "split" in positions else None
-        seconds = _seconds(rows, positions["time"], config.day_first) if "time" in positions else None
-        return cls(users, targets, low_rated, places, seconds)
+        places, seconds, faults = None, None, {}
+        try:
+            places = _places(rows, positions["split"]) if "split" in positions else None
+        except BenchError as error:
+            faults["split"] = str(error)
+        try:
+            seconds = _seconds(rows, positions["time"], config.day_first) if "time" in positions else None
+        except BenchError as error:
+            faults["time"] = str(error)
+        return cls(users, targets, low_rated, places, seconds, faults)
 
-    def matrices(
-        self, users: pa.Array, targets: pa.Array, notes: dict[str, int]
-    ) -> tuple[dict[str, csr_array], csr_array | None, csr_array | None]:
-        """The parts, the times and the low-rated pairs, as in `RawData`. The lists hold all ids with a pair."""
+    def describe(self, inputs: Iterable[Input]) -> list[Input]:
+        """The inputs, in which a column that could not be read says why."""
+        return [e._replace(use=self.faults[e.use], used=False) if e.use in self.faults else e for e in inputs]
+
+    def raw_data(self, users: pa.Array, targets: pa.Array, content: RawContent, notes: dict[str, int]) -> RawData:
+        """The pairs as matrices, with their `content`. `users` and `targets` must hold all ids that have a pair."""
         rows, columns, shape = self.users.among(users), self.targets.among(targets), (len(users), len(targets))
         low_rated = times = None
         if self.low_rated:
@@ -65,12 +78,12 @@ class Interactions:
         name = self.users.path.name
         parts = {part: merged(rows[some], columns[some], shape, notes, name) for part, some in chosen.items()}
         if self.seconds is not None:
-            order = np.argsort(self.seconds, kind="stable")
-            first = order[np.unique((rows.astype(np.int64) * shape[1] + columns)[order], return_index=True)[1]]
-            times = csr_array((self.seconds[first], (rows[first], columns[first])), shape=shape)
-        return parts, times, low_rated
+            times = _first_times(rows, columns, self.seconds, shape)
+        raw = RawData(users.to_pylist(), targets.to_pylist(), parts, content, notes, times=times, low_rated=low_rated)
+        lost_targets, lost_pairs = self._lost(users)
+        return replace(raw, lost_targets=lost_targets, lost_pairs=lost_pairs, faults=self.faults)
 
-    def lost(self, users: pa.Array) -> tuple[list[str], csr_array | None]:
+    def _lost(self, users: pa.Array) -> tuple[list[str], csr_array | None]:
         """The targets whose pairs are all below the rating threshold, and their (users, those targets) pairs."""
         if not self.low_rated:
             return [], None
@@ -79,6 +92,15 @@ class Interactions:
         rows, columns = raters.among(users), rated.among(targets)
         known = (rows >= 0) & (columns >= 0)
         return targets.to_pylist(), from_pairs(rows[known], columns[known], (len(users), len(targets)))
+
+
+def _first_times(rows: np.ndarray, columns: np.ndarray, seconds: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    """The earliest time of each distinct pair."""
+    cells = rows.astype(np.int64) * shape[1] + columns
+    order = np.argsort(cells)
+    starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    first = order[starts]
+    return csr_array((np.minimum.reduceat(seconds[order], starts), (rows[first], columns[first])), shape=shape)
 
 
 def _low_rated(rows: Rows, position: int, threshold: float | None) -> np.ndarray:
@@ -118,12 +140,16 @@ def _places(rows: Rows, position: int) -> np.ndarray:
 
 
 def _seconds(rows: Rows, position: int, day_first: bool | None) -> np.ndarray:
-    cells = Ids.of(rows.path, rows.text(position))
+    text = rows.text(position)
+    if matches(text, r"^[1-9](\d{8,9}|\d{12})$").all():  # plain seconds or milliseconds, the usual form of a large log
+        numbers = np.asarray(pc.cast(text, pa.float64()))
+        return np.where(numbers < 1e12, numbers, numbers / 1000)
+    cells = Ids.of(rows.path, text)
     texts = cells.names.to_pylist()
     if "" in texts:
         rows.refuse(cells.codes == texts.index(""), lambda _: "the time is missing")
     try:
-        return to_seconds(texts, day_first)[cells.codes] if texts else np.zeros(0)
+        return to_seconds(texts, day_first)[cells.codes]
     except TimeError as error:
         line = rows.lines[(cells.codes == texts.index(error.text)).argmax()]
         raise LineError(rows.path, int(line), str(error)) from None

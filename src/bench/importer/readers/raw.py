@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.inputs import Column, Input
@@ -19,6 +18,10 @@ class Counts(NamedTuple):
     names: list[str]
 
 
+#: A function is given the targets that the filters leave, so that a reader need not hold the others' content.
+RawContent = Counts | Attributes | Callable[[list[str]], Attributes]
+
+
 @dataclass(frozen=True)
 class RawData:
     """A field that `Dataset` also has means the same."""
@@ -26,20 +29,17 @@ class RawData:
     users: list[str]
     targets: list[str]
     parts: dict[str, csr_array]
-    content: Counts | Attributes | Callable[[list[str]], Attributes]
-    """A function is given the targets that the filters leave, so that a reader need not hold the others' content."""
+    content: RawContent
     notes: dict[str, int] = field(default_factory=dict)
     inputs: list[Input] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
     """Where the attributes were read."""
     user_items: csr_array | None = None
     times: csr_array | None = None
-    """For a split by time: each pair's first time, in seconds."""
+    """(users, targets) each pair's first time, in seconds."""
     low_rated: csr_array | None = None
     lost_targets: list[str] = field(default_factory=list)
     lost_pairs: csr_array | None = None
-    debuts: np.ndarray | None = None
-    late_users: list[str] = field(default_factory=list)
-    late_pairs: csr_array | None = None
+    faults: dict[str, str] = field(default_factory=dict)
     id_headers: dict[str, str] = field(default_factory=dict)
     """What the pairs' table calls each side."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -58,7 +59,7 @@ class _Folder:
         return table.columns(list(uses))
 
     def links(self, role: str, owner: str) -> tuple[Ids, Ids]:
-        table = self.open(role, [owner, "item"], key=owner * (owner == "bundle"))
+        table = self.open(role, [owner, "item"], key=owner if owner == "bundle" else "")
         positions = {side: table.position(side) for side in (owner, "item")}
         rows = self.read(role, table, positions)
         return Ids.read(rows, positions[owner]), Ids.read(rows, positions["item"])
@@ -90,36 +91,41 @@ def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
         note(notes, f"{config.cold} with no row of content", len(targets) - len(described))
         content = reduce(or_, (source.aligned(targets, notes) for source in sources))
     folder.require_stated_ids()
-    parts, times, low_rated = pairs.matrices(users, targets, notes)
-    ids = users.to_pylist(), targets.to_pylist()
-    lost, headers = pairs.lost(users), folder.id_headers
-    return RawData(
-        *ids, parts, content, notes, folder.inputs, columns, user_items, times, low_rated, *lost, id_headers=headers
-    )
+    raw = pairs.raw_data(users, targets, content, notes)
+    return replace(raw, inputs=folder.inputs, columns=columns, user_items=user_items, id_headers=folder.id_headers)
 
 
 def _interactions(folder: _Folder) -> Interactions:
     config, sides = folder.config, SIDES[folder.config.cold]
     table = folder.open("interactions", sides)
-    roles = [*sides, *["rating"] * (config.min_rating is not None or table.has("rating"))]
-    roles += ["time"] if config.split == "time" else ["split"] * table.has("split")
-    positions = {role: table.position(role) for role in roles}
-    if config.split in ("released", "folds") and "split" not in positions and len(table.header) > len(positions):
-        _refuse_unread_parts(table, list(positions.values()))
-    return Interactions.read(folder.read("interactions", table, positions), positions, sides, config)
+    positions, faults = {side: table.position(side) for side in sides}, {}
+    if config.min_rating is not None or table.has("rating"):
+        positions["rating"] = table.position("rating")
+    for role in filter(table.has, ("split", "time")):
+        try:
+            if (position := table.position(role)) not in positions.values():
+                positions[role] = position
+        except LineError as error:  # several columns could be meant
+            faults[role] = str(error)
+    if not table.has("split") and len(table.header) > len(positions):
+        faults |= _unread_parts(table, list(positions.values()))
+    pairs = Interactions.read(folder.read("interactions", table, positions), positions, sides, config)
+    folder.inputs = pairs.describe(folder.inputs)
+    return replace(pairs, faults=faults | pairs.faults)
 
 
-def _refuse_unread_parts(table: Table, used: Sequence[int]) -> None:
-    """A random split must not take the place of the user's own because of a header."""
+def _unread_parts(table: Table, used: Sequence[int]) -> dict[str, str]:
+    """A fault if the parts are under another header. A random split must not take their place because of that."""
     start = table.start()
     for position in (p for p, cells in start.cells.items() if p not in used and cells.type == pa.string()):
         values = pc.unique(start.cells[position])
         names = {name.lower() for name in values[: 3 * len(PART_NAMES)].to_pylist()} - {""}
         if names and names <= PART_NAMES.keys():
-            raise BenchError(
-                f"{table.path}: the column {table.header[position]!r} holds parts of a split, and would not be read. "
-                "In the study's `data`, name it under `columns.split`, or set `split: random`."
-            )
+            return {
+                "split": f"{table.path}: the column {table.header[position]!r} holds parts of a split, and would not "
+                "be read. In the study's `data`, name it under `columns.split`, or set `split: random`."
+            }
+    return {}
 
 
 def _content(folder: _Folder, paired: Ids) -> tuple[list[ContentRows], list[Column]]:
