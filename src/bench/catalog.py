@@ -1,17 +1,15 @@
 """From the name of a data set, or a folder, to its spec. Nothing is downloaded or parsed here."""
 
-import csv
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bench.data.spec import DatasetConfig, DatasetSpec, Holdout, Size, Source, SplitMethod, SplitSpec
+from bench.data.spec import DatasetConfig, DatasetSpec, FileSource, Holdout, Size, SplitMethod, SplitSpec
+from bench.datasets import builtin_datasets, reader_of
 from bench.errors import BenchError, unknown
 from bench.features import ENCODER_REVISION
 from bench.importer import IMPORTER_REVISION
-from bench.importer.folders import describe_folder, folder_name, releases_split, require_times
-from bench.schema import read_yaml, shared_path
+from bench.importer.folders import FIXED_COLD, describe_folder, folder_name, has_times, releases_split
 from bench.splitting import find_splitter, splitters
 from bench.splitting.base import Splitter
 from bench.storage import file_hash, folder_hash
@@ -19,47 +17,53 @@ from bench.storage import file_hash, folder_hash
 Entries = Mapping[str, Mapping[str, Any]]
 
 
-@cache
-def builtin_datasets() -> Entries:
-    return dict(read_yaml(shared_path("config/datasets.yaml")))
-
-
-@cache
 def builtin_sources() -> Entries:
-    with shared_path("config/sources.tsv").open(newline="") as stream:
-        return {row.pop("file"): row for row in csv.DictReader(stream, delimiter="\t")}
+    """The URL and the hashes of each built-in file, by its path in a mirror."""
+    files = (file for own in builtin_datasets().values() for file in (*own.files.values(), *own.other_files.values()))
+    return {file.path: vars(file.source) for file in files}
 
 
 def find_dataset(reference: str, data: Entries | None = None, sources: Entries | None = None) -> DatasetSpec:
     """`reference` is a built-in name, a key of a study's `data`, or a folder. `sources` overrides URLs and hashes."""
-    data, builtin = data or {}, builtin_datasets()
-    name, base = reference, None
-    if reference in data or reference in builtin:
-        own = dict(data.get(reference, {}))
-        base = own.pop("base", None if "path" in own else reference)
-        if base is not None and base not in builtin:
-            raise BenchError(f"data.{name} needs a `path` or a built-in `base`: {unknown('base', base, builtin)}")
-        # Stated content takes the place of the columns that the base chose.
-        values = _merge(
-            builtin[base] if base else {}, ({"text_columns": []} if isinstance(own.get("content"), dict) else {}) | own
-        )
-    elif Path(reference).expanduser().is_dir():
-        name, values = folder_name(Path(reference).expanduser(), builtin), {"path": reference}
-    else:
-        raise BenchError(unknown("data set or folder", reference, [*builtin, *data]))
-    values = _with_split_options(values, f"data set {name}")
+    name, base, values = _stated_keys(reference, data or {})
+    where = f"data set {name}"
+    values = _with_split_options(values, where)
     if "path" in values:
         values = describe_folder(values)
     if isinstance(model := values.get("embeddings"), str) and model:
         values["embeddings"] = _model_reference(model, name)
-    config = DatasetConfig.parse(values, f"data set {name}")
+    config = DatasetConfig.parse(values, where)
     find_splitter(config.split)
+    reader = reader_of(config, base)
+    alike = [own.options["cold"] for own in builtin_datasets().values() if own.layout == config.layout]
+    if config.layout != "tables" and config.cold not in [*alike, FIXED_COLD.get(config.layout)]:
+        raise BenchError(f"{where}: the layout '{config.layout}' cannot have cold {config.cold}")
     files = {role: _source(config, file, sources or {}) for role, file in config.files.items()}
     if Path(config.embeddings).is_absolute():
-        files["embeddings"] = Source(sha256=folder_hash(Path(config.embeddings)))
-    revisions = {"importer": IMPORTER_REVISION, "encoder": ENCODER_REVISION}
-    spec = {"name": name, "config": config, "sources": files, "base": base or "", "revisions": revisions}
-    return DatasetSpec.parse(spec, f"data set {name}")
+        files["embeddings"] = FileSource(sha256=folder_hash(Path(config.embeddings)))
+    revisions = {"importer": IMPORTER_REVISION, "encoder": ENCODER_REVISION} | (reader.revisions if reader else {})
+    spec = {"name": name, "config": config, "sources": files, "base": base, "revisions": revisions}
+    return DatasetSpec.parse(spec, where)
+
+
+def _stated_keys(reference: str, data: Entries) -> tuple[str, str, dict[str, Any]]:
+    """A data set's name, the built-in data set that it starts from if any, and the keys of both together."""
+    builtin = builtin_datasets()
+    if reference not in data and reference not in builtin:
+        if not (folder := Path(reference).expanduser()).is_dir():
+            raise BenchError(unknown("data set or folder", reference, [*builtin, *data]))
+        return folder_name(folder, builtin), "", {"path": reference}
+    own = dict(data.get(reference, {}))
+    if (name := own.pop("base", None if "path" in own else reference)) is None:
+        return reference, "", own
+    if name not in builtin:
+        raise BenchError(f"data.{reference} needs a `path` or a built-in `base`: {unknown('base', name, builtin)}")
+    base = builtin[name]
+    files = {role: file.path for role, file in base.files.items()}
+    values = {"layout": base.layout, "files": files, "about": base.about.model_dump(), **base.options}
+    if isinstance(own.get("content"), dict):  # stated content takes the place of the columns that the base chose
+        values |= {"text_columns": [], "content": {}}
+    return reference, name, _merge(values, own)
 
 
 def find_split(
@@ -75,12 +79,13 @@ def find_split(
     """
     config, where = dataset.config, f"split of {dataset.name}"
     is_single = config.split in ("released", "random")
-    usual = config.split if is_single else builtin_datasets().get(dataset.base, {}).get("split")
+    usual = config.split if is_single else dataset.base and builtin_datasets()[dataset.base].options.get("split")
     default = "released" if usual != "random" and releases_split(config) else "random"
     kind = find_splitter(method or (default if is_single else config.split))
     splitter = kind.parse(_options_of(kind, config.split_options) | dict(options or {}), where)
-    if splitter.by_time:
-        require_times(config)
+    reader = reader_of(config, dataset.base)
+    if splitter.by_time and not (reader.has_times if reader else has_times(config)):
+        raise BenchError(f"a split by time needs times, and the layout '{config.layout}' has none")
     values = dataset.model_dump()
     values["config"]["holdout"] = "targets" if splitter.holdout else holdout or config.holdout
     return splitter.spec(DatasetSpec.parse(values, where), seed, default)
@@ -120,11 +125,7 @@ def _with_split_options(values: Mapping[str, Any], where: str) -> dict[str, Any]
 
 def dataset_citations(dataset: DatasetSpec) -> list[str]:
     """The BibTeX entries of the papers behind a built-in data set, or behind the one that `dataset` changes."""
-    from bench.citation import cite
-    from bench.models.registry import Registry
-
-    papers = [p for p in read_yaml(shared_path("config/dataset-papers.yaml")) if dataset.base in p["datasets"]]
-    return [Registry()[p["model"]].model.citation if "model" in p else cite(**p["paper"]) for p in papers]
+    return list(builtin_datasets()[dataset.base].citations) if dataset.base else []
 
 
 def rough_size(dataset: DatasetSpec) -> Size:
@@ -155,15 +156,15 @@ def _merge(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _source(config: DatasetConfig, file: str, overrides: Entries) -> Source:
+def _source(config: DatasetConfig, file: str, overrides: Entries) -> FileSource:
     if config.path:
-        return Source(sha256=file_hash(Path(config.path, file)))
+        return FileSource(sha256=file_hash(Path(config.path, file)))
     if file not in builtin_sources() and file not in overrides:
         raise BenchError(unknown("source file", file, builtin_sources()))
     builtin, own = builtin_sources().get(file, {}), overrides.get(file, {})
     if any(own.get(key, builtin.get(key)) != builtin.get(key) for key in ("sha256", "git_blob")):
         builtin = {**builtin, "equivalent": ""}  # it stands for the built-in file, and the user names another
-    source = Source.parse({**builtin, **own}, f"sources.{file}")
+    source = FileSource.parse({**builtin, **own}, f"sources.{file}")
     if not source.url or not (source.sha256 or source.git_blob):
         raise BenchError(f"sources.{file} needs a `url` and a `sha256`")
     return source

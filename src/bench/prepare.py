@@ -6,9 +6,10 @@ from bench.data.dataset import Dataset
 from bench.data.download import fetch_dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
+from bench.datasets import reader_of
 from bench.features.attributes import Attributes
 from bench.features.sentences import embed
-from bench.importer.readers import read_dataset, read_files
+from bench.importer.readers import Reader, read_dataset, read_files, read_layout
 from bench.importer.readers.assemble import select
 from bench.splitting import make_split
 
@@ -20,16 +21,22 @@ def prepare(spec: DatasetSpec, raw: Path, *others: Path) -> Dataset:
 
     Sentence embeddings are read from `raw` and the `others` folders of downloads. New ones go into the last of these.
     """
-    return read_dataset(fetch_dataset(spec, raw), spec.config, [folder / _EMBEDDINGS for folder in (raw, *others)])
+    caches = [folder / _EMBEDDINGS for folder in (raw, *others)]
+    return read_dataset(fetch_dataset(spec, raw), spec.config, _reader(spec), caches)
+
+
+def _reader(spec: DatasetSpec) -> Reader:
+    builtin = reader_of(spec.config, spec.base)
+    return builtin.load if builtin else read_layout
 
 
 def embed_texts(spec: DatasetSpec, raw: Path) -> None:
     """Do the slow part of `prepare` ahead of it: encode those of the targets' texts that have no embedding in `raw`."""
-    content = select(read_files(fetch_dataset(spec, raw), spec.config), spec.config).content
+    content = select(read_files(fetch_dataset(spec, raw), spec.config, _reader(spec)), spec.config).content
     assert isinstance(content, Attributes)
     embed(spec.config.embeddings, content.texts, [raw / _EMBEDDINGS])
 
 
 def load_split(spec: SplitSpec, raw: Path, *others: Path) -> Split:
-    """The split is not yet validated."""
+    """Prepare the data and split it. The split is not yet validated."""
     return make_split(prepare(spec.dataset, raw, *others), spec)

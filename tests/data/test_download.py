@@ -8,7 +8,7 @@ import pytest
 from bench.catalog import builtin_datasets, builtin_sources, find_dataset
 from bench.data import download
 from bench.data.download import fetch, fetch_dataset
-from bench.data.spec import Source
+from bench.data.spec import FileSource
 from bench.errors import BenchError
 
 BODY = b"0\t1\n" * 1000
@@ -45,7 +45,7 @@ def ranged(starts, body=LARGE, most=None):
 @pytest.fixture
 def source(server, monkeypatch):
     monkeypatch.setattr(download, "STALL_SECONDS", 0.5)
-    return Source(url=f"{server.url}/file", sha256=HASH)
+    return FileSource(url=f"{server.url}/file", sha256=HASH)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_a_file_placed_by_hand_is_verified_and_never_lost(server, source):
 
 
 def test_a_git_blob_hash_is_checked(server):
-    source = Source(
+    source = FileSource(
         url=f"{server.url}/file", git_blob="ce013625030ba8dba906f756967f9e9ca394464a"
     )  # git's, of "hello\n"
     server.replies["/file"] = [b"hallo\n", b"hello\n"]
@@ -168,7 +168,7 @@ def test_a_git_blob_hash_is_checked(server):
 
 
 def test_other_files_go_on_after_one_fails(server):
-    names = builtin_datasets()["amazon"]["files"].values()
+    names = find_dataset("amazon").config.files.values()
     server.replies["/1"] = [BODY]
     sources = {name: {"url": f"{server.url}/{index}", "sha256": HASH} for index, name in enumerate(names)}
     with pytest.raises(BenchError, match=r"Movies_and_TV\.csv"):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from helpers import same_data, sparse
 
-from bench.catalog import builtin_datasets, find_dataset, find_split
+from bench.catalog import find_dataset, find_split
 from bench.data.spec import TextOptions
+from bench.datasets.citeulike import read_word_counts
 from bench.errors import BenchError
 from bench.features.text import Vocabulary, strip_html
-from bench.importer.readers.citeulike import read_word_counts
 from bench.importer.readers.encoding import build_content
 from bench.prepare import load_split, prepare
 
@@ -46,7 +46,7 @@ def read_folder(files, **config):
 def served(server, name, bodies, **config):
     """A built-in data set's split, with its files replaced by `bodies` on the local server."""
     sources = {}
-    for file in (builtin_datasets()[name]["files"] | config.get("files", {})).values():
+    for file in (find_dataset(name).config.files | config.get("files", {})).values():
         body = bodies[Path(file).name]
         body = body if isinstance(body, bytes) else body.encode()
         server.replies[f"/{file}"] = [body]
@@ -82,7 +82,7 @@ def test_amazons_text_is_that_of_the_chosen_fields():
     rows = [row | {"feature": ["<i>boxed</i>"]} for row in META]
     files = AMAZON | {"meta_Toys.json": "\n".join(map(json.dumps, rows))}
     assert read_folder(files).content.values.shape[1] == 2  # den, red
-    assert read_folder(files, text_columns=builtin_datasets()["amazon"]["text_columns"]).content.values.shape[1] == 3
+    assert read_folder(files, text_columns=find_dataset("amazon").config.text_columns).content.values.shape[1] == 3
     with pytest.raises(BenchError, match=r"meta_Toys\.json: unknown field 'features'\. Did you mean 'feature'"):
         read_folder(files, text_columns=["title", "features"])
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import carry_out, write_study
 
 from bench.analysis.results import Results
-from bench.catalog import builtin_datasets, builtin_sources, find_dataset
+from bench.catalog import builtin_sources, find_dataset
 from bench.errors import BenchError
 from bench.study.config import load_study
 from bench.study.plan import Plan
@@ -30,7 +30,7 @@ def sha256(text):
 def plan_in(folder, server, *, copy, served, models, reuse=()):
     """A study of a tiny CiteULike whose word counts are the file `served`, which is the original or its `copy`."""
     sources = {}
-    for file in builtin_datasets()["citeulike"]["files"].values():
+    for file in find_dataset("citeulike").config.files.values():
         body = FILES[Path(file).name]
         server.replies[f"/{file}"] = [(served if file == WORDS else body).encode()]
         sources[file] = {"url": f"{server.url}/{file}", "sha256": sha256(body)}

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pooch
 import requests
 
-from bench.data.spec import DatasetSpec, Source
+from bench.data.spec import DatasetSpec, FileSource
 from bench.errors import BenchError
 from bench.locks import hold
 from bench.storage import digest, file_hash, publish
@@ -44,7 +44,7 @@ def fetch_dataset(spec: DatasetSpec, folder: Path) -> dict[str, Path]:
     return paths
 
 
-def fetch(name: str, source: Source, folder: Path) -> Path:
+def fetch(name: str, source: FileSource, folder: Path) -> Path:
     target = folder / name
     if _matches(target, source):
         return target
@@ -73,7 +73,7 @@ def _is_url(origin: str) -> bool:
     return origin.startswith(("http://", "https://"))
 
 
-def _matches(path: Path, source: Source) -> bool:
+def _matches(path: Path, source: FileSource) -> bool:
     if not path.is_file():
         return False
     if (source.sha256 or source.equivalent) and file_hash(path) in (source.sha256, source.equivalent):
@@ -94,7 +94,7 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _try_origin(origin: str, source: Source, target: Path) -> str | None:
+def _try_origin(origin: str, source: FileSource, target: Path) -> str | None:
     """Copy from one origin, and try again after a fault that may pass. Return the last fault, or None."""
     partial, waits = _partial(origin, target), iter(RETRY_WAITS)
     furthest = _size(partial)
@@ -127,7 +127,7 @@ def _try_origin(origin: str, source: Source, target: Path) -> str | None:
         time.sleep(wait)
 
 
-def _copy(origin: str, source: Source, partial: Path) -> None:
+def _copy(origin: str, source: FileSource, partial: Path) -> None:
     """Make `partial` the whole, verified file."""
     if _is_url(origin):
         if partial.exists():

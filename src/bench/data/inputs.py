@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from bench.data.spec import Layout, TableOptions
+from bench.data.spec import TableOptions
 from bench.features.attributes import AttributeType
 from bench.schema import Schema
 
@@ -60,7 +60,7 @@ class Column(Schema):
 class Origin(Schema):
     """How the content was read."""
 
-    layout: Layout
+    layout: str
     renamed: dict[str, str] = {}
     """The user's headers for ids."""
     tables: dict[str, TableOptions] = {}

@@ -13,7 +13,6 @@ from bench.storage import digest
 LARGEST_K = 1000
 
 Kind = Literal["bundles", "items", "users"]
-Layout = Literal["bundles", "citeulike", "aldi", "lastfm", "amazon", "amazon-lists", "tables", "generated"]
 #: The name of a splitter. `bench.catalog` checks it against the files of `bench.splitting`.
 SplitMethod = str
 Holdout = Literal["targets", "both", "pairs", "mixed"]
@@ -40,7 +39,7 @@ def _known_roles(columns: dict[str, str]) -> dict[str, str]:
 Headers = Annotated[dict[str, str], AfterValidator(_known_roles)]
 
 
-class Source(Schema):
+class FileSource(Schema):
     """Where a file comes from, and how to know it."""
 
     url: str = ""
@@ -97,6 +96,7 @@ class About(Schema):
 
     title: str = ""
     credit: str = ""
+    licence: str = ""
     note: str = ""
     paper: Size | None = None
     """The counts that the literature gives."""
@@ -105,7 +105,8 @@ class About(Schema):
 
 
 class DatasetConfig(Schema):
-    layout: Layout
+    layout: str
+    """How the files are laid out: `tables`, `bundles`, `amazon`, or the layout of a built-in data set."""
     cold: Kind
     """What is cold at test time, and has content."""
     path: str = ""
@@ -152,26 +153,12 @@ class DatasetConfig(Schema):
     about: About = About()
 
     @model_validator(mode="after")
-    def _kind_fits_layout(self) -> Self:
-        allowed = {
-            "bundles": ["bundles"],
-            "lastfm": ["users"],
-            "tables": ["bundles", "items", "users"],
-            "generated": ["bundles", "items"],
-        }
-        if self.cold not in allowed.get(self.layout, ["items"]):
-            raise ValueError(f"the layout '{self.layout}' cannot have cold {self.cold}")
-        return self
-
-    @model_validator(mode="after")
     def _content_fits_files(self) -> Self:
         if self.embeddings and not self.has_text:
             raise ValueError("`embeddings` needs text, and this data set's files hold none")
         if isinstance(self.content, dict) and self.text_columns:
             raise ValueError("`content` and `text_columns` both choose the columns; keep one")
-        if isinstance(self.content, dict) and not (
-            self.has_text and self.layout in ("tables", "amazon", "amazon-lists")
-        ):
+        if isinstance(self.content, dict) and not (self.has_text and "titles" not in self.files):
             raise ValueError("`content` chooses columns of a table of items or users, and this data set has none")
         for role in self.tables:
             if role not in self.files:
@@ -195,7 +182,7 @@ class DatasetSpec(Schema):
 
     name: Name
     config: DatasetConfig
-    sources: dict[str, Source]
+    sources: dict[str, FileSource]
     base: str = ""
     """The built-in data set that this one changes. Settings for that one apply to this one too."""
     revisions: dict[str, int] = {}

@@ -38,6 +38,8 @@ ROLES: dict[str, dict[str, tuple[str, str]]] = {
     },
     "amazon": {"metadata": ("meta_<category>.json.gz", rf"meta_.*{_JSON}"), "ratings": ("<category>.csv", "")},
 }
+#: What is cold in the layouts that leave no choice.
+FIXED_COLD = {"bundles": "bundles", "amazon": "items"}
 #: An unread file whose name is this near to that of a role which no file plays was probably meant for it.
 _NEAR_NAME = 0.75
 
@@ -68,7 +70,7 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
     if layout not in ROLES:
         raise BenchError(unknown("layout of a folder", str(layout), ROLES))
     files = _files(folder, layout, names, given.files)
-    cold = values.get("cold") or {"bundles": "bundles", "amazon": "items"}.get(layout)
+    cold = values.get("cold") or FIXED_COLD.get(layout)
     if layout == "tables" and "interactions" in files:
         table = _interactions(folder / files["interactions"], given)
         for role in given.columns.keys() & {"split", "rating", "time"} | {"split"} & _stated_split(values):
@@ -97,17 +99,16 @@ def other_files(folder: Path, files: Mapping[str, str]) -> list[str]:
 
 def releases_split(config: DatasetConfig) -> bool:
     """Whether the files say which pairs are for testing."""
-    if config.layout == "tables":
+    if config.layout == "tables" and config.path:
         return _interactions(Path(config.path, config.files["interactions"]), config).has("split")
     return "test" in config.files
 
 
-def require_times(config: DatasetConfig) -> None:
-    """Refuse data that has no times, before any job starts."""
-    if config.layout == "tables":
+def has_times(config: DatasetConfig) -> bool:
+    """Whether a folder's pairs have times. A table without a column of them is refused, with the remedy."""
+    if config.layout == "tables" and config.path:
         _interactions(Path(config.path, config.files["interactions"]), config).position("time")
-    elif config.layout != "amazon":
-        raise BenchError(f"a split by time needs times, and the layout '{config.layout}' has none")
+    return config.layout in ("tables", "amazon")
 
 
 def _refuse_unread_test(folder: Path, names: list[str]) -> None:

@@ -1,6 +1,8 @@
 """Text files, gzipped or not."""
 
+import ast
 import gzip
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,3 +59,26 @@ def whole_numbers(fields: list[str], path: Path, line: int) -> list[int]:
         if not (field.isascii() and field.isdecimal()):
             raise LineError(path, line, f"expected a whole number from 0, found {field[:40]!r}")
     return [int(field) for field in fields]
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads("".join(read_lines(path))))
+    except json.JSONDecodeError as error:
+        raise LineError(path, error.lineno, f"not JSON: {error.msg}") from None
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and object. A line may be a Python literal, which is read without running it."""
+    for line, text in enumerate(read_lines(path), 1):
+        if not text.strip():
+            continue
+        is_literal = text.lstrip().startswith(("{'", "{u'"))
+        try:
+            row = ast.literal_eval(text.strip()) if is_literal else json.loads(text)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError) as error:
+            cause = "not a Python literal" if is_literal else f"not JSON: {getattr(error, 'msg', error)}"
+            raise LineError(path, line, cause) from None
+        if not isinstance(row, dict):
+            raise LineError(path, line, "expected an object with an item's or a review's fields")
+        yield line, row

@@ -1,6 +1,6 @@
-"""One reader per file layout."""
+"""The readers of the layouts `tables`, `bundles`, `amazon` and `generated`, and the steps that all readers share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -11,23 +11,19 @@ from bench.importer.folders import other_files
 from bench.importer.readers.assemble import assemble, select
 from bench.importer.readers.raw import RawData
 
-#: By module and function, so that generated data needs none of the libraries that read files.
-_READERS = {
-    "bundles": ("bundles", "read_bundles"),
-    "citeulike": ("citeulike", "read_citeulike"),
-    "aldi": ("citeulike", "read_aldi"),
-    "lastfm": ("lastfm", "read_lastfm"),
-    "amazon": ("amazon", "read_amazon"),
-    "amazon-lists": ("amazon", "read_amazon_lists"),
-    "tables": ("tables", "read_tables"),
-    "generated": ("generated", "generate"),
-}
+Reader = Callable[[Mapping[str, Path], DatasetConfig], RawData]
 _MOST_LISTED_FILES = 30
 
 
-def read_files(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
-    module, function = _READERS[config.layout]
-    raw: RawData = getattr(import_module(f"{__name__}.{module}"), function)(files, config)
+def read_layout(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    """Call `read` in the module that is named after the layout. Only that module's libraries are imported."""
+    raw: RawData = import_module(f"{__name__}.{config.layout}").read(files, config)
+    return raw
+
+
+def read_files(files: Mapping[str, Path], config: DatasetConfig, read: Reader = read_layout) -> RawData:
+    """What `read` gives, with an account of every file."""
+    raw = read(files, config)
     described = {entry.file for entry in raw.inputs}
     raw.inputs.extend(Input(path.name, "", role) for role, path in files.items() if path.name not in described)
     if config.path:
@@ -38,6 +34,8 @@ def read_files(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     return raw
 
 
-def read_dataset(files: Mapping[str, Path], config: DatasetConfig, caches: Sequence[Path] = ()) -> Dataset:
-    """`caches` are the folders of sentence embeddings."""
-    return assemble(select(read_files(files, config), config), config, caches)
+def read_dataset(
+    files: Mapping[str, Path], config: DatasetConfig, read: Reader = read_layout, caches: Sequence[Path] = ()
+) -> Dataset:
+    """Read, filter and encode a data set. `caches` are the folders of sentence embeddings."""
+    return assemble(select(read_files(files, config, read), config), config, caches)

@@ -25,7 +25,7 @@ _ALL_SIDES = ("user", "bundle", "item")
 _LARGEST_ID = 10**15
 
 
-def read_bundles(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     size = _read_size(files["size"]) if "size" in files else {}
     if config.ids == "all":
         limits = size or dict.fromkeys(_ALL_SIDES, MAX_IDS)

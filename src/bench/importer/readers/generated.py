@@ -14,7 +14,7 @@ from bench.importer.readers.raw import Counts, RawData
 _TOPICS = 8
 
 
-def generate(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     """Users, targets and features each have a topic, and mostly pick what shares it."""
     assert config.about.size is not None
     size, rng = config.about.size, np.random.RandomState(0)

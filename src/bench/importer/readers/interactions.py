@@ -1,8 +1,9 @@
 """From rows of pairs, perhaps with ratings, parts and times, to matrices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -56,6 +57,13 @@ class Interactions:
         except BenchError as error:
             faults["time"] = str(error)
         return cls(users, targets, low_rated, places, seconds, faults)
+
+    @classmethod
+    def of_rows(cls, rows: Any, roles: Sequence[str], path: Path, config: DatasetConfig) -> Self:
+        """From rows that were read from `path` already. `roles` name their cells: `user`, `item` and perhaps more."""
+        cells = {p: pa.array([str(row[p]) for row in rows], pa.string()) for p in range(len(roles))}
+        block = Rows(path, list(roles), cells, np.arange(1, len(rows) + 1))
+        return cls.read(block, {role: p for p, role in enumerate(roles)}, ("user", "item"), config)
 
     def describe(self, inputs: Iterable[Input]) -> list[Input]:
         """The inputs, in which a column that could not be read says why."""

@@ -16,9 +16,10 @@ from bench.data.inputs import Column, Origin
 from bench.data.spec import TableOptions
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
-from bench.importer.readers.amazon import metadata_table, read_metadata
+from bench.importer.readers.amazon import read_metadata
 from bench.importer.readers.content import ContentRows, read_known_columns
 from bench.importer.readers.ids import Ids
+from bench.importer.readers.metadata import metadata_table
 from bench.importer.readers.vectors import NAME, array_rows, read_array, read_vector_table
 from bench.importer.tables.header import Heading, NoHeaderError, named
 from bench.importer.tables.table import Table

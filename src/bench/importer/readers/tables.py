@@ -70,7 +70,7 @@ class _Folder:
                 raise BenchError(f"columns.{role}: no table in {self.config.path} has the header {header!r}")
 
 
-def read_tables(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     folder, columns, user_items = _Folder(files, config), list[Column](), None
     pairs, notes = _interactions(folder), folder.notes
     content: Counts | Attributes

@@ -1,52 +1,81 @@
-"""CiteULike: line n lists user n's articles, or article n's words, after their count."""
+"""The articles of citeulike-a, with JTCN's test items.
+
+Line n of its files lists user n's articles, or article n's words, after their count.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.dataset import PARTS
+from bench import citation
+from bench.citation import cite
 from bench.data.matrices import keep_columns
-from bench.data.spec import DatasetConfig
+from bench.data.spec import About, DatasetConfig, Size
+from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.errors import LineError
 from bench.features.attributes import Attributes
 from bench.importer.lines import read_lines, whole_numbers
-from bench.importer.readers.numbered import read_numbered_pairs
-from bench.importer.readers.pairs import MAX_IDS, merged, numbered
+from bench.importer.readers.pairs import merged, numbered
 from bench.importer.readers.raw import Counts, RawData
 
-
-def read_citeulike(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
-    content: Counts | Attributes
-    if "titles" in files:
-        titles = [title.strip() for title in read_lines(files["titles"])]
-        n_items, content = len(titles), Attributes(len(titles), {"title": "text"}, {"title": titles})
-    else:
-        content = _words(files)
-        n_items = content.values.shape[0]
-    notes: dict[str, int] = {}
-    pairs = _read_libraries(files["users"], n_items, notes)
-    parts = {"train": pairs}
-    if "test" in files:
-        test = _read_test_items(files["test"], n_items)
-        parts = {"train": keep_columns(pairs, ~test), "test": keep_columns(pairs, test)}
-    return RawData(numbered(pairs.shape[0]), numbered(n_items), parts, content, notes)
+PAPER = cite(
+    "wang2013citeulike",
+    "Wang, Hao; Chen, Binyi; Li, Wu-Jun",
+    "Collaborative Topic Regression with Social Regularization for Tag Recommendation",
+    "IJCAI",
+    2013,
+)
 
 
-def read_aldi(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
-    """ALDI's split of the same data: tables of pairs, with a warm and a cold one for each held-out part."""
-    words = _words(files)
-    limits = {"user": MAX_IDS, "item": words.values.shape[0]}
-    roles = {part: [part] if part == "train" else [part, f"warm_{part}"] for part in PARTS}
-    pairs = {part: np.hstack([read_numbered_pairs(files[role], limits) for role in own]) for part, own in roles.items()}
-    shape = 1 + max(int(ids[0].max(initial=0)) for ids in pairs.values()), limits["item"]
-    notes: dict[str, int] = {}
-    parts = {part: merged(ids[0], ids[1], shape, notes, part) for part, ids in pairs.items()}
-    return RawData(numbered(shape[0]), numbered(shape[1]), parts, words, notes)
+class CiteULike(BuiltinDataset):
+    name = "citeulike"
+    revision = 1
+    layout = "citeulike"
+    options: Mapping[str, Any] = {"cold": "items"}
+    about = About(
+        title="CiteULike",
+        credit="citeulike-a, Wang, Chen and Li, IJCAI 2013; test items from JTCN (Liang et al., SIGIR 2020)",
+        licence=NO_LICENCE,
+        paper=Size(users=5551, targets=16980, pairs=204986, features=8000),
+    )
+    citations = [PAPER, citation.JTCN]
+    files = downloads(
+        "citeulike-a",
+        "https://raw.githubusercontent.com/js05212/citeulike-a/91b603922d7f2d3db18071d4798bf78c9c5d1680",
+        users=("users.dat", "53211d82c14ff261e595634d285ed9fbf8049cf81dcb751d924d695b9612a02c"),
+        words=(
+            "mult.dat",
+            "5df76b81fd9814116ed143bda6e8e843ba167123",
+            "861676db9adeb1dff0486dbf749164f31140119c0caac8597559f411561e3244",
+        ),
+        vocabulary=("vocabulary.dat", "f3ffa75f7524a9ff2ecc2a0cb1a0f29f4d46e32f17bc8e2f8472a1c7c814f319"),
+    ) | downloads(
+        "citeulike-a",
+        "https://raw.githubusercontent.com/liangtt677/JTCN/9ffa1a75e4fe558ae835dd83f1baad8245c07213/data/CiteU/cold",
+        test=("test_item_ids.csv", "ef7af432445a002a011bea59d7da251c4b723135b574ca531a66a4f60de5cec4"),
+    )
+
+    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+        content: Counts | Attributes
+        if "titles" in files:
+            titles = [title.strip() for title in read_lines(files["titles"])]
+            n_items, content = len(titles), Attributes(len(titles), {"title": "text"}, {"title": titles})
+        else:
+            content = read_words(files)
+            n_items = content.values.shape[0]
+        notes: dict[str, int] = {}
+        pairs = _read_libraries(files["users"], n_items, notes)
+        parts = {"train": pairs}
+        if "test" in files:
+            test = _read_test_items(files["test"], n_items)
+            parts = {"train": keep_columns(pairs, ~test), "test": keep_columns(pairs, test)}
+        return RawData(numbered(pairs.shape[0]), numbered(n_items), parts, content, notes)
 
 
-def _words(files: Mapping[str, Path]) -> Counts:
+def read_words(files: Mapping[str, Path]) -> Counts:
     names = [line.strip() for line in read_lines(files["vocabulary"])]
     return Counts("words", read_word_counts(files["words"], len(names)), names)
 
