@@ -1,4 +1,4 @@
-"""From the name of a data set, or a folder, to its spec. Nothing is downloaded or parsed here."""
+"""Finds the spec of a data set from its name or folder, and the specs of its splits. No data is loaded here."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -12,7 +12,7 @@ from typing import Self
 
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError
-from bench.importer.folders import ROLES, _is_near
+from bench.importer.folders import ROLES, is_near
 from bench.schema import Schema
 
 
@@ -104,4 +104,4 @@ def _looks_like_data(name: str) -> bool:
     """Whether the reader of a folder might take a file of this name, or refuse the folder because of it."""
     roles = (role for layout in ROLES.values() for role in layout.values())
     is_test = re.match(r"((interactions?|ratings?)[-_. ])?test\.", name, re.IGNORECASE)
-    return bool(is_test) or any(re.fullmatch(taken, name, re.I) or _is_near(name, usual) for usual, taken in roles)
+    return bool(is_test) or any(re.fullmatch(taken, name, re.I) or is_near(name, usual) for usual, taken in roles)

@@ -1,4 +1,4 @@
-"""From the spec of a data set to its split in memory. None of this needs torch."""
+"""Downloads, reads and splits the data set that a spec describes. None of this needs torch."""
 
 from pathlib import Path
 

@@ -58,7 +58,7 @@ def file_hash(path: Path) -> str:
 
 
 def folder_hash(folder: Path) -> str:
-    """Of the names and bytes of all files below it that are not hidden."""
+    """A SHA-256 of the names and the bytes of all files below the folder that are not hidden."""
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     hashes = {name: file_hash(path) for name, path in paths.items() if "/." not in f"/{name}"}
     return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()

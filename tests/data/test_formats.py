@@ -21,7 +21,7 @@ from bench.errors import BenchError
 from bench.importer import lines
 from bench.importer.tables import delimited
 from bench.importer.tables.header import Heading
-from bench.importer.tables.table import Table
+from bench.importer.tables.table import InputTable
 
 PAIRS, ITEMS = shop()
 ITEMS.loc[[4, 9], "title"] += ' "café", crème'
@@ -36,7 +36,7 @@ def joined(frame, mark, header=True):
 
 def rows_of(text, **options):
     Path("t.txt").write_text(text, newline="")
-    table = Table(Path("t.txt"), Heading(["item"]), TableOptions(**options))
+    table = InputTable(Path("t.txt"), Heading(["item"]), TableOptions(**options))
     rows = table.columns(range(len(table.header)))
     return [list(row) for row in zip(*(cells.to_pylist() for cells in rows.cells.values()), strict=True)], rows.lines
 
@@ -176,14 +176,15 @@ def test_the_encoding_shows_however_late_and_can_be_stated(monkeypatch):
     for encoding in ("utf-8", "cp1252"):
         for padding in range(16):
             Path("t.csv").write_bytes(f"item,a\n{'x' * (40 + padding)},€é\n".encode(encoding))
-            assert Table(Path("t.csv"), Heading(["item"])).start().text(1).to_pylist() == ["€é"]
+            assert InputTable(Path("t.csv"), Heading(["item"])).start().text(1).to_pylist() == ["€é"]
     Path("t.csv").write_bytes("item,a\nx,книга\n".encode("cp1251"))
     assert (
-        Table(Path("t.csv"), Heading(["item"]), TableOptions(encoding="cp1251")).start().text(1)[0].as_py() == "книга"
+        InputTable(Path("t.csv"), Heading(["item"]), TableOptions(encoding="cp1251")).start().text(1)[0].as_py()
+        == "книга"
     )
     Path("t.csv").write_bytes("item,a\nx,é\n".encode() + b"x,y\n" * 9 + "y,é\n".encode("cp1252"))
     with pytest.raises(BenchError, match="is not UTF-8 text throughout"):
-        Table(Path("t.csv"), Heading(["item"]))
+        InputTable(Path("t.csv"), Heading(["item"]))
 
 
 def in_one_cell(write_cell):

@@ -161,7 +161,7 @@ from bench.data.matrices import binary, column_counts, from_pairs, keep_columns
 from bench.splitting import folds
 
 
-class FewShot(folds.Folds):
+class FewShot(folds.FoldSplitter):
     name = "few-shot"
     revision = 1
 

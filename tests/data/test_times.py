@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import same_data
 
@@ -14,6 +15,7 @@ from bench.data.dataset import Dataset
 from bench.data.split import Split
 from bench.data.times import TimeError, to_seconds
 from bench.errors import BenchError
+from bench.importer.readers.interactions import _usual_seconds
 from bench.prepare import load_split
 
 MOMENTS = [datetime(2019, 1, 2, 3, 4, tzinfo=UTC) + timedelta(days=11 * n, minutes=97 * n) for n in range(40)]
@@ -135,6 +137,14 @@ def test_other_headers_spellings_and_row_orders_give_the_same_split(header):
         frac=1, random_state=0
     )
     assert same_data(split_of(frame)[1].data, split_of(written, header)[1].data)
+
+
+@pytest.mark.parametrize("form", ["%s", "%s123", "%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.000Z"])
+def test_the_fast_path_reads_the_usual_forms_as_the_general_one_does(form):
+    texts = [moment.strftime(form.replace("%s", str(int(moment.timestamp())))) for moment in MOMENTS]
+    assert _usual_seconds(pa.chunked_array([texts])).tolist() == to_seconds(texts).tolist()
+    for odd in ("2020-02-30", "20200131", "2020-01-31 10:00:00+02:00"):
+        assert _usual_seconds(pa.chunked_array([[*texts, odd]])) is None
 
 
 def test_moments_may_be_shares_as_text_or_dates_as_yaml_reads_them():

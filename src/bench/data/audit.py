@@ -98,7 +98,7 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
         Fact(f"test pairs on cold {targets}, %", float(100 * cold_pairs / max(split.test.nnz, 1))),
         Fact(
             f"{users} with a test pair and no training pair",
-            _any(row_counts(split.test) * (row_counts(split.train) == 0)),
+            _any((row_counts(split.test) > 0) & (row_counts(split.train) == 0)),
         ),
         Fact(f"{users} with no pair", _any(row_counts(pairs) == 0)),
         Fact(f"{targets} with no pair", _any(column_counts(pairs) == 0)),

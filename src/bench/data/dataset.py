@@ -1,4 +1,4 @@
-"""One data model for both papers: users, and targets that have content."""
+"""The prepared data: users, targets and their pairs. A target is a bundle, item or user that can be cold."""
 
 import hashlib
 import json
@@ -65,7 +65,7 @@ class Content:
     """An array with standardised columns: SVD components of counts, and vectors."""
     encoder: Encoder | None = None
     raw: Attributes | None = None
-    """All but the vectors, which `values` holds."""
+    """The content as it was read, without the vectors, which `values` holds."""
 
     @property
     def network_input(self) -> csr_array | np.ndarray:
@@ -73,6 +73,7 @@ class Content:
         return self.values if self.kind == "items" else self.dense
 
     def source(self) -> tuple[Attributes, Encoder]:
+        """The content as it was read, and its encoder."""
         if self.raw is None or self.encoder is None:
             raise BenchError(PREPARE_AGAIN)
         return self.raw, self.encoder

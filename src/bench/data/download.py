@@ -121,7 +121,7 @@ def _try_origin(origin: str, source: FileSource, target: Path) -> str | None:
         if _size(partial) > furthest:  # only failures in a row that bring nothing new are counted
             furthest, waits = _size(partial), iter(RETRY_WAITS)
         if (wait := next(waits, None)) is None:
-            return fault + f"; the next try goes on from {_size(partial):,} bytes" * partial.exists()
+            return f"{fault}; the next try goes on from {_size(partial):,} bytes" if partial.exists() else fault
         wait = min(float(asked), _LONGEST_WAIT) if asked.isdecimal() else wait
         print(f"{origin}: {fault}; trying again in {wait:g} s", file=sys.stderr)
         time.sleep(wait)
@@ -151,7 +151,7 @@ def _copy(origin: str, source: FileSource, partial: Path) -> None:
 def _download_rest(url: str, partial: Path) -> None:
     """Append what `partial` lacks (RFC 9110, section 14). A server without ranges sends all, which replaces it."""
     start = _size(partial)
-    print(f"Downloading {url}" + f" from byte {start:,}" * bool(start), file=sys.stderr)
+    print(f"Downloading {url} from byte {start:,}" if start else f"Downloading {url}", file=sys.stderr)
     # A range counts the bytes as they are sent, so they must not be compressed on the way.
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     with partial.open("ab") as stream:

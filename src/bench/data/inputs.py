@@ -10,9 +10,11 @@ from bench.schema import Schema
 
 
 class Input(NamedTuple):
+    """One line of the audit's account of the files: a file, or one of its columns."""
+
     file: str
     column: str
-    """Empty for the file as a whole."""
+    """The column's header. It is empty if the line is about the whole file."""
     use: str
     """What it was read as, or why it was not."""
     used: bool = True
@@ -40,19 +42,19 @@ def describe_unused(inputs: Sequence[Input]) -> list[str]:
     return lines
 
 
-class Column(Schema):
+class ContentColumn(Schema):
     """An attribute of the targets, and where it was read."""
 
     name: str
     type: AttributeType
     role: str
-    """Of its file."""
+    """The role of the file that holds the column, such as `items`."""
     headers: list[str]
-    """Its own, or one for each dimension of a vector; none for a `.npy` file."""
+    """The column's header. A vector may have one for each dimension, and a `.npy` file has none."""
     separator: str = ""
-    """Between the entries of a list of categories."""
+    """The mark between the entries of a list of categories."""
     size: int = 0
-    """Of a vector."""
+    """The number of dimensions, if the column is a vector."""
     letters_only: bool = False
     """For text: whether a cell without a letter counts as empty."""
 
@@ -64,5 +66,5 @@ class Origin(Schema):
     renamed: dict[str, str] = {}
     """The user's headers for ids."""
     tables: dict[str, TableOptions] = {}
-    columns: list[Column] = []
-    """Empty where content came as counts, or as lines."""
+    columns: list[ContentColumn] = []
+    """The columns of content. There are none if the content came as counts or as lines of text."""

@@ -26,7 +26,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 def former_split_key(spec: SplitSpec) -> str | None:
-    """None if the split needs a splitter, an option or a revision that those releases lacked."""
+    """The key that those releases gave this split. None if it needs a splitter, option or revision that they lacked."""
     config, known = spec.dataset.config, _SPLITTERS.get(spec.method)
     if known is None or spec.options.keys() - known or spec.revision != 1:
         return None
@@ -42,7 +42,7 @@ def former_split_key(spec: SplitSpec) -> str | None:
 
 
 def former_dataset_key(spec: DatasetSpec, split_times: list[Any] | None = None) -> str | None:
-    """A split by time had prepared data of its own, whose key held the `split_times`."""
+    """The key of the prepared data. A split by time had data of its own, whose key held the `split_times`."""
     config = spec.config
     stated = config.model_dump(exclude_defaults=True, exclude=NOT_FOR_PREPARATION)
     has_later_option = stated != config.model_dump(exclude_defaults=True, include=_OPTIONS)

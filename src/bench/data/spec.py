@@ -40,7 +40,7 @@ Headers = Annotated[dict[str, str], AfterValidator(_known_roles)]
 
 
 class FileSource(Schema):
-    """Where a file comes from, and how to know it."""
+    """A file's URL, and the hash by which it is verified."""
 
     url: str = ""
     sha256: str = Field("", pattern=r"^([0-9a-f]{64})?$")
@@ -54,6 +54,8 @@ class FileSource(Schema):
 
 
 class TextOptions(Schema):
+    """Which words of the text become features."""
+
     words: int = Field(10_000, ge=1)
     """Size of the vocabulary, chosen by tf-idf."""
     min_texts: int = Field(2, ge=1)
@@ -65,7 +67,7 @@ class TextOptions(Schema):
 
 
 class TableOptions(Schema):
-    """What one file does not show by itself."""
+    """How to read one table, where its file does not show that."""
 
     header: list[str] = []
     """For a file with no header: the names of its first columns."""
@@ -85,6 +87,8 @@ class TableOptions(Schema):
 
 
 class Size(Schema):
+    """The counts of a data set. `features` is the number of columns of its content."""
+
     users: int
     targets: int
     pairs: int
@@ -105,6 +109,8 @@ class About(Schema):
 
 
 class DatasetConfig(Schema):
+    """The keys of a data set, which docs/own-data.md explains."""
+
     layout: str
     """How the files are laid out: `tables`, `bundles`, `amazon`, or the layout of a built-in data set."""
     cold: Kind
@@ -116,7 +122,7 @@ class DatasetConfig(Schema):
     ignore: list[str] = []
     """Files of the folder that are not to be read, whatever their names suggest."""
     tables: dict[str, TableOptions] = {}
-    """By role."""
+    """How to read the table of each role, where its file does not show that."""
     columns: Headers = {}
     """For tables: the user's header for each of `user`, `item`, `bundle`, `split`, `rating` and `time`."""
     text_columns: list[str] = []

@@ -72,7 +72,7 @@ def _numbers(values: pd.Series) -> pd.Series:
 
 
 def _begins_with_the_day(dates: dict[str, re.Match[str]]) -> bool:
-    """For dates of three numbers that do not begin with a full year."""
+    """Whether the day comes before the month, in dates of three numbers that do not begin with a full year."""
     remedy = "Write dates as 2020-01-31, or set `day_first` to true or false."
     short = {text: found for text, found in dates.items() if len(found[3]) == 2}
     if len({found[3] for found in short.values()}) > len({found[1] for found in short.values()}):

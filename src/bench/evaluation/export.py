@@ -31,7 +31,7 @@ def export(spec: SplitSpec, task: Task, downloads: Path, inputs: Inputs, folder:
 
 
 def _header(path: Path) -> dict[str, Any] | None:
-    """None if the file is missing, or is not that of an export."""
+    """The contents of an export's `split.json`. None if the file is missing or is something else."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         return unstamp("export", path.read_bytes(), path)
     return None

@@ -19,14 +19,17 @@ from bench.storage import read_archive, write_archive
 
 @dataclass(frozen=True)
 class Labels:
-    """A candidate has one label in all splits of its data set. Only the data tells which, so labels can be shared."""
+    """An anonymous number for each candidate, which is the same in all splits of a data set.
+
+    Only someone who has the data can tell which candidate a label stands for, so labels can be published.
+    """
 
     digest: str
-    """Of the prepared data."""
+    """The digest of the split."""
     candidates: dict[tuple[str, ...], np.ndarray]
-    """By what is listed, part and view: (positives,) the label of each one's candidate, in the order of `Ranks`."""
+    """(positives,) the label of each positive's candidate, in the order of `Ranks`. Keyed by (listed, part, view)."""
     validation_candidates: dict[str, dict[str, int]]
-    """By what is listed: the argument of `Task.selection_among`."""
+    """For each kind that can be listed, the number of validation candidates in each view that has a positive."""
 
     @classmethod
     def of(cls, split: Split) -> Self:

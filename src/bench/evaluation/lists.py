@@ -107,7 +107,7 @@ def _export_raw_content(data: TrainingData, folder: Path) -> None:
 
 
 def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None:
-    """None for a view with no positive. The ranks are as deep as the lists had to be long."""
+    """Rank the test pairs by the lists in a file, down to the task's largest K. None if the view has no positive."""
     lists, width = _read_lists(path, split, task, view), len(sides(split, task)[1].ids)
 
     def scorer(queries: Tensor) -> Tensor:
@@ -126,10 +126,10 @@ def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None
 def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, dict[int, float]]:
     """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides."""
     from bench.importer.tables.header import Heading  # Arrow is slow to import, and no other job needs it
-    from bench.importer.tables.table import Table
+    from bench.importer.tables.table import InputTable
 
     (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
-    table = Table(path, Heading([query.name, candidate.name]))
+    table = InputTable(path, Heading([query.name, candidate.name]))
     order = next((name for name in ("score", "rank") if table.has(name)), None)
     positions = [table.position(name) for name in filter(None, [query.name, candidate.name, order])]
     rows = table.columns(positions)

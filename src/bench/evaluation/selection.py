@@ -1,4 +1,4 @@
-"""The figure on which epochs and trials are picked."""
+"""The validation measure by which epochs and trials are chosen."""
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ CAP_PERCENTILE = 98
 
 
 class Selector:
-    """It holds the validation pairs, and never the test pairs.
+    """Computes the validation measure of a model. It holds the validation pairs, and never the test pairs.
 
     With `caps_weights`, no target weighs more than the 98th percentile of the targets' weights. Otherwise, where one
     target holds many of the positives, settings that show it to everyone would win.
@@ -38,7 +38,7 @@ class Selector:
         return (capped / totals / capped.sum())[targets]
 
     def value(self, ranks: dict[str, Ranks]) -> float:
-        """From the validation ranks, by view."""
+        """The measure, from the validation ranks of each view."""
         view, metric, k = self.measure
         if self._scales is None:
             return float(ranks[view].values(metric, k).mean())

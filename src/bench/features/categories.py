@@ -28,11 +28,11 @@ class Categories:
     """One feature for each value of each column of categories. Letter case does not matter."""
 
     values: dict[str, list[str]]
-    """By column."""
+    """For each column, the values that are features."""
 
     @classmethod
     def fit(cls, attributes: Attributes, *, most: int, min_targets: int) -> Self:
-        """Of each column, the `most` most frequent values that at least `min_targets` targets have."""
+        """Keep, for each column, the `most` most frequent values that at least `min_targets` targets have."""
         values = {}
         for name in sorted(attributes.of_type("category", "categories")):
             counts = Counter(label for labels in _labels(attributes, name) for label in labels)

@@ -90,7 +90,7 @@ class Encoder:
 
     @property
     def names(self) -> list[str]:
-        """Of the features."""
+        """The name of each feature."""
         return [name for coder in self.coders for name in coder.names]
 
     @property

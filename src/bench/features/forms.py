@@ -13,7 +13,7 @@ from bench.features.text import inverse_frequencies
 
 @dataclass(frozen=True)
 class VectorForms:
-    """For vectors and numbers, which are only scaled."""
+    """Makes the unit and dense rows of vectors and numbers, which are only scaled."""
 
     mean: np.ndarray
     deviation: np.ndarray
@@ -30,10 +30,10 @@ class VectorForms:
 
 @dataclass(frozen=True)
 class CountForms:
-    """For counts of words, categories or items. Unit rows are sublinear tf-idf, and dense ones SVD components."""
+    """Makes the unit rows (sublinear tf-idf) and dense rows (SVD components) of words, categories or items."""
 
     smooth_idf: np.ndarray
-    """For the unit rows."""
+    """The inverse document frequencies of the unit rows. `idf` has those of the dense rows."""
     idf: np.ndarray
     basis: np.ndarray
     """(features, components)"""

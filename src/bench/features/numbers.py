@@ -18,7 +18,7 @@ class Knots:
     """
 
     knots: dict[str, list[float]]
-    """By column."""
+    """For each column, the quantiles that are its features."""
 
     @classmethod
     def fit(cls, attributes: Attributes) -> Self:

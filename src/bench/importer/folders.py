@@ -12,7 +12,7 @@ from bench.importer.lines import refuse_oversized
 from bench.schema import Schema
 
 if TYPE_CHECKING:
-    from bench.importer.tables.table import Table
+    from bench.importer.tables.table import InputTable
 
 _TABLE = r"\.(?:[ct]sv(?:\.gz)?|xlsx|parquet)"
 _JSON = r"\.jsonl?(?:\.gz)?"
@@ -44,8 +44,8 @@ FIXED_COLD = {"bundles": "bundles", "amazon": "items"}
 _NEAR_NAME = 0.75
 
 
-class _Folder(Schema):
-    """Those keys of a data set that say how to look into its folder."""
+class _FolderOptions(Schema):
+    """The keys of a data set that are needed to find the files in its folder."""
 
     files: dict[str, str] = {}
     ignore: list[str] = []
@@ -64,7 +64,9 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
     folder = Path(str(values["path"])).expanduser().resolve()
     if not folder.is_dir():
         raise BenchError(f"the data folder {folder} does not exist")
-    given = _Folder.parse({key: values[key] for key in _Folder.model_fields if key in values}, str(folder))
+    given = _FolderOptions.parse(
+        {key: values[key] for key in _FolderOptions.model_fields if key in values}, str(folder)
+    )
     names = [name for name in other_files(folder, given.files) if name not in given.ignore]
     layout = values.get("layout") or _layout(folder, names, given.files)
     if layout not in ROLES:
@@ -124,11 +126,11 @@ def _stated_split(values: Mapping[str, Any]) -> set[str]:
     return {"split"} if values.get("split") == "released" else set()
 
 
-def _interactions(path: Path, config: DatasetConfig | _Folder) -> "Table":
+def _interactions(path: Path, config: DatasetConfig | _FolderOptions) -> "InputTable":
     from bench.importer.tables.header import Heading  # Arrow is slow to import, and built-in data needs none of this
-    from bench.importer.tables.table import Table
+    from bench.importer.tables.table import InputTable
 
-    return Table(path, Heading(["user"], config.columns, role="interactions"), config.tables.get("interactions"))
+    return InputTable(path, Heading(["user"], config.columns, role="interactions"), config.tables.get("interactions"))
 
 
 def _find(folder: Path, names: list[str], pattern: str, role: str) -> str | None:
@@ -183,7 +185,7 @@ def _used(folder: Path, layout: str, cold: str, files: Mapping[str, str], names:
         usual = ROLES[layout][role][0]
         if role in needed:
             raise BenchError(f"{folder / usual} is missing. If it has another name, give that under `files.{role}`.")
-        if near := [name for name in names if name not in files.values() and _is_near(name, usual)]:
+        if near := [name for name in names if name not in files.values() and is_near(name, usual)]:
             raise BenchError(
                 f"{folder / near[0]} would not be read, but its name is near to {usual}. In the study's `data`, "
                 f"name it under `files.{role}`, or under `ignore`."
@@ -191,7 +193,7 @@ def _used(folder: Path, layout: str, cold: str, files: Mapping[str, str], names:
     return {role: name for role, name in files.items() if role in needed + optional}
 
 
-def _is_near(name: str, usual: str) -> bool:
+def is_near(name: str, usual: str) -> bool:
     ours, theirs = (re.sub(r"[^a-z]", "", text.lower().split(".")[0]) for text in (usual, name))
     is_data = not name.lower().endswith((".yaml", ".yml", ".py", ".md", ".ipynb", ".log"))
     return is_data and SequenceMatcher(None, ours, theirs).ratio() >= _NEAR_NAME

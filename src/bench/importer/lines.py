@@ -22,7 +22,7 @@ def refuse_oversized(path: Path) -> None:
 
 @contextmanager
 def opened(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
-    """As `open`, with what can go wrong while reading turned into messages."""
+    """Open a file that may be gzipped. Errors of encoding and of compression become a `BenchError`."""
     refuse_oversized(path)
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:

@@ -35,7 +35,7 @@ class Extended(NamedTuple):
 
 
 def extend(run: StoredRun, sources: Sequence[Any]) -> Extended:
-    """`sources` are files or data frames that are shaped like the data's content."""
+    """Add new targets to a run. `sources` are files or data frames that are shaped like the data's content."""
     if reason := run.model.no_new_targets:
         raise _cannot(run, reason)
     old = run.data
@@ -101,7 +101,7 @@ def _with_weights(run: StoredRun, data: TrainingData) -> Model:
 
 
 def _some_scores(scorer: Scorer, data: TrainingData, targets: np.ndarray) -> Tensor:
-    """Of these targets, with some or all of the users."""
+    """The scores of these targets with a sample of the users, or with all users where users are listed."""
     if data.ranks_targets:
         return scorer(torch.arange(0, data.n_users, data.n_users // _CHECKED_USERS + 1))[:, targets]
     return scorer(torch.as_tensor(targets))

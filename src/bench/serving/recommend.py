@@ -28,7 +28,7 @@ _SHOWN_IDS = 5
 _PARQUET_ROWS = 1 << 18
 
 
-class Lists(NamedTuple):
+class Recommendations(NamedTuple):
     columns: list[str]
     rows: Iterator[tuple[str, int, str, float]]
     """(query, rank, candidate, score), made as they are asked for."""
@@ -45,7 +45,7 @@ def recommend(
     new: Sequence[Any],
     rank: str | None,
     held_out: bool,
-) -> Lists:
+) -> Recommendations:
     """The arguments are those of `TrainedRun.recommend`."""
     kind, rank = run.task.kind, rank or run.task.rank
     view = candidates or ("new" if new and rank == kind else "all")
@@ -100,7 +100,7 @@ def recommend(
     sides = [(other_side(kind)[:-1], users), (kind[:-1], targets)]
     (query, asked), (candidate, offered) = sides if rank == kind else sides[::-1]
     rows = _rows(scorer, data, asked, offered, k, whole_ties=held_out)
-    return Lists([query, "rank", candidate, "score"], rows, remarks)
+    return Recommendations([query, "rank", candidate, "score"], rows, remarks)
 
 
 def _check_request(task: Task, k: int, rank: str, view: str, *, has_new: bool) -> None:
@@ -204,10 +204,10 @@ def _rows(
                     yield owners[owner], place, listed[column], score
 
 
-def write_lists(path: Path | None, lists: Lists) -> None:
-    """As Parquet if the name ends so, with the ids unaltered. Else as CSV, in which no id is a spreadsheet's formula.
+def write_lists(path: Path | None, lists: Recommendations) -> None:
+    """Write the lists to a file, or to the console if there is no path.
 
-    Without a path, to the console.
+    A `.parquet` file has the ids unaltered. Any other is CSV, in which no id can run as a spreadsheet's formula.
     """
     if path is None or path.suffix.lower() != ".parquet":
         rows = ((as_cell(query), place, as_cell(listed), score) for query, place, listed, score in lists.rows)

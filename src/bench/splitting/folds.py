@@ -9,7 +9,7 @@ from bench.splitting.base import Parts, Splitter
 from bench.splitting.draws import Generator, divide, single_split, tenths
 
 
-class Folds(Splitter):
+class FoldSplitter(Splitter):
     name = "folds"
     revision = 1
     is_numbered = True

@@ -6,7 +6,7 @@ from bench.splitting.base import Parts, Splitter
 from bench.splitting.draws import Generator, single_split
 
 
-class Random(Splitter):
+class RandomSplitter(Splitter):
     name = "random"
     revision = 1
     is_numbered = True

@@ -8,7 +8,7 @@ from bench.splitting.base import Parts, Splitter
 from bench.splitting.draws import Generator, single_split
 
 
-class Released(Splitter):
+class ReleasedSplitter(Splitter):
     """If the files give no validation part, an eighth of training becomes one."""
 
     name = "released"

@@ -29,7 +29,7 @@ def _unquoted(value: Any) -> Any:
 Moment = Annotated[float | str, BeforeValidator(_unquoted)]
 
 
-class Time(Splitter):
+class TimeSplitter(Splitter):
     name = "time"
     revision = 1
     holdout = "mixed"  # whatever is late is held out, be it cold or warm

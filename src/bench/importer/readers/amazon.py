@@ -18,8 +18,8 @@ from bench.importer.readers.interactions import Interactions
 from bench.importer.readers.metadata import Metadata, with_metadata
 from bench.importer.readers.raw import RawData
 from bench.importer.tables.header import Heading, NoHeaderError
-from bench.importer.tables.rows import Rows, matches
-from bench.importer.tables.table import Table
+from bench.importer.tables.rows import RowBlock, matches
+from bench.importer.tables.table import InputTable
 
 #: The fields of a review that play each role. In 2023 an `asin` is a variant, and metadata is by `parent_asin`.
 _REVIEW_FIELDS = {
@@ -60,9 +60,9 @@ def _field(row: Mapping[str, Any], role: str, path: Path, line: int) -> str:
     raise LineError(path, line, f"expected an object with the field {' or '.join(_REVIEW_FIELDS[role])}")
 
 
-def _reviews(path: Path) -> tuple[Rows, dict[str, int]]:
-    """From JSON lines."""
-    reviews, blocks, header = read_json_lines(path), list[Rows](), list(_REVIEW_FIELDS)
+def _reviews(path: Path) -> tuple[RowBlock, dict[str, int]]:
+    """Read reviews from JSON lines. Returns the rows, and the position of each role's column."""
+    reviews, blocks, header = read_json_lines(path), list[RowBlock](), list(_REVIEW_FIELDS)
     while (some := list(islice(reviews, _BLOCK_LINES))) or not blocks:
         if some and not blocks:
             header = [
@@ -72,24 +72,24 @@ def _reviews(path: Path) -> tuple[Rows, dict[str, int]]:
         columns = [
             pa.array([_field(row, role, path, line) for line, row in some], pa.string()) for role in _REVIEW_FIELDS
         ]
-        blocks.append(Rows(path, header, dict(enumerate(columns)), np.array([line for line, _ in some], int)))
-    return Rows.joined(blocks), {role: position for position, role in enumerate(_REVIEW_FIELDS)}
+        blocks.append(RowBlock(path, header, dict(enumerate(columns)), np.array([line for line, _ in some], int)))
+    return RowBlock.joined(blocks), {role: position for position, role in enumerate(_REVIEW_FIELDS)}
 
 
-def _ratings(path: Path, config: DatasetConfig) -> tuple[Rows, dict[str, int]]:
-    """From a CSV. That of 2023 has a header. Those of 2014 and 2018 have none, and begin with the user and the item."""
+def _ratings(path: Path, config: DatasetConfig) -> tuple[RowBlock, dict[str, int]]:
+    """Read ratings from a CSV. The files of 2014 and 2018 have no header, and differ in the order of user and item."""
     options, table = config.tables.get("ratings"), None
     with suppress(NoHeaderError):
-        table = Table(
+        table = InputTable(
             path,
             Heading(["user", "item"], {"item": "parent_asin"} | config.columns, elsewhere={"item": "asin"}),
             options,
         )
     if table is None:
-        table = Table(path, Heading(["user", "item"], stated=["item", "user", "rating", "time"]), options)
+        table = InputTable(path, Heading(["user", "item"], stated=["item", "user", "rating", "time"]), options)
         first, second = (matches(table.start().text(position), _ASIN).sum() for position in (0, 1))
         if second > first or (second == first and re.match("ratings_", path.name, re.IGNORECASE)):
-            table = Table(path, Heading(["user", "item"], stated=["user", "item", "rating", "time"]), options)
+            table = InputTable(path, Heading(["user", "item"], stated=["user", "item", "rating", "time"]), options)
     positions = {role: table.position(role) for role in ("user", "item", "rating")}
     with suppress(LineError):  # only a split by time needs the column
         positions["time"] = table.position("time")

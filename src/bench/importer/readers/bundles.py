@@ -13,7 +13,7 @@ from bench.errors import BenchError
 from bench.importer.readers.pairs import MAX_IDS, merged
 from bench.importer.readers.raw import Counts, RawData
 from bench.importer.tables.header import Heading
-from bench.importer.tables.table import Table
+from bench.importer.tables.table import InputTable
 
 _SIDES = {
     **dict.fromkeys(PARTS, ("user", "bundle")),
@@ -63,7 +63,7 @@ def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
 
 def read_numbers(path: Path, limits: Mapping[str, int], options: TableOptions | None = None) -> dict[str, np.ndarray]:
     """The columns of a file with no header, by the names in `limits`. Each number is below its column's limit."""
-    table = Table(path, Heading(list(limits), stated=list(limits)), options)
+    table = InputTable(path, Heading(list(limits), stated=list(limits)), options)
     rows = table.columns(range(len(table.header)))
     for position in (position for position, name in enumerate(table.header) if not name):
         rows.refuse(

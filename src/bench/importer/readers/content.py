@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bench.data.inputs import Column, Input
+from bench.data.inputs import ContentColumn, Input
 from bench.data.spec import ContentType, DatasetConfig
 from bench.errors import BenchError, LineError
 from bench.features.attributes import Attributes
@@ -25,8 +25,8 @@ from bench.importer.readers.inference import (
 )
 from bench.importer.readers.pairs import note
 from bench.importer.tables.header import bare
-from bench.importer.tables.rows import Rows, is_list, matches
-from bench.importer.tables.table import Table
+from bench.importer.tables.rows import RowBlock, is_list, matches
+from bench.importer.tables.table import InputTable
 
 #: Types are inferred for each column from all rows, but vectors are known by the first so many.
 _VECTOR_SAMPLE = 200
@@ -41,7 +41,7 @@ class ContentRows:
     lines: np.ndarray
 
     def aligned(self, targets: pa.Array, notes: dict[str, int]) -> Attributes:
-        """One row for each of the `targets`, which hold all of `ids`."""
+        """The attributes in the order of `targets`, with one row each. `targets` must hold all of `ids`."""
         places, rows = self.ids.among(targets), np.full(len(targets), -1)
         rows[places] = np.arange(len(places))
         result = self.attributes.take(rows)
@@ -55,7 +55,7 @@ class ContentRows:
         return result
 
     def _merged(self, rows: list[int]) -> dict[str, Any]:
-        """Of one id's rows: all distinct texts, all categories, the mean of numbers, and their one vector."""
+        """Merge the rows of one id: all distinct texts, all categories, the mean of the numbers, and the one vector."""
         own = self.attributes.take(rows)
         texts = own.of_type("text")
         distinct = sorted(set(zip(*texts.values(), strict=True)))
@@ -77,8 +77,8 @@ class ContentRows:
 
 
 def read_content(
-    table: Table, key: str, role: str, config: DatasetConfig
-) -> tuple[ContentRows, list[Column], list[Input]]:
+    table: InputTable, key: str, role: str, config: DatasetConfig
+) -> tuple[ContentRows, list[ContentColumn], list[Input]]:
     """Read a table whose columns are chosen and typed as the config says, or else by what they hold."""
     id_position, start = table.position(key), first_rows(table)
     types, is_stated = _chosen(table, id_position, config), config.states_content
@@ -96,7 +96,7 @@ def read_content(
         separator = list_separator(list(filter(None, rows.text(position).to_pylist()))) if kind == "categories" else ""
         if kind == "category" and len(ids.names) < len(rows):
             kind, separator = "categories", "\n"  # an id with several rows has the categories of all
-        columns[position] = Column(
+        columns[position] = ContentColumn(
             name=bare(table.header[position]),
             type=kind,
             role=role,
@@ -112,17 +112,18 @@ def read_content(
         if position in columns:
             inputs.append(describe_column(table.path, columns[position], inferred=types[position] == "inferred"))
         elif header and not any(position in group for group in groups):
-            use = key if position == id_position else unused.get(position, "it is an index" * table.is_index(position))
+            reason = unused.get(position, "it is an index" if table.is_index(position) else "")
+            use = key if position == id_position else reason
             inputs.append(Input(table.path.name, header, use, used=position == id_position))
     return ContentRows(ids, _attributes(table, rows, ordered, vectors), rows.lines), ordered, inputs
 
 
-def first_rows(table: Table) -> Rows:
+def first_rows(table: InputTable) -> RowBlock:
     start = table.start()
     return start.where(np.arange(len(start)) < _VECTOR_SAMPLE)
 
 
-def read_known_columns(table: Table, key: str, columns: Sequence[Column]) -> ContentRows:
+def read_known_columns(table: InputTable, key: str, columns: Sequence[ContentColumn]) -> ContentRows:
     """Read columns whose types are settled."""
     vectors = [column for column in columns if column.type == "vector"]
     others = [table.column(column.headers[0]) for column in columns if column.type != "vector"]
@@ -130,8 +131,8 @@ def read_known_columns(table: Table, key: str, columns: Sequence[Column]) -> Con
     return ContentRows(Ids.read(rows, table.position(key)), _attributes(table, rows, columns, arrays), rows.lines)
 
 
-def vector_column(table: Table, start: Rows, positions: Sequence[int], role: str) -> Column:
-    """For a vector with a column for each dimension, or in one column."""
+def vector_column(table: InputTable, start: RowBlock, positions: Sequence[int], role: str) -> ContentColumn:
+    """Describe a vector that has a column for each dimension, or that is written in one column."""
     headers = [table.header[position] for position in positions]
     size = (
         len(headers)
@@ -141,15 +142,15 @@ def vector_column(table: Table, start: Rows, positions: Sequence[int], role: str
     if not size:
         raise BenchError(f"{table.path}: the column {headers[0]!r} holds no vector")
     name = bare(headers[0]) if len(headers) == 1 else f"{bare(headers[0])} to {bare(headers[-1])}"
-    return Column(name=name, type="vector", role=role, headers=headers, size=size)
+    return ContentColumn(name=name, type="vector", role=role, headers=headers, size=size)
 
 
-def describe_column(path: Path, column: Column, *, inferred: bool) -> Input:
+def describe_column(path: Path, column: ContentColumn, *, inferred: bool) -> Input:
     kind = {"categories": "list of categories", "vector": f"vector of {column.size:,}"}.get(column.type, column.type)
-    return Input(path.name, column.name, kind + " (inferred)" * inferred)
+    return Input(path.name, column.name, f"{kind} (inferred)" if inferred else kind)
 
 
-def _chosen(table: Table, id_position: int, config: DatasetConfig) -> dict[int, ContentType]:
+def _chosen(table: InputTable, id_position: int, config: DatasetConfig) -> dict[int, ContentType]:
     """The columns that may be content, by position."""
     if isinstance(config.content, dict):
         return {table.column(name): kind for name, kind in config.content.items()}
@@ -159,21 +160,25 @@ def _chosen(table: Table, id_position: int, config: DatasetConfig) -> dict[int, 
     return dict.fromkeys([table.column(name) for name in config.text_columns] or others, config.content)
 
 
-def _scan(table: Table, positions: Sequence[int], vectors: Sequence[Column]) -> tuple[Rows, dict[str, np.ndarray]]:
+def _scan(
+    table: InputTable, positions: Sequence[int], vectors: Sequence[ContentColumn]
+) -> tuple[RowBlock, dict[str, np.ndarray]]:
     """Some columns as they are, and each vector as an array. Vectors are parsed block by block: their text is large."""
     places = [[table.column(header) for header in column.headers] for column in vectors]
 
-    def convert(rows: Rows) -> tuple[Rows, list[np.ndarray]]:
+    def convert(rows: RowBlock) -> tuple[RowBlock, list[np.ndarray]]:
         return rows.only(positions), [
             rows.vectors(own, column.size) for own, column in zip(places, vectors, strict=True)
         ]
 
     blocks = table.read(convert)
     arrays = {column.name: np.concatenate([parts[n] for _, parts in blocks]) for n, column in enumerate(vectors)}
-    return Rows.joined([rows for rows, _ in blocks]), arrays
+    return RowBlock.joined([rows for rows, _ in blocks]), arrays
 
 
-def _attributes(table: Table, rows: Rows, columns: Sequence[Column], vectors: dict[str, np.ndarray]) -> Attributes:
+def _attributes(
+    table: InputTable, rows: RowBlock, columns: Sequence[ContentColumn], vectors: dict[str, np.ndarray]
+) -> Attributes:
     values = {
         column.name: vectors[column.name]
         if column.type == "vector"
@@ -183,7 +188,7 @@ def _attributes(table: Table, rows: Rows, columns: Sequence[Column], vectors: di
     return Attributes(len(rows), {column.name: column.type for column in columns}, values)
 
 
-def _cells(rows: Rows, position: int, column: Column) -> list[Any]:
+def _cells(rows: RowBlock, position: int, column: ContentColumn) -> list[Any]:
     if column.type == "number":
         return list(_numbers(rows, position).tolist())
     cells: list[str] = rows.text(position).to_pylist()
@@ -194,7 +199,7 @@ def _cells(rows: Rows, position: int, column: Column) -> list[Any]:
     return [cell if not column.letters_only or any(map(str.isalpha, cell)) else "" for cell in cells]
 
 
-def _numbers(rows: Rows, position: int) -> np.ndarray:
+def _numbers(rows: RowBlock, position: int) -> np.ndarray:
     """Prices and counts may have marks between thousands. The column's other cells say what `1,250` is."""
     try:
         values, text = rows.numbers(position, optional=True), rows.text(position)

@@ -11,19 +11,19 @@ from scipy.sparse import csr_array
 
 from bench.errors import BenchError
 from bench.importer.readers import pairs as limits
-from bench.importer.tables.rows import Rows, matches
+from bench.importer.tables.rows import RowBlock, matches
 
 
 @dataclass(frozen=True)
 class Ids:
     path: Path
     names: pa.Array
-    """Distinct."""
+    """The distinct ids."""
     codes: np.ndarray
     """(rows,) each row's place in `names`."""
 
     @classmethod
-    def read(cls, rows: Rows, position: int) -> Self:
+    def read(cls, rows: RowBlock, position: int) -> Self:
         ids = cls.of(rows.path, rows.ids(position))
         if len(rows) > limits.MAX_PAIRS or len(ids.names) > limits.MAX_IDS:
             raise BenchError(
@@ -63,7 +63,7 @@ class Ids:
 
 
 def all_ids(*columns: Ids) -> pa.Array:
-    """Sorted, so that the order of a file's rows changes nothing."""
+    """The distinct ids of all the columns. They are sorted, so that the order of a file's rows changes nothing."""
     return pc.unique(pa.concat_arrays([column.names for column in columns])).sort()
 
 
@@ -95,7 +95,7 @@ def check_join(role: str, one: Ids, other: Ids, least_share: float) -> None:
 
 
 def _as_number(ids: pa.Array) -> pa.Array:
-    """As after a program has read them as numbers: `007`, `7.0` and `7` are one."""
+    """The ids as a program would write them after reading them as numbers: `007` and `7.0` become `7`."""
     return pc.replace_substring_regex(ids, r"^0*(\d+?)(?:[.,]0+)?$", r"\1")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.features.attributes import AttributeType
 from bench.importer.tables.header import bare
-from bench.importer.tables.rows import Rows, is_list, is_missing, to_numbers, vector_entries
+from bench.importer.tables.rows import RowBlock, is_list, is_missing, to_numbers, vector_entries
 
 #: A header that ends in one of these words says what the column is.
 _PROSE = {"title", "description", "text", "abstract", "summary", "overview", "plot", "body", "bio", "review", "caption"}
@@ -39,14 +39,14 @@ def _last_word(header: str) -> str:
     return words[-1].lower() if words else ""
 
 
-def vector_size(rows: Rows, position: int) -> int:
+def vector_size(rows: RowBlock, position: int) -> int:
     """The usual number of entries in the column's cells, or 0 if all are empty."""
     cells = rows.cells[position]
     sizes, _ = vector_entries(cells if is_list(cells) else rows.text(position))
     return int(np.bincount(sizes[sizes > 0], minlength=1).argmax())
 
 
-def holds_vectors(rows: Rows, position: int) -> bool:
+def holds_vectors(rows: RowBlock, position: int) -> bool:
     """Whether each cell is several numbers. Whole numbers are rather categories, unless they are flags."""
     cells = rows.cells[position]
     if not is_list(cells) and not np.isnan(rows.loose_numbers(position)[~is_missing(rows.text(position))]).any():
@@ -63,7 +63,7 @@ def holds_vectors(rows: Rows, position: int) -> bool:
     return bool(is_float or are_flags or (finite != np.rint(finite)).any() or (finite < 0).any())
 
 
-def dimension_groups(rows: Rows, positions: Iterable[int]) -> list[list[int]]:
+def dimension_groups(rows: RowBlock, positions: Iterable[int]) -> list[list[int]]:
     """Columns such as `e0`, `e1`, ... that hold one vector between them."""
     groups = defaultdict(list)
     for position in positions:
@@ -78,13 +78,13 @@ def dimension_groups(rows: Rows, positions: Iterable[int]) -> list[list[int]]:
     return [group for group in groups.values() if len(group) >= _LEAST_DIMENSIONS and is_vector(group)]
 
 
-def counts_rows(rows: Rows, position: int) -> bool:
+def counts_rows(rows: RowBlock, position: int) -> bool:
     """Whether the column numbers the rows, from 0 or 1, in any order."""
     values = np.sort(rows.loose_numbers(position))
     return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def infer_type(rows: Rows, position: int) -> AttributeType:
+def infer_type(rows: RowBlock, position: int) -> AttributeType:
     header, text = rows.header[position], rows.text(position)
     if is_list(rows.cells[position]):
         return "categories"

@@ -1,6 +1,7 @@
 """From rows of pairs, perhaps with ratings, parts and times, to matrices."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +20,7 @@ from bench.errors import BenchError, LineError
 from bench.importer.readers.ids import Ids
 from bench.importer.readers.pairs import merged, note
 from bench.importer.readers.raw import RawContent, RawData
-from bench.importer.tables.rows import Rows, matches
+from bench.importer.tables.rows import RowBlock, matches
 
 #: By its name in a file, a part's place in `PARTS`.
 PART_NAMES = {"train": 0, "training": 0, "test": 2, "testing": 2} | dict.fromkeys(
@@ -40,7 +41,7 @@ class Interactions:
     """See `Dataset.faults`."""
 
     @classmethod
-    def read(cls, rows: Rows, positions: Mapping[str, int], sides: tuple[str, str], config: DatasetConfig) -> Self:
+    def read(cls, rows: RowBlock, positions: Mapping[str, int], sides: tuple[str, str], config: DatasetConfig) -> Self:
         """`positions` has the two `sides`, and those of `rating`, `split` and `time` that are to be read."""
         users, targets = (Ids.read(rows, positions[side]) for side in sides)
         low_rated = None
@@ -62,7 +63,7 @@ class Interactions:
     def of_rows(cls, rows: Any, roles: Sequence[str], path: Path, config: DatasetConfig) -> Self:
         """From rows that were read from `path` already. `roles` name their cells: `user`, `item` and perhaps more."""
         cells = {p: pa.array([str(row[p]) for row in rows], pa.string()) for p in range(len(roles))}
-        block = Rows(path, list(roles), cells, np.arange(1, len(rows) + 1))
+        block = RowBlock(path, list(roles), cells, np.arange(1, len(rows) + 1))
         return cls.read(block, {role: p for p, role in enumerate(roles)}, ("user", "item"), config)
 
     def describe(self, inputs: Iterable[Input]) -> list[Input]:
@@ -111,7 +112,7 @@ def _first_times(rows: np.ndarray, columns: np.ndarray, seconds: np.ndarray, sha
     return csr_array((np.minimum.reduceat(seconds[order], starts), (rows[first], columns[first])), shape=shape)
 
 
-def _low_rated(rows: Rows, position: int, threshold: float | None) -> np.ndarray:
+def _low_rated(rows: RowBlock, position: int, threshold: float | None) -> np.ndarray:
     if threshold is not None:
         return _ratings(rows, position, strict=True) < threshold
     ratings = _ratings(rows, position, strict=False)
@@ -124,7 +125,7 @@ def _low_rated(rows: Rows, position: int, threshold: float | None) -> np.ndarray
     return np.zeros(len(rows), bool)
 
 
-def _ratings(rows: Rows, position: int, *, strict: bool) -> np.ndarray:
+def _ratings(rows: RowBlock, position: int, *, strict: bool) -> np.ndarray:
     """True and false count as 1 and 0. Unless `strict`, anything else that is no number is NaN."""
     ratings = rows.loose_numbers(position)
     if np.isfinite(ratings).all():
@@ -137,7 +138,7 @@ def _ratings(rows: Rows, position: int, *, strict: bool) -> np.ndarray:
     return ratings
 
 
-def _places(rows: Rows, position: int) -> np.ndarray:
+def _places(rows: RowBlock, position: int) -> np.ndarray:
     cells = Ids.of(rows.path, rows.text(position))
     names = cells.names.to_pylist()
     places = np.array([PART_NAMES.get(name.lower(), -1) for name in names], np.int8)[cells.codes]
@@ -147,11 +148,21 @@ def _places(rows: Rows, position: int) -> np.ndarray:
     return places
 
 
-def _seconds(rows: Rows, position: int, day_first: bool | None) -> np.ndarray:
-    text = rows.text(position)
-    if matches(text, r"^[1-9](\d{8,9}|\d{12})$").all():  # plain seconds or milliseconds, the usual form of a large log
+def _usual_seconds(text: pa.ChunkedArray) -> np.ndarray | None:
+    """A fast path for the usual times of a large log: seconds, milliseconds or ISO dates in UTC. None for others."""
+    if matches(text, r"^[1-9](\d{8,9}|\d{12})$").all():
         numbers = np.asarray(pc.cast(text, pa.float64()))
         return np.where(numbers < 1e12, numbers, numbers / 1000)
+    if matches(text, r"^(19|20)\d\d-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.0+)?Z?)?$").all():
+        with suppress(pa.ArrowInvalid):  # such as a 30th of February, whose line the general path names
+            return np.asarray(pc.cast(pc.utf8_slice_codeunits(text, 0, 19), pa.timestamp("s"))).astype(float)
+    return None
+
+
+def _seconds(rows: RowBlock, position: int, day_first: bool | None) -> np.ndarray:
+    text = rows.text(position)
+    if (seconds := _usual_seconds(text)) is not None:
+        return seconds
     cells = Ids.of(rows.path, text)
     texts = cells.names.to_pylist()
     if "" in texts:

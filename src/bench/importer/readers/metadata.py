@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from bench.data.inputs import Column, Input
+from bench.data.inputs import ContentColumn, Input
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError, unknown
 from bench.features.attributes import Attributes
@@ -20,19 +20,19 @@ from bench.importer.readers.interactions import Interactions
 from bench.importer.readers.pairs import note
 from bench.importer.readers.raw import RawData
 from bench.importer.tables.header import Heading
-from bench.importer.tables.table import Table
+from bench.importer.tables.table import InputTable
 
 #: Each item's id and fields. An item may have several records, or none.
 Metadata = Iterable[tuple[str, Mapping[str, Any]]]
 _USUAL_FIELDS = {"title": "text", "description": "text"}
 
 
-def metadata_table(rows: Mapping[str, Mapping[str, Any]], fields: Mapping[str, str], path: Path) -> Table:
+def metadata_table(rows: Mapping[str, Mapping[str, Any]], fields: Mapping[str, str], path: Path) -> InputTable:
     """A row for each item, and a column for each field. `fields` gives their types."""
     frame = {"item": list(rows)} | {
         name: [_cell(row.get(name), kind) for row in rows.values()] for name, kind in fields.items()
     }
-    return Table(pd.DataFrame(frame, dtype="string"), Heading(["item"]), name=path)
+    return InputTable(pd.DataFrame(frame, dtype="string"), Heading(["item"]), name=path)
 
 
 def with_metadata(
@@ -44,7 +44,7 @@ def with_metadata(
     inputs: Sequence[Input] = (),
 ) -> RawData:
     """Join the pairs and the records of a file. `usual_fields` are the content, unless the config names others."""
-    notes, columns, described = dict[str, int](), list[Column](), list(inputs)
+    notes, columns, described = dict[str, int](), list[ContentColumn](), list(inputs)
     fields = (
         config.content
         if isinstance(config.content, dict)

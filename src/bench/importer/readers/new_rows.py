@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.data.dataset import PREPARE_AGAIN, Dataset
-from bench.data.inputs import Column, Origin
+from bench.data.inputs import ContentColumn, Origin
 from bench.data.spec import TableOptions
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
@@ -22,7 +22,7 @@ from bench.importer.readers.ids import Ids
 from bench.importer.readers.metadata import metadata_table
 from bench.importer.readers.vectors import NAME, array_rows, read_array, read_vector_table
 from bench.importer.tables.header import Heading, NoHeaderError, named
-from bench.importer.tables.table import Table
+from bench.importer.tables.table import InputTable
 
 
 def read_new_rows(sources: Sequence[Any], dataset: Dataset) -> tuple[list[str], Attributes]:
@@ -59,22 +59,24 @@ def _suffixes(source: Any) -> list[str]:
     return [suffix.lower() for suffix in Path(source).suffixes] if isinstance(source, str | PathLike) else []
 
 
-def _open(source: Any, origin: Origin, needed: Sequence[str], stated: Sequence[str] = ()) -> Table:
+def _open(source: Any, origin: Origin, needed: Sequence[str], stated: Sequence[str] = ()) -> InputTable:
     """The file may have a header, or be written like any file of the data set's content."""
     own = [origin.tables[role] for role in (f"{needed[0]}s", "bundle_items", NAME) if role in origin.tables]
     attempts = [*(options.model_copy(update={"header": []}) for options in own), TableOptions(), *own]
     heading = Heading(needed, origin.renamed, needed[0], {"item": "asin"})
+    if stated:
+        attempts.append(TableOptions(header=list(stated)))
     faults = []
-    for options in [*attempts, *[TableOptions(header=list(stated))] * bool(stated)]:
+    for options in attempts:
         try:
-            return Table(source, heading, options)
+            return InputTable(source, heading, options)
         except NoHeaderError as error:
             faults.append(error)
     raise BenchError(str(faults[0]).partition(" In the study's")[0])
 
 
 def _members(source: Any, origin: Origin, key: str, kind: str) -> ContentRows:
-    """From a row for each item of a bundle, or each friend of a user."""
+    """Read a table that has a row for each item of a bundle, or for each friend of a user."""
     sides = [key, kind[:-1]]
     table = _open(source, origin, sides, stated=sides if origin.layout == "bundles" else ())
     rows = table.columns([table.position(side) for side in sides])
@@ -87,19 +89,21 @@ def _any_text(source: Any, origin: Origin, key: str, dataset: Dataset) -> Conten
     """Where content came as lines or as counts of words, every column beside the id is text."""
     table = _open(source, origin, [key])
     headers = [name for p, name in enumerate(table.header) if p != table.position(key) and not table.is_index(p)]
-    rows = read_known_columns(table, key, [Column(name=name, type="text", role="", headers=[name]) for name in headers])
+    rows = read_known_columns(
+        table, key, [ContentColumn(name=name, type="text", role="", headers=[name]) for name in headers]
+    )
     name = next(iter(dataset.content.attributes), "text")
     return ContentRows(rows.ids, Attributes(len(rows.lines), {name: "text"}, {name: rows.attributes.texts}), rows.lines)
 
 
-def _used_columns(dataset: Dataset) -> list[Column]:
-    """Those that gave a feature."""
+def _used_columns(dataset: Dataset) -> list[ContentColumn]:
+    """The columns of content that gave at least one feature."""
     assert dataset.origin is not None
     used = {entry.column for entry in dataset.inputs if entry.used}
     return [column for column in dataset.origin.columns if column.name in used or column.type == "vector"]
 
 
-def _columns(sources: Sequence[Any], origin: Origin, key: str, columns: Sequence[Column]) -> list[ContentRows]:
+def _columns(sources: Sequence[Any], origin: Origin, key: str, columns: Sequence[ContentColumn]) -> list[ContentRows]:
     """Each column comes from the first source that has it. A source with none of them is a file of vectors."""
     found, wanted = list[ContentRows](), {column.name: column for column in columns}
     for source in sorted(sources, key=lambda source: ".npy" in _suffixes(source)):
@@ -132,7 +136,7 @@ def _columns(sources: Sequence[Any], origin: Origin, key: str, columns: Sequence
 
 
 def _array(path: Path, listed: Ids | None) -> ContentRows:
-    """Its rows follow those of the table beside it. Without one, they are named `new-0`, `new-1`, ..."""
+    """Read a `.npy` file whose rows follow the `listed` ids. Without ids, they are named `new-0`, `new-1`, ..."""
     vectors = read_array(path)
     if listed is None:
         return array_rows(path, pa.array(np.char.add("new-", np.arange(len(vectors)).astype(str))), vectors)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from scipy.sparse import csr_array
 
-from bench.data.inputs import Column, Input
+from bench.data.inputs import ContentColumn, Input
 from bench.features.attributes import Attributes
 
 
@@ -32,7 +32,7 @@ class RawData:
     content: RawContent
     notes: dict[str, int] = field(default_factory=dict)
     inputs: list[Input] = field(default_factory=list)
-    columns: list[Column] = field(default_factory=list)
+    columns: list[ContentColumn] = field(default_factory=list)
     """Where the attributes were read."""
     user_items: csr_array | None = None
     times: csr_array | None = None

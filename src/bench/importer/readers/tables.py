@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.data.inputs import Column, Input
+from bench.data.inputs import ContentColumn, Input
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError, LineError
 from bench.features.attributes import Attributes
@@ -21,8 +21,8 @@ from bench.importer.readers.pairs import note
 from bench.importer.readers.raw import Counts, RawData
 from bench.importer.readers.vectors import NAME, read_numbered_array, read_vector_table
 from bench.importer.tables.header import ID_ROLES, Heading, named
-from bench.importer.tables.rows import Rows
-from bench.importer.tables.table import Table
+from bench.importer.tables.rows import RowBlock
+from bench.importer.tables.table import InputTable
 
 SIDES = {"bundles": ("user", "bundle"), "items": ("user", "item"), "users": ("item", "user")}
 #: The share of their ids that the pairs must have in common with content, and with the optional user-item pairs.
@@ -30,7 +30,7 @@ _CONTENT_JOIN, _OPTIONAL_JOIN = 0.5, 0.1
 _FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|`+", re.IGNORECASE)
 
 
-class _Folder:
+class _FolderReader:
     """Opens the tables of one data set, and keeps the account of what was read."""
 
     def __init__(self, files: Mapping[str, Path], config: DatasetConfig) -> None:
@@ -40,14 +40,14 @@ class _Folder:
         self._headers: list[str] = []
         self.id_headers: dict[str, str] = {}
 
-    def open(self, role: str, needed: Sequence[str], key: str = "") -> Table:
+    def open(self, role: str, needed: Sequence[str], key: str = "") -> InputTable:
         heading = Heading(needed, self.config.columns, key, dict(self.id_headers), role=role)
-        table = Table(self.files[role], heading, self.config.tables.get(role))
+        table = InputTable(self.files[role], heading, self.config.tables.get(role))
         self._headers += table.header
         self.id_headers = {side: table.header[table.position(side)] for side in needed} | self.id_headers
         return table
 
-    def read(self, role: str, table: Table, positions: Mapping[str, int]) -> Rows:
+    def read(self, role: str, table: InputTable, positions: Mapping[str, int]) -> RowBlock:
         """The columns at `positions`, which says what each is read as."""
         uses = {position: use for use, position in positions.items()}
         if len(uses) < len(positions):
@@ -71,7 +71,7 @@ class _Folder:
 
 
 def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
-    folder, columns, user_items = _Folder(files, config), list[Column](), None
+    folder, columns, user_items = _FolderReader(files, config), list[ContentColumn](), None
     pairs, notes = _interactions(folder), folder.notes
     content: Counts | Attributes
     if config.cold == "bundles":
@@ -95,7 +95,7 @@ def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     return replace(raw, inputs=folder.inputs, columns=columns, user_items=user_items, id_headers=folder.id_headers)
 
 
-def _interactions(folder: _Folder) -> Interactions:
+def _interactions(folder: _FolderReader) -> Interactions:
     config, sides = folder.config, SIDES[folder.config.cold]
     table = folder.open("interactions", sides)
     positions, faults = {side: table.position(side) for side in sides}, {}
@@ -114,7 +114,7 @@ def _interactions(folder: _Folder) -> Interactions:
     return replace(pairs, faults=faults | pairs.faults)
 
 
-def _unread_parts(table: Table, used: Sequence[int]) -> dict[str, str]:
+def _unread_parts(table: InputTable, used: Sequence[int]) -> dict[str, str]:
     """A fault if the parts are under another header. A random split must not take their place because of that."""
     start = table.start()
     for position in (p for p, cells in start.cells.items() if p not in used and cells.type == pa.string()):
@@ -128,10 +128,10 @@ def _unread_parts(table: Table, used: Sequence[int]) -> dict[str, str]:
     return {}
 
 
-def _content(folder: _Folder, paired: Ids) -> tuple[list[ContentRows], list[Column]]:
+def _content(folder: _FolderReader, paired: Ids) -> tuple[list[ContentRows], list[ContentColumn]]:
     """The table of items or users, and the vectors; or one of the two."""
     config, key = folder.config, SIDES[folder.config.cold][1]
-    sources, columns = list[ContentRows](), list[Column]()
+    sources, columns = list[ContentRows](), list[ContentColumn]()
     if config.cold in folder.files:
         rows, columns, inputs = read_content(folder.open(config.cold, [key], key), key, config.cold, config)
         sources.append(rows)

@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bench.data.inputs import Column, Input
+from bench.data.inputs import ContentColumn, Input
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
 from bench.importer.readers.content import ContentRows, first_rows, read_known_columns, vector_column
 from bench.importer.readers.ids import Ids
 from bench.importer.readers.inference import counts_rows, holds_vectors
 from bench.importer.tables.rows import matches, to_numbers
-from bench.importer.tables.table import Table
+from bench.importer.tables.table import InputTable
 
 NAME = "vectors"
 
 
-def read_vector_table(table: Table, key: str) -> tuple[ContentRows, Column, list[Input]]:
+def read_vector_table(table: InputTable, key: str) -> tuple[ContentRows, ContentColumn, list[Input]]:
     """The vector is the one column that holds several numbers, or else all columns of numbers but an index."""
     start, id_position = first_rows(table), table.position(key)
     others = [position for position in range(len(table.header)) if position != id_position]
@@ -66,7 +66,7 @@ def array_rows(path: Path, names: pa.Array, vectors: np.ndarray) -> ContentRows:
     )
 
 
-def read_numbered_array(path: Path, paired: Ids, listed: Ids | None) -> tuple[ContentRows, Column, list[Input]]:
+def read_numbered_array(path: Path, paired: Ids, listed: Ids | None) -> tuple[ContentRows, ContentColumn, list[Input]]:
     """An array has no ids. Its rows are those of the table of content if that has as many; else row n is the id n."""
     vectors = read_array(path)
     count, remedy = len(vectors), "Add a table of content that lists the ids in the order of the array's rows."
@@ -89,5 +89,5 @@ def read_numbered_array(path: Path, paired: Ids, listed: Ids | None) -> tuple[Co
                 )
         if not vectors[0].any():  # padding, where ids start at 1
             names, vectors = names[1:], vectors[1:]
-    column = Column(name=NAME, type="vector", role=NAME, headers=[], size=vectors.shape[1])
+    column = ContentColumn(name=NAME, type="vector", role=NAME, headers=[], size=vectors.shape[1])
     return array_rows(path, names, vectors), column, [Input(path.name, "", f"vectors of {column.size:,}, {order}")]

@@ -1,1 +1,1 @@
-"""The one reader of tables: delimited text, spreadsheets, Parquet and data frames, all as Arrow columns."""
+"""Reads one table from delimited text, a spreadsheet, Parquet or a data frame. It may import `data.spec`."""

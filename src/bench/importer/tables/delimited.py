@@ -23,7 +23,7 @@ from bench.data.spec import Quoting, TableOptions
 from bench.errors import LineError
 from bench.importer.lines import encoding_of, opened
 from bench.importer.tables.header import SEARCHED_LINES, Heading
-from bench.importer.tables.rows import Rows
+from bench.importer.tables.rows import RowBlock
 
 MAX_CELL_CHARACTERS = 10_000_000
 BLOCK_CHARACTERS = 1 << 23
@@ -123,7 +123,7 @@ class DelimitedText:
     def form(self) -> str:
         return f"{self._encoding.upper()}, separated by {self._separator!r}"
 
-    def read(self, convert: Callable[[Rows], T], blocks: int | None = None) -> list[T]:
+    def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
         def under(quoting: Quoting) -> list[T]:
             return [convert(rows) for rows in islice(self._blocks(_Dialect(self._separator, quoting)), blocks)]
 
@@ -138,7 +138,7 @@ class DelimitedText:
                     return under(quoting)
             raise
 
-    def _blocks(self, dialect: _Dialect) -> Iterator[Rows]:
+    def _blocks(self, dialect: _Dialect) -> Iterator[RowBlock]:
         with opened(self.path, "rt", encoding=self._encoding) as stream:
             for _ in range(self.header_line):
                 stream.readline()
@@ -161,7 +161,7 @@ class DelimitedText:
                     yield self._rows(dialect.plain(text), dialect, line)
                     line += text.count("\n")
 
-    def _rows(self, text: str, dialect: _Dialect, first_line: int) -> Rows:
+    def _rows(self, text: str, dialect: _Dialect, first_line: int) -> RowBlock:
         width, is_stated = len(self.header), bool(self._stated_quoting)
         # Rows may end early, unless that would hide that the quoting is the wrong one.
         may_be_short = is_stated or (dialect.quoting == "standard" and "\\\n" not in text)
@@ -180,7 +180,7 @@ class DelimitedText:
                     cause = f"a quote opens here and takes in the next {counts[index]} line(s), which look like rows."
                     remedy = "Set `quoting` to `none` or `standard` for this file under `tables`."
                     raise _SwallowedRowsError(self.path, int(lines[index]), f"{cause} {remedy}")
-        return Rows(self.path, self.header, dict(enumerate(map(pc.utf8_trim_whitespace, columns))), lines)
+        return RowBlock(self.path, self.header, dict(enumerate(map(pc.utf8_trim_whitespace, columns))), lines)
 
 
 def _separators(line: str, *, is_data: bool) -> list[str]:

@@ -71,7 +71,7 @@ class Heading:
             return found
         if self.elsewhere.get(role) in header:
             return named(header, self.elsewhere[role])
-        for names in [*_SYNONYMS.get(role, [[role]]), ["id"] * (role == self.key)]:
+        for names in [*_SYNONYMS.get(role, [[role]]), ["id"] if role == self.key else []]:
             if found := [position for position, cell in enumerate(header) if plain(cell) in map(plain, names)]:
                 return found
         return []

@@ -58,7 +58,7 @@ def to_numbers(cells: Cells) -> np.ndarray:
 
 
 def vector_entries(cells: Cells) -> tuple[np.ndarray, Cells]:
-    """For cells such as `0.1 0.2` or `[0.1, 0.2]`: how many entries each has, and all entries in a row."""
+    """Split cells such as `0.1 0.2` or `[0.1, 0.2]`. Returns each cell's number of entries, and all the entries."""
     if not is_list(cells):
         text = pc.utf8_trim(cells, "[](){} \n")
         for mark in ",;|":
@@ -69,11 +69,11 @@ def vector_entries(cells: Cells) -> tuple[np.ndarray, Cells]:
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowBlock:
     path: Path
     header: Sequence[str]
     cells: Mapping[int, Cells]
-    """By position in the header. Text has no spaces around it and is never null."""
+    """The columns, by their position in the header. Text has no spaces around it and is never null."""
     lines: np.ndarray
     """(rows,) where each begins in the file, from 1."""
 

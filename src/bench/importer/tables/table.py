@@ -16,7 +16,7 @@ from bench.errors import BenchError, LineError, unknown
 from bench.importer.lines import refuse_oversized
 from bench.importer.tables.delimited import DelimitedText
 from bench.importer.tables.header import Heading, NoHeaderError, named
-from bench.importer.tables.rows import Rows
+from bench.importer.tables.rows import RowBlock
 from bench.importer.tables.typed import PARQUET_SUFFIXES, SHEET_SUFFIXES, Columns, Sheet
 
 #: What pandas calls an index that was saved with the table.
@@ -25,7 +25,7 @@ _FRAME = Path("the data frame")
 T = TypeVar("T")
 
 
-class Table:
+class InputTable:
     """`source` is a file, whose format follows from its ending, or a pandas data frame, which messages call `name`."""
 
     def __init__(self, source: Any, heading: Heading, options: TableOptions | None = None, name: Path = _FRAME) -> None:
@@ -75,24 +75,24 @@ class Table:
         """Whether the column is a data frame's index, or has no name."""
         return bool(_INDEX.fullmatch(self.header[position]))
 
-    def read(self, convert: Callable[[Rows], T], blocks: int | None = None) -> list[T]:
+    def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
         """`convert` of each block of rows, or of the first so many. There is at least one, and no row is empty."""
         return self._source.read(lambda rows: convert(self._without_empty_rows(rows)), blocks)
 
-    def start(self) -> Rows:
+    def start(self) -> RowBlock:
         """The first block."""
         return self.read(lambda rows: rows, 1)[0]
 
-    def columns(self, positions: Sequence[int]) -> Rows:
+    def columns(self, positions: Sequence[int]) -> RowBlock:
         """All rows of some columns."""
-        return Rows.joined(self.read(lambda rows: rows.only(positions)))
+        return RowBlock.joined(self.read(lambda rows: rows.only(positions)))
 
-    def _without_empty_rows(self, rows: Rows) -> Rows:
+    def _without_empty_rows(self, rows: RowBlock) -> RowBlock:
         rows.refuse(_reads_as(rows, self.header), lambda _: "the header is repeated, as if two files had been joined")
         return rows.where(~_reads_as(rows, [""] * len(self.header)))
 
 
-def _reads_as(rows: Rows, cells: Sequence[str]) -> np.ndarray:
+def _reads_as(rows: RowBlock, cells: Sequence[str]) -> np.ndarray:
     """(rows,) true for those that hold exactly these cells. Null is the same as empty."""
     same = np.ones(len(rows), bool)
     for position, column in rows.cells.items():

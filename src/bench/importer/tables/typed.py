@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bench.errors import BenchError
 from bench.importer.tables.header import SEARCHED_LINES, Heading
-from bench.importer.tables.rows import Rows
+from bench.importer.tables.rows import RowBlock
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -29,7 +29,9 @@ class Sheet:
         try:
             with CalamineWorkbook.from_path(path) as book:
                 for name in book.sheet_names:
-                    self.form = f"sheet {name!r}" + f", one of {len(book.sheet_names)}" * (len(book.sheet_names) > 1)
+                    self.form = f"sheet {name!r}" + (
+                        f", one of {len(book.sheet_names)}" if len(book.sheet_names) > 1 else ""
+                    )
                     self._cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
                     starts.append([list(map(_as_text, row)) for row in self._cells[:SEARCHED_LINES]])
                     for line, cells in enumerate(starts[-1], 1):
@@ -40,10 +42,10 @@ class Sheet:
             raise BenchError(f"{path} is no workbook that can be read: {error}") from None
         self.header, self.header_line = heading.last_resort(path, starts[-1])
 
-    def read(self, convert: Callable[[Rows], T], blocks: int | None = None) -> list[T]:
+    def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
         body = self._cells[self.header_line :]
         cells = {p: pa.array([_as_text(row[p]) for row in body], pa.string()) for p in range(len(self.header))}
-        return [convert(Rows(self.path, self.header, cells, self.header_line + 1 + np.arange(len(body))))]
+        return [convert(RowBlock(self.path, self.header, cells, self.header_line + 1 + np.arange(len(body))))]
 
 
 def _as_text(cell: Any) -> str:
@@ -86,22 +88,22 @@ class Columns:
 
     @classmethod
     def of_frame(cls, frame: Any, name: Path) -> "Columns":
-        """From a pandas data frame, whose index is a column if it has a name."""
+        """Wrap a pandas data frame. Its index becomes a column if it has a name."""
         try:
             table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=any(frame.index.names))
         except (pa.ArrowException, ValueError) as error:
             raise BenchError(f"the data frame cannot be read: {error}") from None
         return cls(name, "data frame", table.schema, table.to_batches)
 
-    def read(self, convert: Callable[[Rows], T], blocks: int | None = None) -> list[T]:
+    def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
         results, line = [], 1
         for batch in islice(self._batches(), blocks):
             results.append(convert(self._rows(batch.columns, line)))
             line += len(batch)
         return results or [convert(self._rows([pa.array([], column.type) for column in self._schema], line))]
 
-    def _rows(self, columns: Sequence[pa.Array], line: int) -> Rows:
-        return Rows(self.path, self.header, dict(enumerate(map(_tidy, columns))), line + np.arange(len(columns[0])))
+    def _rows(self, columns: Sequence[pa.Array], line: int) -> RowBlock:
+        return RowBlock(self.path, self.header, dict(enumerate(map(_tidy, columns))), line + np.arange(len(columns[0])))
 
 
 def _tidy(cells: pa.Array) -> pa.Array:
