@@ -28,7 +28,7 @@ def demo_keys(**overrides):
 
 
 def lost_keys(**overrides):
-    splits = {find_split(find_dataset(name)).key for name in builtin_datasets()}
+    splits = {find_split(find_dataset(name)).former_key for name in builtin_datasets()}
     return set((RELEASED / "keys.txt").read_text().split()) - demo_keys(**overrides) - splits
 
 
@@ -81,7 +81,7 @@ def test_an_added_option_of_the_data_does_so_at_any_depth():
 )
 def test_a_folder_is_read_again_unless_it_asks_for_the_releases_reading(files, key):
     as_released = {"content": "text", "text": {"tokens": "simple"}, "ids": "all", "user_items": "supplied"}
-    assert spec_of(files, **as_released).key == f"own-random-0-{key}" != spec_of(files).key
+    assert spec_of(files, **as_released).former_key == f"own-random-0-{key}" != spec_of(files).former_key
 
 
 def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):

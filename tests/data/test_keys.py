@@ -76,15 +76,15 @@ def test_a_key_covers_what_decides_the_data_and_nothing_else():
         {"about": {"title": "Shop"}, "select_k": 5},
         {"split_times": [0.1, 0.2]},
     ):
-        assert spec_of(same).next_key == usual.next_key
+        assert spec_of(same).key == usual.key
     data = [spec_of(own) for own in ({"core": 1}, {"text": {"words": 9}}, {"day_first": True}, {"components": 3})]
-    assert len({spec.dataset.next_key for spec in [usual, *data]}) == 5
+    assert len({spec.dataset.key for spec in [usual, *data]}) == 5
     splits = [spec_of({"holdout": "both"}), spec_of({}, "random"), spec_of({}, "random", 1), spec_of({}, "folds")]
     splits += [spec_of({"split": "random"}, "folds"), spec_of({}, "time"), spec_of({"split_times": [0.1, 0.2]}, "time")]
-    assert {spec.dataset.next_key for spec in splits} == {usual.dataset.next_key}
-    assert len({spec.next_key for spec in [usual, *data, *splits]}) == 12
+    assert {spec.dataset.key for spec in splits} == {usual.dataset.key}
+    assert len({spec.key for spec in [usual, *data, *splits]}) == 12
     rebuilt = find_dataset("youshu", {"youshu": {"user_items": "rebuilt"}})
-    assert find_split(rebuilt).next_key != find_split(find_dataset("youshu")).next_key
+    assert find_split(rebuilt).key != find_split(find_dataset("youshu")).key
 
 
 @pytest.mark.parametrize("part", ["importer", "encoder", "data set", "its parent", "splitter"])
@@ -99,8 +99,8 @@ def test_a_raised_revision_changes_the_key_and_ends_the_use_of_earlier_releases_
     }[part]
     monkeypatch.setattr(owner, name, 2)
     after = find_split(find_dataset("youshu-warm"))
-    assert after.next_key != before.next_key
-    assert (after.dataset.next_key == before.dataset.next_key) == (part == "splitter")
+    assert after.key != before.key
+    assert (after.dataset.key == before.dataset.key) == (part == "splitter")
     assert (bool(before.former_key), after.former_key) == (True, None)
 
 
@@ -116,7 +116,7 @@ def test_a_new_option_changes_no_key_while_it_has_its_default():
         spec = spec_of({})
         config = schema(**spec.dataset.config.model_dump() | more)
         spec = spec.model_copy(update={"dataset": spec.dataset.model_copy(update={"config": config})})
-        return spec.next_key, spec.former_key
+        return spec.key, spec.former_key
 
     usual = keys(DatasetConfig)
     assert keys(Later) == usual

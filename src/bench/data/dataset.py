@@ -24,8 +24,7 @@ ContentKind = Literal["items", "words", "friends", "vectors", "features"]
 
 PREPARE_AGAIN = (
     "this data was prepared by a release that kept neither its raw content nor its encoders. Repeat the `bench run` "
-    "command; or for a study, delete the data set's file in results/_store/datasets and make the target `data`. "
-    "Nothing is trained again."
+    "command. For a run of a study, add `--study`."
 )
 #: The names under which `Dataset.notes` counts the pairs that the two filters dropped.
 CORE_NOTE, RATING_NOTE = "pairs dropped by the core filter", "pairs dropped by the rating threshold"

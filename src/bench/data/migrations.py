@@ -31,7 +31,7 @@ def former_split_key(spec: SplitSpec) -> str | None:
     if known is None or spec.options.keys() - known or spec.revision != 1:
         return None
     times = spec.options.get("split_times", [0.8, 0.9]) if spec.method == "time" else None
-    if (dataset := former_dataset_key(spec.dataset, times)) is None:
+    if (dataset := _dataset_key(spec.dataset, times)) is None:
         return None
     user_items = config.user_items
     if user_items in (None, "checked"):
@@ -41,7 +41,7 @@ def former_split_key(spec: SplitSpec) -> str | None:
     return f"{spec.dataset.name}-{spec.label}-{digest(identity)}"
 
 
-def former_dataset_key(spec: DatasetSpec, split_times: list[Any] | None = None) -> str | None:
+def _dataset_key(spec: DatasetSpec, split_times: list[Any] | None) -> str | None:
     """The key of the prepared data. A split by time had data of its own, whose key held the `split_times`."""
     config = spec.config
     stated = config.model_dump(exclude_defaults=True, exclude=NOT_FOR_PREPARATION)

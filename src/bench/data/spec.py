@@ -204,12 +204,6 @@ class DatasetSpec(Schema):
 
     @cached_property
     def key(self) -> str:
-        from bench.data.migrations import former_dataset_key
-
-        return former_dataset_key(self) or self.next_key
-
-    @cached_property
-    def next_key(self) -> str:
         """The identity of the prepared data, which all of its splits share.
 
         It covers the options that differ from their defaults, the files' checksums and the revisions. So a new option
@@ -275,14 +269,10 @@ class SplitSpec(Schema):
 
     @cached_property
     def key(self) -> str:
-        return self.former_key or self.next_key
-
-    @cached_property
-    def next_key(self) -> str:
         """The identity of the split: its data, its splitter with revision and options, and its seed."""
         supplied = self.dataset.config.cold == "bundles" and not self.rebuilds_user_items
         splitter = [self.method, self.revision, self.options, self.built_on]
-        identity = [self.dataset.next_key, splitter, self.seed, self.holdout, supplied]
+        identity = [self.dataset.key, splitter, self.seed, self.holdout, supplied]
         return f"{self.dataset.name}-{self.label}-{digest(identity)}"
 
     @cached_property
