@@ -120,6 +120,16 @@ def carry_out(plan):
             execute(job, store, "cpu")
 
 
+def jobs_of(plan, model, **where):
+    """The jobs of a model's one row, by seed. `where` narrows the rows by `dataset`, `label` or `listed_as`."""
+
+    def names(row):
+        return {"dataset": row.about.split.dataset, "label": row.about.split.label, "listed_as": row.listed_as}
+
+    [row] = [row for row in plan.rows if row.name == model and where.items() <= names(row).items()]
+    return plan.rows[row]
+
+
 def write_study(path="study.yaml", *, datasets, models, seeds=(0,), experiment=None, **keys):
     experiments = [
         {"name": "trial", "datasets": list(map(str, datasets)), "models": models, "seeds": list(seeds)}

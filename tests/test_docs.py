@@ -39,6 +39,12 @@ def test_yaml_examples_are_studies_that_can_be_planned(block):
     assert Plan(Study.parse(around | yaml.safe_load(block.replace('"..."', "a" * 64)), "docs")).jobs
 
 
+def test_the_example_of_published_results_runs(capsys):
+    Path("example.py").write_text(*blocks(ROOT / "docs/results.md", "python"))
+    runpy.run_path("example.py")
+    assert re.search(r"youshu +pooled.*lastfm +pooled", capsys.readouterr().out, re.DOTALL)
+
+
 def test_the_python_example_runs(capsys):
     Path("example.py").write_text(*blocks(ROOT / "docs/recommending.md", "python"))
     runpy.run_path("example.py")

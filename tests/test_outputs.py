@@ -139,7 +139,7 @@ def test_a_run_replaces_only_itself(of_release):
         bench.train(bench.load_data("own"), "knn", out="run")
     command(f"{RUN} --set l2=9")
     bench.train(bench.load_data("own"), "knn", out="run", overwrite=True)
-    assert Record.load(Path("run/record.npz")).model == "knn"
+    assert Record.load(Path("run/record.npz")).about.model.name == "knn"
     assert not Path("run/metrics.csv").exists()
 
 

@@ -1,74 +1,61 @@
-"""What the first release stored still opens, and keeps its name."""
+"""What the releases stored still opens, and nothing of it is trained again."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 import pandas as pd
 import pytest
-from helpers import ROOT
+import torch
+from helpers import EXAMPLE, ROOT, bench, carry_out, write_study
 from own_data import spec_of
+from safetensors.torch import load_file
 
-from bench import api
-from bench.catalog import builtin_datasets, find_dataset, find_split
-from bench.data.spec import DatasetConfig, TextOptions
+from bench import BenchError, api, load_results
+from bench.catalog import find_dataset, find_split
 from bench.evaluation.task import Task
+from bench.models import registry
 from bench.models.registry import Registry
 from bench.results.record import Record
 from bench.runs.tensorfile import read_meta
-from bench.schema import Added, keyed_values
 from bench.study.config import load_study
+from bench.study.output import build_all
 from bench.study.plan import Plan
 
 RELEASED = ROOT / "tests/released"
 
 
-def demo_keys(**overrides):
-    return {job.key for job in Plan(load_study("demo", overrides)).jobs}
-
-
-def lost_keys(**overrides):
-    splits = {find_split(find_dataset(name)).former_key for name in builtin_datasets()}
-    return set((RELEASED / "keys.txt").read_text().split()) - demo_keys(**overrides) - splits
+def demo_keys(name="key", **overrides):
+    return {getattr(job, name) for job in Plan(load_study("demo", overrides)).jobs}
 
 
 def add_setting(monkeypatch, name):
-    """Give a model a new setting whose default departs from the release's behaviour."""
     model = Registry()[name].model
 
     class Later(model.Config):
-        warm_up: Annotated[int, Added(released=0)] = 5
+        warm_up: int = 0
 
     monkeypatch.setattr(model, "Config", Later)
 
 
-def test_the_releases_keys_stay():
-    """If this fails after a field was added to a config, mark that field with `Added`."""
+def test_the_first_releases_keys_are_still_found():
+    released = set((RELEASED / "keys.txt").read_text().split())
+    datasets = {key.split("-released-")[0].split("-random-")[0] for key in released if "/" not in key}
+    lost = released - demo_keys("former_key") - {find_split(find_dataset(name)).former_key for name in datasets}
     # The changelog lists these: `amazon` reads other text, and tuned KNN has another space.
-    assert {key.split("-")[0] for key in lost_keys() if "/knn/" not in key} == {"amazon"}
-    assert len([key for key in lost_keys() if "/" not in key]) == 1
+    assert {key.split("-")[0] for key in lost if "/knn/" not in key} == {"amazon"}
+    assert len([key for key in lost if "/" not in key]) == 1
 
 
 @pytest.mark.parametrize("name", ["fm", "bpr"])
-def test_an_added_setting_enters_a_key_only_where_it_departs_from_the_release(monkeypatch, name):
+def test_a_new_setting_changes_a_key_only_where_it_is_not_at_its_default(monkeypatch, name):
     users = {name, *(entry.name for entry in Registry().entries.values() if entry.model.backbone == name)}
-    before = demo_keys()
+    before = {kind: demo_keys(kind) for kind in ("key", "former_key")}
     add_setting(monkeypatch, name)
-    assert demo_keys(settings=[{"models": name, "set": {"warm_up": 0}}]) == before
-    assert {key.split("/")[1] for key in demo_keys() - before} == users
-
-
-def test_an_added_option_of_the_data_does_so_at_any_depth():
-    class LaterText(TextOptions):
-        stem: Annotated[bool, Added(released=False)] = True
-
-    class Later(DatasetConfig):
-        text: LaterText = LaterText()
-
-    def keyed(schema, **text):
-        return keyed_values(schema, schema(layout="tables", cold="items", text=text).model_dump(mode="json"))
-
-    assert keyed(Later, stem=False) == keyed(DatasetConfig) != keyed(Later)
+    for kind, keys in before.items():
+        assert demo_keys(kind) == keys
+        changed = demo_keys(kind, settings=[{"models": name, "set": {"warm_up": 5}}]) - keys
+        assert {key.split("/")[1] for key in changed} == users
 
 
 @pytest.mark.parametrize(
@@ -84,6 +71,105 @@ def test_a_folder_is_read_again_unless_it_asks_for_the_releases_reading(files, k
     assert spec_of(files, **as_released).former_key == f"own-random-0-{key}" != spec_of(files).former_key
 
 
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def version(request):
+    """The working folder becomes that of a study which one of the releases ran."""
+    shutil.copytree(RELEASED / f"study-{request.param}", ".", dirs_exist_ok=True)
+    return request.param
+
+
+def stored_bytes():
+    return {path: path.read_bytes() for path in Path("results/_store").rglob("*") if path.is_file()}
+
+
+def assert_same_runs(found, name):
+    stored = pd.read_csv(name)
+    pd.testing.assert_frame_equal(
+        *(own[stored.columns].sort_values(list(stored.columns), ignore_index=True) for own in (found, stored))
+    )
+
+
+def test_a_report_gives_a_stored_studys_tables(version):
+    before, printed = stored_bytes(), bench("report", "study.yaml")
+    for name in ("metrics.csv", "validation.csv"):
+        assert_same_runs(pd.read_csv(f"results/old/{name}"), name)
+    assert pd.read_csv("results/old/pairs.csv").q_value.notna().all()
+    assert stored_bytes().items() >= before.items()
+    # The first release selected bundle models in another view, and tuned in another way.
+    earlier = {line.split()[0] for line in printed.splitlines() if "earlier release" in line}
+    assert earlier == ({"cb2cf", "ridge"} if version == 1 else set())
+    assert ("Some runs come from an earlier release." in Path("reports/old/index.html").read_text()) == (version == 1)
+
+
+@pytest.mark.usefixtures("version")
+def test_stored_runs_never_stand_for_other_settings():
+    build_all(Plan(load_study("study.yaml", {"settings": [{"models": ["cb2cf", "vbpr"], "set": {"epochs": 3}}]})))
+    assert set(pd.read_csv("results/old/metrics.csv").model) == {"overlap", "ridge", "random"}
+
+
+def test_a_study_trains_only_what_the_release_did_differently(version):
+    plan = Plan(load_study("study.yaml"))
+    due = {job.model.name for job in plan.runs if not plan.store.record(job).exists()}
+    assert due == ({"cb2cf", "ridge"} if version == 1 else set())
+
+
+def test_a_raised_revision_does_not_reuse_a_stored_run(version, monkeypatch):
+    entries = registry._builtin() | {"vbpr": replace(Registry()["vbpr"], revision=99)}
+    monkeypatch.setattr(registry, "_builtin", lambda: entries)
+    build_all(Plan(load_study("study.yaml")))
+    assert "vbpr" not in set(pd.read_csv("results/old/metrics.csv").model)
+    assert "vbpr" in set(load_results("results/_store").leaderboard().model)
+
+
+@pytest.mark.usefixtures("version")
+def test_a_larger_k_is_evaluated_from_the_stored_weights(capsys):
+    keys = {"datasets": "demo-items", "models": "vbpr"}
+    study = load_study("study.yaml", keys)
+    carry_out(Plan(study.model_copy(update={"experiments": [study.experiments[1].model_copy(update={"ks": [200]})]})))
+    assert capsys.readouterr().err.count("nothing is trained") == 2
+
+
+@pytest.mark.usefixtures("version")
+def test_a_store_opens_without_its_study():
+    results = load_results("results/_store")
+    assert_same_runs(results.metrics(), "metrics.csv")
+    assert results.leaderboard("demo-items").place.tolist() == [1, 2, 3]
+    assert results.compare("ridge", "random").significant.tolist() == [True]
+
+
+@pytest.mark.usefixtures("version")
+def test_a_stored_studys_run_recommends_as_before():
+    [run] = Path("results/_store/runs/demo-items/vbpr").glob("seed1-*")
+    stored, lists = pd.read_csv("lists.csv", dtype={"item": str, "user": str}), api.load_run(run).recommend(3)
+    # Since the first release, lists leave out held-out pairs too. So they are compared where they have the same users.
+    both = stored.merge(lists, on=["item", "user"])
+    assert len(both) > 0.7 * len(stored)
+    assert both.score_x.tolist() == pytest.approx(both.score_y.tolist(), abs=1e-5)
+
+
+@pytest.mark.usefixtures("version")
+def test_a_stored_record_under_another_models_name_is_refused():
+    [ridge], [random] = (list(Path("results/_store/records/demo-items", m).glob("seed*")) for m in ("ridge", "random"))
+    shutil.copy(ridge, random)
+    for attempt in (lambda: load_results("results/_store"), lambda: build_all(Plan(load_study("study.yaml")))):
+        with pytest.raises(BenchError, match="contradicts its name"):
+            attempt()
+
+
+def test_a_plug_ins_record_from_a_release_is_evaluated_again_from_its_weights():
+    settings = [{"models": "two-tower", "set": {"epochs": 1}}]
+    plan = Plan(
+        load_study(write_study(datasets=["demo-items"], models=["two-tower"], plugins=str(EXAMPLE), settings=settings))
+    )
+    carry_out(plan)
+    [job], store = plan.runs, plan.store
+    replace(store.read(job), is_migrated=True).save(store.root / f"records/{job.former_key}.npz")
+    store.own_record(job).unlink()
+    assert not store.record(job).exists()
+    shutil.rmtree(store.folder(job))
+    assert store.record(job).exists()
+
+
 def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):
     add_setting(monkeypatch, "heater")
     run, stored = api.load_run(RELEASED / "run"), pd.read_csv(RELEASED / "run/metrics.csv")
@@ -94,25 +180,27 @@ def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):
     ) == pytest.approx(list(stored.value))
 
 
-def test_the_releases_weights_and_factors_are_not_trained_again():
+def test_the_releases_weights_and_factors_are_not_trained_again(capsys):
     shutil.copytree(RELEASED / "run", "run")
     api.train(
         api.load_data("demo-bundles"), "heater", out="run", seed=3, settings={"epochs": 2}, select={"candidates": "all"}
     )
     tensors = [sorted(folder.rglob("*.safetensors")) for folder in (Path("run"), RELEASED / "run")]
-    assert [path.read_bytes() for path in tensors[0]] == [path.read_bytes() for path in tensors[1]]
+    torch.testing.assert_close(*([load_file(path) for path in own] for own in tensors), rtol=0, atol=0)
     assert len(tensors[0]) == 2
+    assert "nothing is trained" in capsys.readouterr().err
+    assert api.load_run("run")._split.dataset.content.encoder  # which that release did not store, and `--new` needs
 
 
 def test_the_releases_checkpoint_is_resumed(monkeypatch, capsys):
     add_setting(monkeypatch, "fm")
     shutil.copytree(RELEASED / "stopped", "run")
-    api.train(api.load_data("demo-items"), "fm", out="run", settings={"warm_up": 0})
+    api.train(api.load_data("demo-items"), "fm", out="run")
     assert "Resuming after epoch 1 " in capsys.readouterr().err
     [first] = read_meta(RELEASED / "stopped/checkpoint.safetensors", "checkpoint")["progress"]["history"]
     history = Record.load(Path("run/record.npz")).history
     assert history[0] == first
-    api.train(api.load_data("demo-items"), "fm", out="unbroken", settings={"warm_up": 0})
+    api.train(api.load_data("demo-items"), "fm", out="unbroken")
     unbroken = Record.load(Path("unbroken/record.npz")).history
     # With Adam's state lost, the second epoch would differ by far more.
     assert history[1]["loss"] == pytest.approx(unbroken[1]["loss"], rel=1e-4)

@@ -288,5 +288,3 @@ tuning:
       learning_rate:
         low: 0.0002
         high: 0.005
-reuse:
-- results/reference

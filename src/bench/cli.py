@@ -7,7 +7,7 @@ import sys
 import traceback
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,7 +16,7 @@ from bench.cli_jobs import jobs
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
-    from bench.data.spec import SplitMethod, SplitSpec
+    from bench.data.spec import SplitSpec
     from bench.study.config import Study
     from bench.study.plan import Plan
 
@@ -106,7 +106,7 @@ def _split_spec(
 
     return split_spec(
         dataset,
-        cast("SplitMethod | None", split),
+        split,
         seed,
         holdout.value if holdout else None,
         study,
@@ -174,8 +174,8 @@ def run(
     inputs = data_inputs(spec, study, out / "raw")
     check_folder(job, inputs, out, overwrite=overwrite)  # before the data is downloaded or read
     data = load_split(spec, out / "raw", Store().raw)
-    notes = [f"{count:,} {what}" for what, count in data.dataset.notes.items()]
-    for line in [*data_notices(spec), *describe_unused(data.dataset.inputs), *notes]:
+    notes = [f"{count:,} {what}" for what, count in data.data.notes.items()]
+    for line in [*data_notices(spec), *describe_unused(data.data.inputs), *notes]:
         print(line, file=sys.stderr)
     keep_freed_memory()
     record = run_in_folder(job, data.validate(), inputs, out, device.value, overwrite=overwrite)
@@ -239,14 +239,15 @@ def report(
     fetch: Annotated[bool, typer.Option("--fetch", help="Download data whose records lack labels for tests.")] = False,
 ) -> None:
     """Rebuild a study's results and report from the records that exist. Nothing is trained."""
-    from bench.report.build import build_all
     from bench.study.config import study_file
+    from bench.study.migrations import audit_again
+    from bench.study.output import build_all
     from bench.study.protection import protect_study_inputs
     from bench.study.reuse import shortfalls
 
     plan = _plan(study, config)
     protect_study_inputs(plan, [study_file(study)])
-    plan.store.audit_again(plan.splits)
+    audit_again(plan)
     for sentence in shortfalls(plan):
         print(sentence, file=sys.stderr)
     page = build_all(plan, fetch=fetch)
@@ -258,12 +259,14 @@ def reference(
     folders: Annotated[list[Path] | None, typer.Argument(help="Folders of records, such as results/_store.")] = None,
 ) -> None:
     """Add finished records to results/reference, and rebuild its results and its report from its records alone."""
-    from bench.report.reference import add_records, rebuild, unplanned
+    from bench.report.reference import rebuild
+    from bench.results.published import REFERENCE
+    from bench.study.publish import publish
 
-    if folders:
-        print(f"{add_records(folders):,} file(s) added")
-    for path in unplanned():
-        print(f"No job of a built-in study has this name any more, so it can be deleted: {path}", file=sys.stderr)
+    if not (folders or (REFERENCE / "records").is_dir()):
+        raise BenchError(f"there is no {REFERENCE}/records here. Run this at the top of a checkout.")
+    if added := publish(folders or []):
+        print(f"{added:,} record(s) added")
     print(rebuild())
 
 

@@ -129,15 +129,20 @@ def cards() -> None:
 
 @jobs.command()
 def aggregate(study: str, stamp: Path) -> None:
-    from bench.analysis.aggregate import write_complete_results
+    from bench.study.output import write_complete_results
 
     write_complete_results(_plan(study), stamp)
 
 
 @jobs.command()
 def report(study: str, with_results: bool = False, processes: int = 1) -> None:
-    from bench.analysis.leaderboard import Leaderboard
-    from bench.analysis.results import Results
-    from bench.report.build import build_all, build_report
+    from bench.report.build import build_report
+    from bench.study.collect import collect
+    from bench.study.freshness import results_folder
+    from bench.study.output import build_all
 
-    print(build_all(_plan(study)) if with_results else build_report(Leaderboard(Results(_plan(study))), processes))
+    plan = _plan(study)
+    if with_results:
+        print(build_all(plan))
+    else:
+        print(build_report(collect(plan), plan.report_folder, results_folder(plan.study), processes))

@@ -10,6 +10,7 @@ def _record_1(meta: Header) -> Header:
     """Version 1 had one task for each kind of data. Lists from outside were only as long as its largest K."""
     k, outside = 20 if meta["kind"] == "bundles" else 100, meta["provenance"].get("device") == "outside"
     return meta | {
+        "views": ["all", "cold"],
         "rank": {"bundles": "bundles", "items": "users", "users": "items"}[meta["kind"]],
         "depth": k if outside else 100,
         "selected_on": ["all", "recall", k],
@@ -42,6 +43,12 @@ def _dataset_2(meta: Header) -> Header:
     return meta | {"lost_targets": None, "leaks": leaks}
 
 
+def _model_2(model: Header) -> Header:
+    """A refitted model of version 2 also stored how its settings entered keys."""
+    backbone = model.get("backbone") and _model_2(model["backbone"])
+    return {name: value for name, value in model.items() if name != "keyed"} | {"backbone": backbone}
+
+
 #: By format and older version.
 MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
     ("audit", 1): lambda meta: meta | {"inputs": []},
@@ -52,8 +59,11 @@ MIGRATIONS: dict[tuple[str, int], Callable[[Header], Header]] = {
     # Version 3 kept no times. `Dataset.unpack` joins the `late_users` of a split by time to the others.
     ("dataset", 3): lambda meta: meta | {"faults": {}},
     ("record", 1): _record_1,
+    # Without `about`, a record is described by `results.migrations`, which also needs its arrays and its name.
+    ("record", 2): lambda meta: {"about": None, "views": ["all", "cold", "warm"]} | meta,
     ("split", 1): lambda meta: meta | {"caps_weights": False},
     ("split", 2): lambda meta: meta | {"shots": 0, "narrowed": None},
     # None stands for the task of version 1, which follows from the data's kind.
     ("weights", 1): lambda meta: meta | {"task": None, "selected_on": None},
+    ("weights", 2): lambda meta: meta | {"model": _model_2(meta["model"])},
 }

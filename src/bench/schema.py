@@ -1,7 +1,5 @@
 """The base of every config: frozen, typed and closed to unknown keys."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -55,17 +53,6 @@ def read_yaml(path: Path) -> Any:
         raise BenchError(f"cannot read {path}: {error}") from error
 
 
-@dataclass(frozen=True)
-class Added:
-    """Marks a field that the first release lacked, as in `Annotated[int, Added(released=0)]`.
-
-    `released` is the JSON value at which all is as it was without the field. At that value the field enters no key,
-    whatever its default, so earlier records keep their names and their meaning.
-    """
-
-    released: Any
-
-
 class Schema(BaseModel):
     model_config = ConfigDict(
         frozen=True,
@@ -100,19 +87,3 @@ class Schema(BaseModel):
                     cause += f" (got {fault['input']!r})"
                 faults.append(f"{key}: {cause}" if key else cause)
             raise BenchError(f"{where}: {'; '.join(faults)}") from None
-
-
-def released_values(schema: type[Schema]) -> dict[str, Any]:
-    """What each `Added` field is taken to be where stored values lack it."""
-    marks = ((name, mark) for name, field in schema.model_fields.items() for mark in field.metadata)
-    return {name: mark.released for name, mark in marks if isinstance(mark, Added)}
-
-
-def keyed_values(schema: type[Schema], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the JSON `values` that enter a key: all but `Added` fields at their released value, at any depth."""
-    released, kept = released_values(schema), {}
-    for name, value in values.items():
-        if name not in released or value != released[name]:
-            kind = schema.model_fields[name].annotation
-            kept[name] = keyed_values(kind, value) if isinstance(kind, type) and issubclass(kind, Schema) else value
-    return kept

@@ -27,9 +27,10 @@ FORMATS = {
     "audit": 3,
     "embeddings": 1,
     "labels": 1,
-    "record": 2,
+    "record": 3,
+    "pack": 1,
     "factors": 1,
-    "weights": 2,
+    "weights": 3,
     "checkpoint": 2,
     "export": 1,
 }

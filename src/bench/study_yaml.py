@@ -1,6 +1,7 @@
 """YAML as studies need it: no key twice, and names as they are written."""
 
 import json
+import math
 import textwrap
 from typing import Any
 
@@ -80,3 +81,8 @@ def parse_assignment(text: str, *, of_study: bool) -> tuple[str, Any]:
         return key.strip(), yaml.load(document, StudyLoader if of_study else yaml.SafeLoader)[key.strip()]
     except yaml.YAMLError as error:
         raise BenchError(f"expected KEY=VALUE with a YAML value, found {text!r}: {error}") from None
+
+
+def as_yaml(value: Any) -> str:
+    """On one line, as `--set` reads it."""
+    return yaml.safe_dump([value], default_flow_style=True, width=math.inf, allow_unicode=True).strip()[1:-1]

@@ -18,6 +18,9 @@ from bench.data.matrices import binary, column_counts
 from bench.errors import BenchError
 from bench.prepare import load_split
 from bench.runs.store import Store
+from bench.study.config import load_study
+from bench.study.migrations import audit_again
+from bench.study.plan import Plan
 
 BOUGHT, CONTENTS = bundle_shop(users=200, bundles=100, items=400)
 #: Users pick bundles at random, and own one of the four items of each.
@@ -144,7 +147,7 @@ def test_a_study_does_not_go_on_from_a_stored_split_with_such_a_column():
 
 def test_a_stored_split_with_a_stated_column_is_flagged_and_kept():
     spec, store = stored_with_an_older_audit(with_columns(sold=SOLD), content={"sold": "number"})
-    store.audit_again([spec])
+    audit_again(Plan(load_study(study_of({}, content={"sold": "number"}))))
     assert "'sold' follows" in store.leaks([spec])[0]
     assert Audit.load(store.audit(spec)).digest == store.load_split(spec).digest
 

@@ -6,9 +6,9 @@ import pytest
 from helpers import bench, carry_out, write_study
 
 import bench as api
-from bench.analysis.results import Results
 from bench.errors import BenchError
 from bench.evaluation.lists import score_lists
+from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
@@ -44,7 +44,7 @@ def test_lists_made_from_an_export_join_a_study_with_the_values_of_our_own_run()
     outside = {"mine": {"lists": "mine-{candidates}.csv", "deterministic": True}}
     plan = Plan(load_study(write_study(datasets=["demo-bundles"], models=["mine", "overlap"], outside=outside)))
     carry_out(plan)
-    mine, ours = (row.records[0].metrics("test", row.track.task.measures) for row in Results(plan).rows.values())
+    mine, ours = (row.records[0].metrics("test", row.track.task.measures) for row in collect(plan).rows)
     assert len(mine) == 8
     assert mine == pytest.approx(ours, abs=1e-12)
     bench("report", "study.yaml")

@@ -12,7 +12,7 @@ from bench.errors import BenchError
 from bench.models.plugins import Plugin
 from bench.models.registry import Registry
 from bench.results.record import Record
-from bench.runs.job import ModelSpec
+from bench.runs.job import describe_model, entry_of
 from bench.storage import file_hash
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan
@@ -108,7 +108,7 @@ def test_a_run_that_the_release_stored_under_the_hash_of_one_file_still_opens():
     path = plugin()
     entry = Registry([path])["mine"]
     assert entry.revision != file_hash(path)[:16]
-    assert ModelSpec.of(replace(entry, revision=file_hash(path)[:16]), {}).entry().model is entry.model
+    assert entry_of(describe_model(replace(entry, revision=file_hash(path)[:16]), {})).model is entry.model
 
 
 def test_a_fault_in_an_imported_file_is_named_with_its_line():

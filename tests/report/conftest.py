@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 import torch
-from helpers import TROUBLED, carry_out, write_study
+from helpers import TROUBLED, carry_out, jobs_of, write_study
 
-from bench.analysis.labelling import label_splits
-from bench.report.build import build_all
+from bench.study.collect import label_splits
 from bench.study.config import load_study
+from bench.study.output import build_all
 from bench.study.plan import Plan
 
 HOSTILE = "=<script>alert(1)</script> $a_b$ 50% & #1 {x} \\y | [z] ~^*"
@@ -43,7 +43,7 @@ def built(tmp_path_factory):
         )
         plan = Plan(load_study(study))
         carry_out(plan)
-        failed = plan.cells["shop", "random-0", "knn", "main", "bundles"].jobs[0]
+        failed = jobs_of(plan, "knn", label="random-0")[0]
         plan.store.record(failed).unlink()
         plan.store.log(failed).parent.mkdir(parents=True)
         plan.store.log(failed).write_text("Starting\nMemoryError\n")

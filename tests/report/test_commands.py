@@ -14,10 +14,10 @@ from helpers import BIN, EXAMPLE, ROOT, carry_out, write_study
 from invented import invented
 from typer.testing import CliRunner
 
-from bench.analysis.results import Results
 from bench.cli import app
-from bench.report.commands import needs_study, repeat_command, study_text
 from bench.study import single_run
+from bench.study.collect import collect
+from bench.study.commands import needs_study, study_text
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
@@ -42,25 +42,25 @@ def commands_on(report):
     return [html.unescape(re.sub("<.*?>", "", block)) for block in blocks]
 
 
-def assert_commands_plan_the_same_jobs(results, monkeypatch):
+def assert_commands_plan_the_same_jobs(plan, monkeypatch):
     """Returns the commands."""
-    plan, commands = results.plan, []
+    commands = []
     Path("reports", plan.study.study).mkdir(parents=True)
     Path("reports", plan.study.study, "study.yaml").write_text(study_text(plan))
-    for row in (row for row in results.rows.values() if row.records):
-        commands.append(repeat_command(plan, row))
+    for row, jobs in zip(collect(plan).rows, plan.rows.values(), strict=True):
+        commands.append(row.command)
         (seed, record), again = next(iter(row.records.items())), job_of(commands[-1], monkeypatch)
-        job = row.cell.jobs[seed]
+        job = jobs[seed]
         assert (again.split.key, again.task, again.seed, again.test) == (job.split.key, job.task, job.seed, job.test)
         assert (again.model.name, again.model.backbone) == (job.model.name, job.model.backbone)
         assert again.model.settings == job.model.settings | record.settings
-        assert ("--study" in commands[-1]) == needs_study(plan, row)
+        assert ("--study" in commands[-1]) == needs_study(plan, job)
     return commands
 
 
 def test_of_the_reference_runs_only_those_on_bpr_need_a_file(monkeypatch):
     narrowed = {"reuse": str(ROOT / "results/reference"), "datasets": ["meal", "amazon-scientific"], "seeds": [1]}
-    commands = assert_commands_plan_the_same_jobs(Results(Plan(load_study("cpu", narrowed))), monkeypatch)
+    commands = assert_commands_plan_the_same_jobs(Plan(load_study("cpu", narrowed)), monkeypatch)
     assert len(commands) > 30
     assert {command.split()[3] for command in commands if "--study" in command} == {"cb2cf", "heater", "gar"}
 
@@ -89,7 +89,7 @@ def test_every_choice_of_a_study_reaches_the_command(keys, monkeypatch):
     models = ["two-tower-no-decay", "dropoutnet"]
     study = write_study(datasets=["citeulike"], models=models, seeds=[4], plugins="it's mine.py", **keys)
     results = invented(study, dict.fromkeys([*models, "mine", "knn"], 0.1))
-    assert len(assert_commands_plan_the_same_jobs(results, monkeypatch)) >= 2
+    assert len(assert_commands_plan_the_same_jobs(results.plan, monkeypatch)) >= 2
 
 
 def test_a_folder_of_ones_own_with_a_split_by_time(monkeypatch):
@@ -100,7 +100,7 @@ def test_a_folder_of_ones_own_with_a_split_by_time(monkeypatch):
     (folder / "items.csv").write_text("item,text\n" + "".join(f"i{n},topic{n % 5} kind{n % 3}\n" for n in range(52)))
     plan = Plan(load_study(write_study(datasets=[folder], models=["knn"], experiment={"split": "time"})))
     carry_out(plan)
-    [command] = assert_commands_plan_the_same_jobs(Results(plan), monkeypatch)
+    [command] = assert_commands_plan_the_same_jobs(plan, monkeypatch)
     assert shlex.split(command)[2] == str(folder.resolve())
 
 

@@ -13,10 +13,9 @@ from helpers import write_study
 from invented import invented
 from playwright.sync_api import expect, sync_playwright
 
-from bench.analysis.aggregate import write_results
-from bench.analysis.leaderboard import Leaderboard
 from bench.report.contents import Contents
 from bench.report.page import Shown, render_joint_page, render_page
+from bench.results.tables import write_tables
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 
@@ -29,9 +28,9 @@ SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll('main *')]
 
 
 def contents_of(study, rates):
-    leaderboard = Leaderboard(invented(study, rates))
-    write_results(leaderboard)
-    return Contents(leaderboard)
+    results = invented(study, rates)
+    write_tables(Path("results", results.layout.name), [results])
+    return Contents(results)
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +45,8 @@ def folder(tmp_path_factory):
         study = write_study(datasets=["youshu", "meal"], models=list(TITLES), seeds=[0, 1, 2], experiment=experiment)
         first = contents_of(study, rates)
         study = write_study(datasets=["citeulike"], models=["knn", "gar"], study="early", validation_only=True)
-        Path("index.html").write_text(render_page(first))
-        both = [Shown("s", "", first), Shown("early", "A look.", contents_of(study, {"knn": 0.3, "gar": 0.1}))]
+        Path("index.html").write_text(render_page(first, Path("results/s")))
+        both = [Shown("", Path(), first), Shown("A look.", Path(), contents_of(study, {"knn": 0.3, "gar": 0.1}))]
         Path("two.html").write_text(render_joint_page(both, Path(), Path("results")))
     return folder
 

@@ -9,14 +9,14 @@ import pytest
 from helpers import EXAMPLE, write_study
 from invented import invented
 
-from bench.analysis.leaderboard import Leaderboard
-from bench.catalog import builtin_datasets, find_dataset
+from bench.catalog import builtin_datasets, find_dataset, find_split
 from bench.errors import BenchError
 from bench.models.registry import Registry
 from bench.report.citations import Bibliography
 from bench.report.latex import latex
 from bench.report.paper import paper
 from bench.report.table import Column, Table, Value
+from bench.runs.job import describe_model, describe_split
 from bench.study.config import load_study
 
 needs_latex = pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("bibtex")), reason="needs pdfLaTeX")
@@ -41,6 +41,10 @@ def compiled(body, bibliography=""):
     return widths, Path("all.bbl").read_text() if bibliography else ""
 
 
+def described(dataset):
+    return describe_split(find_split(dataset).model_dump_json())
+
+
 def paper_of(datasets=("youshu",), **keys):
     experiments = [
         {"name": "a", "datasets": list(datasets), "models": ["two-tower", "two-tower-no-decay", "disco", "overlap"]},
@@ -48,7 +52,7 @@ def paper_of(datasets=("youshu",), **keys):
         {"name": "c", "datasets": list(datasets), "models": ["disco", "disco-no-kl"], "ablation": True},
     ]
     study = write_study(datasets=[], models=[], experiments=experiments, plugins=str(EXAMPLE), **keys)
-    return paper(Leaderboard(invented(study, RATES)))
+    return paper(invented(study, RATES))
 
 
 def test_the_table_has_the_baselines_of_all_experiments_and_the_users_model_last():
@@ -95,7 +99,7 @@ def test_a_study_chooses_the_caption_the_label_and_the_measures():
 @pytest.mark.parametrize(("keys", "last"), [({}, None), ({"paper_table": {}}, "KNN"), ({"focus": "fm"}, "FM")])
 def test_without_a_plug_in_there_is_a_table_only_on_request(keys, last):
     study = write_study(datasets=["citeulike"], models=["knn", "ridge"], **keys)
-    found = paper(Leaderboard(invented(study, dict.fromkeys(["knn", "ridge", "fm"], 0.1))))
+    found = paper(invented(study, dict.fromkeys(["knn", "ridge", "fm"], 0.1)))
     assert (found and found.panels[0].rows[-1][0].text) == last
 
 
@@ -115,8 +119,8 @@ def test_the_table_compiles_at_a_legible_size_and_cites_all_that_it_names(datase
 @needs_latex
 def test_every_built_in_model_and_data_set_has_an_entry_that_bibtex_takes():
     bibliography, registry = Bibliography(), Registry()
-    keys = [bibliography.model(registry[name]) for name in registry.names]
-    keys += [bibliography.dataset(find_dataset(name)) for name in builtin_datasets()]
+    keys = [bibliography.model(describe_model(registry[name], {})) for name in registry.names]
+    keys += [bibliography.dataset(described(find_dataset(name))) for name in builtin_datasets()]
     assert all(keys)
     _, references = compiled(r"\nocite{*}", bibliography.text())
     assert references.count(r"\bibitem") == len({key for own in keys for key in own})
@@ -125,7 +129,7 @@ def test_every_built_in_model_and_data_set_has_an_entry_that_bibtex_takes():
 def test_entries_credit_the_right_authors_and_papers():
     def entry(name):
         bibliography = Bibliography()
-        bibliography.model(Registry()[name])
+        bibliography.model(describe_model(Registry()[name], {}))
         return bibliography.text()
 
     assert "Cui, Edward DongBo and Zhang, Lu and Lee, William Ping-hsun" in entry("fease")
@@ -146,7 +150,9 @@ def test_a_users_own_entries_stay_apart_and_their_text_stays_text(hostile):
     Path("shop/items.csv").write_text("item,text\n")
     shop = find_dataset("shop", {"shop": {"path": "shop", "about": {"title": hostile, "credit": "} " + hostile}}})
     bibliography, registry = Bibliography(), Registry(["mine.py"])
-    keys = [bibliography.model(registry[name]) for name in ("disco", "cited", "bare")] + [bibliography.dataset(shop)]
+    keys = [bibliography.model(describe_model(registry[name], {})) for name in ("disco", "cited", "bare")] + [
+        bibliography.dataset(described(shop))
+    ]
     assert keys == [["bui2025disco"], ["bui2025disco+"], [], ["shop"]]
     assert compiled(r"\cite{bui2025disco,bui2025disco+,shop}", bibliography.text())[1].count(r"\bibitem") == 3
 

@@ -13,13 +13,8 @@ from bench.models.registry import Registry
 
 DATASETS = {spec.title: spec for spec in map(find_dataset, builtin_datasets())}
 MODELS = {entry.title: entry for entry in Registry().entries.values()}
-SIMPLE_METHODS = {
-    "youshu": "overlap-counts",
-    "mealrec-h": "overlap",
-    "citeulike": "ridge",
-    "amazon-scientific": "knn",
-    "lastfm": "ridge",
-}
+DATASETS_ON_THE_BOARD = ("youshu", "mealrec-h", "citeulike", "amazon-scientific", "lastfm")
+FINDINGS = ROOT / "docs/findings.md"
 TABLE, LINK, TARGET = r"\n\| Model \|.*\n(?:\|.*\n)+", r"\[([^]]+)\]\[([\w-]+)\]", r'\[([\w-]+)\]: (\S+) "(.+)"'
 
 
@@ -96,7 +91,9 @@ def significant_leads(dataset):
 
 
 def test_the_counts_on_the_leaderboard_are_those_of_its_tables():
-    knn = {name: leaderboard_rows("leaderboard", name).query("model == 'knn'").iloc[0] for name in SIMPLE_METHODS}
+    knn = {
+        name: leaderboard_rows("leaderboard", name).query("model == 'knn'").iloc[0] for name in DATASETS_ON_THE_BOARD
+    }
     pairs = [leaderboard_rows("pairs", name) for name in ("youshu", "citeulike")]
     claims = [
         "in place {place} there, with a range of {place_best} to {place_worst}".format(**knn["youshu"]),
@@ -105,22 +102,33 @@ def test_the_counts_on_the_leaderboard_are_those_of_its_tables():
         f"KNN is significantly above {(significant_leads('amazon-scientific').model == 'knn').sum()} models",
         f"significantly above {(significant_leads('mealrec-h').model == 'disco').sum()} models on MealRec+H",
     ]
-    for dataset in SIMPLE_METHODS:
+    for dataset in DATASETS_ON_THE_BOARD:
         board = leaderboard_rows("leaderboard", dataset).query("split == 'pooled'")
-        tuning = pd.read_csv(ROOT / f"reports/reference/leaderboard/tables/tuning-{dataset}.csv")
-        at_edge = tuning[tuning["Chosen mark"] == "(edge)"]
+        tuning = list(cells((ROOT / f"reports/reference/leaderboard/tables/tuning-{dataset}.md").read_text()))
+        tuned, at_edge = {title for title, *_ in tuning}, {title for title, _, value in tuning if "(edge)" in value}
         claims += [
-            f"| {len(board)} | [{board.value.max():.4f}]",
+            f"| {len(board)} | [{board.set_index('model').value['coldstack']:.4f}]",
             f"{(significant_leads(dataset).model == 'coldstack').sum()} of the other {len(board) - 1} ",
-            f"[{at_edge.Model.nunique()} of the {tuning.Model.nunique()} tuned models]",
+            f"[{len(at_edge)} of the {len(tuned)} tuned models]",
         ]
     text = " ".join((ROOT / "docs/findings.md").read_text().split())
     assert [claim for claim in claims if f" {claim}" not in text] == []
 
 
-@pytest.mark.parametrize(("dataset", "simple"), SIMPLE_METHODS.items())
-def test_the_headline_holds_on_each_data_set(dataset, simple):
-    leads = significant_leads(dataset)
-    assert set(leads[leads.against == simple].model) == {"coldstack"}
-    folds = leaderboard_rows("metrics", dataset).query("not model.str.startswith('coldstack-')")
-    assert folds.loc[folds.groupby("split").value.idxmax()].model.tolist() == ["coldstack"] * 5
+def test_the_headlines_are_stated_exactly_while_they_hold():
+    """A rival may beat any model. The docs must then say so, and this test must not stand in the way."""
+    models, stated = Registry().entries, " ".join(((ROOT / "README.md").read_text() + FINDINGS.read_text()).split())
+    simple_leads, above_all, every_fold = [], [], []
+    for dataset in DATASETS_ON_THE_BOARD:
+        board, leads = leaderboard_rows("leaderboard", dataset).set_index("model"), significant_leads(dataset)
+        simple = next(name for name in board.index if name == "knn" or models[name].model.reference)
+        simple_leads.append(set(leads[leads.against == simple].model) <= {"coldstack"})
+        above_all.append(board.place_worst["coldstack"] == 1)
+        folds = leaderboard_rows("metrics", dataset).query("model in @board.index")
+        every_fold.append(set(folds.loc[folds.groupby("split").value.idxmax()].model) == {"coldstack"})
+    facts = {
+        "No published model is significantly above the best simple method": all(simple_leads),
+        "ColdStack is significantly above every other model": all(above_all),
+        "ColdStack has the highest mean in every fold": all(every_fold),
+    }
+    assert {claim: claim in stated for claim in facts} == facts

@@ -1,5 +1,6 @@
 """The committed results, and the command that keeps them."""
 
+import contextlib
 import html
 import re
 import shlex
@@ -10,91 +11,123 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from helpers import BIN, EXAMPLE, ROOT, bench
+from helpers import BIN, EXAMPLE, ROOT, bench, write_study
 from invented import invented
+from new_files import with_new_files
 
+from bench import load_results
 from bench.errors import BenchError
+from bench.models import registry
 from bench.models.registry import Registry
-from bench.report.reference import REFERENCE, add_records, unplanned
+from bench.results.packs import open_pack
+from bench.results.published import REFERENCE, layouts, open_published
 from bench.results.record import Record
 from bench.study.config import load_study
+from bench.study.plan import Plan
+from bench.study.publish import publish
+
+REPORT = Path("reports/reference")
 
 
 def files(folder, pattern="*"):
     return sorted(path.relative_to(folder) for path in Path(folder).rglob(pattern) if path.is_file())
 
 
-def copy_store(folder, *models):
-    """Some of the committed records, as another machine would have made them."""
-    shutil.copytree(ROOT / REFERENCE / "audits", f"{folder}/audits")
-    for model in models:
-        shutil.copytree(ROOT / REFERENCE / "records/meal" / model, f"{folder}/records/meal/{model}")
-    return Path(folder)
-
-
-def test_the_committed_results_and_tables_follow_from_the_committed_records():
+def test_the_committed_tables_follow_from_the_packs_and_a_new_model_changes_none():
     shutil.copytree(ROOT / REFERENCE, REFERENCE, ignore=shutil.ignore_patterns("*.csv"))
-    assert bench("reference") == "reports/reference/index.html\n"
+    assert bench("reference", env=with_new_files()) == "reports/reference/index.html\n"
     assert not Path("results/_store").exists()
-    for folder in (REFERENCE, Path("reports/reference")):
-        assert files(folder) == files(ROOT / folder)
-        for name in files(folder, "*.csv"):  # the last digits of a sum depend on the processor
-            pd.testing.assert_frame_equal(pd.read_csv(folder / name), pd.read_csv(ROOT / folder / name), obj=str(name))
-        for name in [*files(folder, "*.md"), *files(folder, "*.tex")]:
-            assert (folder / name).read_text() == (ROOT / folder / name).read_text()
-    assert Path("reports/reference/index.html").stat().st_size < 6e6
-    page = html.unescape((ROOT / "reports/reference/index.html").read_text())
+    assert files(REFERENCE) == files(ROOT / REFERENCE)
+    for name in files(REFERENCE):
+        ours, theirs = REFERENCE / name, ROOT / REFERENCE / name
+        if name.suffix == ".csv":  # the last digits of a sum depend on the processor
+            pd.testing.assert_frame_equal(pd.read_csv(ours), pd.read_csv(theirs), obj=str(name))
+        else:
+            assert ours.read_bytes() == theirs.read_bytes(), name
+    assert files(REPORT, "*.md") == files(ROOT / REPORT, "*.md")
+    for name in files(REPORT, "*.md"):
+        assert (REPORT / name).read_text() == (ROOT / REPORT / name).read_text()
+    assert {name.suffix for name in files(REPORT)} >= {".csv", ".tex", ".svg", ".pdf"}
+    assert (REPORT / "index.html").stat().st_size < 6e6
+    page = html.unescape((ROOT / REPORT / "index.html").read_text())
     assert [limit in page for limit in load_study("cpu").limits] == [True] * 4
+    links = set(re.findall(r'<a download="[^"]*" href="([^"]*)"', page))
+    assert {Path(link).suffix for link in links if not link.startswith("../")} == {".md"}
+    assert all((ROOT / REPORT / link).is_file() for link in links)
 
 
-def test_the_reference_is_small():
-    assert sum((ROOT / REFERENCE / name).stat().st_size for name in files(ROOT / REFERENCE)) < 50e6
+@pytest.mark.parametrize("study", ["cpu", "leaderboard"])
+def test_the_published_results_hold_every_run_of_their_studies(study):
+    plan = Plan(load_study(study, {"reuse": "reference"}))
+    assert [path for path in plan.evidence if not path.exists()] == []
 
 
-def test_records_of_several_folders_are_added_once_and_others_stay_out():
-    laptop, cluster = copy_store("laptop", "overlap"), copy_store("cluster", "overlap", "disco")
-    wanted = files(cluster)
-    stray = Path("records/meal/overlap/seed0-0000000000000000.npz")
-    shutil.copy(next(laptop.glob("records/meal/overlap/*")), laptop / stray)
-    assert add_records([laptop, cluster]) == len(wanted)
-    assert files(REFERENCE) == wanted
-    assert all((REFERENCE / name).read_bytes() == (cluster / name).read_bytes() for name in wanted)
-    assert add_records([cluster]) == 0
-    shutil.copy(laptop / stray, REFERENCE / stray)
-    assert unplanned() == [REFERENCE / stray]
+def test_the_published_results_are_small():
+    assert sum(path.stat().st_size for path in (ROOT / REFERENCE).rglob("*.npz")) < 29e6
+
+
+def made_elsewhere(folder, **narrowed):
+    """Generated records of some of the leaderboard's runs, in the store of another machine."""
+    Path(folder).mkdir()
+    with contextlib.chdir(folder):
+        study = yaml.safe_load((ROOT / "config/leaderboard.yaml").read_text())
+        Path("study.yaml").write_text(yaml.safe_dump(study | narrowed))
+        plan = invented("study.yaml", {name: 0.1 + len(name) / 100 for name in Registry().entries}).plan
+    return Path(folder, plan.store.root)
+
+
+def published_models():
+    results = load_results(REFERENCE)
+    return {name: set(results.leaderboard(name).model) for name in results.datasets}
+
+
+def test_a_board_is_published_once_it_is_whole_and_its_records_are_brief():
+    laptop, cluster = (
+        made_elsewhere("laptop", datasets="lastfm"),
+        made_elsewhere("cluster", datasets="lastfm", models="knn"),
+    )
+    shutil.rmtree(laptop / "records/lastfm/knn")
+    invented(write_study(datasets=["lastfm"], models=["two-tower"], plugins=str(EXAMPLE)), {"two-tower": 0.1})
+    runs = len(files(laptop / "records"))
+    assert publish([laptop, Path("results/_store")]) == runs
+    assert published_models() == {}
+    assert (publish([cluster]), publish([cluster])) == (5, 0)
+    assert len(published_models()["lastfm"]) == len(
+        [n for n in Registry().contenders if not Registry()[n].model.declines("users")]
+    )
+    pack = open_pack(REFERENCE / "records/lastfm.npz")
+    assert {(record.depth, *record.ranks) for record in map(pack.record, pack.keys)} == {(20, "test")}
+    assert "cluster" not in (REFERENCE / "studies.json").read_text()
+
+
+def test_a_published_row_stays_until_its_model_has_all_runs_anew(monkeypatch):
+    publish([made_elsewhere("first", datasets="lastfm")])
+    entries = registry._builtin() | {"knn": replace(Registry()["knn"], revision=99)}
+    monkeypatch.setattr(registry, "_builtin", lambda: entries)
+
+    def revisions():
+        rows = open_published(REFERENCE, layouts(REFERENCE)["leaderboard"]).rows
+        return [row.model.revision for row in rows if row.name == "knn"]
+
+    before, again = revisions(), made_elsewhere("again", datasets="lastfm", models="knn")
+    last = files(again / "records")[-1]
+    shutil.move(again / "records" / last, "last.npz")
+    assert (publish([again]), revisions()) == (4, before)
+    shutil.move("last.npz", again / "records" / last)
+    assert (publish([again]), revisions()) == (1, [99] * 5)
 
 
 @pytest.mark.parametrize("fault", ["damaged", "different prepared data"])
 def test_a_folder_with_a_bad_record_adds_nothing(fault):
-    store = copy_store("cluster", "overlap", "disco")
-    path = next(store.glob("records/meal/disco/*"))
+    store = made_elsewhere("cluster", datasets="lastfm", models=["knn", "ridge"])
+    path = next(store.glob("records/lastfm/knn/*"))
     if fault == "damaged":
         path.write_bytes(path.read_bytes()[:1000])
     else:
         replace(Record.load(path), data_digest="other").save(path)
     with pytest.raises(BenchError, match=fault):
-        add_records([store])
+        publish([store])
     assert not Path("results").exists()
-
-
-def test_a_data_set_joins_the_leaderboard_once_all_of_its_folds_are_there():
-    study = yaml.safe_load((ROOT / "config/leaderboard.yaml").read_text())
-    Path("study.yaml").write_text(yaml.safe_dump(study | {"datasets": ["lastfm", "mealrec-h"]}))
-    plan = invented("study.yaml", {name: 0.1 + len(name) / 100 for name in Registry().entries}).plan
-    plan.store.record(next(job for job in plan.runs if job.split.dataset.name == "mealrec-h")).unlink()
-    assert bench("reference", plan.store.root).endswith("added\nreports/reference/index.html\n")
-    records = [Record.load(path) for path in REFERENCE.glob("records/*/*/*")]
-    assert len(records) == len(plan.runs) - 1
-    assert {(record.depth, *record.ranks) for record in records} == {(20, "test")}
-    board = pd.read_csv(REFERENCE / "leaderboard.csv")
-    assert set(zip(board.dataset, board.split, strict=True)) == {("lastfm", "pooled")}
-    assert board.place.notna().all()
-    page = Path("reports/reference/index.html").read_text()
-    assert re.findall(r"<h1>.*<span>(.*)</span>", page) == ["leaderboard", "reproduction"]
-    assert re.search(r"not finished: [^<]*MealRec.H", page)
-    links = set(re.findall(r'<a download="[^"]*" href="([^"]*)"', page))
-    assert {"leaderboard/tables/users.csv", "tables/datasets.csv", "../../results/reference/pairs.csv"} <= links
-    assert all(Path("reports/reference", link).is_file() for link in links)
 
 
 def test_outside_a_checkout_the_command_says_so():
@@ -121,8 +154,7 @@ def test_a_plug_in_alone_is_trained_and_is_tested_against_the_reference(mirror):
 def test_the_command_of_the_readme_trains_a_plug_in_alone_and_gives_it_a_place(mirror):
     (block,) = re.findall(r"```sh\n([^`]*plugins=[^`]*)```", (ROOT / "README.md").read_text())
     program, *arguments = shlex.split(block.replace("\\\n", ""))
-    Path("results").mkdir()
-    for folder in ("workflow", "config", "examples", REFERENCE):
+    for folder in ("workflow", "config", "examples"):
         Path(folder).symlink_to(ROOT / folder)
     bench(*arguments, program=BIN / program)
     made = files("results/_store/records/lastfm", "*.npz")
@@ -131,7 +163,7 @@ def test_the_command_of_the_readme_trains_a_plug_in_alone_and_gives_it_a_place(m
     headline = "dataset == 'lastfm' and metric == 'recall' and k == 20"
     mine, committed = (
         pd.read_csv(f"{folder}/leaderboard.csv", index_col="model").query(headline)
-        for folder in ("results/mine", REFERENCE)
+        for folder in ("results/mine", ROOT / REFERENCE)
     )
     pd.testing.assert_series_equal(mine.value.drop("two-tower"), committed.value)
     assert mine.place["two-tower"] < mine.place["random"]

@@ -6,29 +6,28 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import carry_out, write_study
+from helpers import carry_out, jobs_of, write_study
 from invented import invented
 from markdown_it import MarkdownIt
 
-from bench.analysis.leaderboard import Leaderboard
-from bench.analysis.published import check_published, published_claims
-from bench.analysis.results import Results
 from bench.data.audit import UNSEEN, Audit
 from bench.errors import BenchError
-from bench.report.build import build_all, build_report
+from bench.report.build import build_report
+from bench.report.claims import check_published, published_claims
 from bench.report.comparison_tables import comparison_tables, order_tables, sweep_tables
 from bench.report.critical_difference import experiment_order
 from bench.report.experiment_figures import sweeps
 from bench.report.findings import findings
 from bench.report.table_files import markdown
 from bench.results.record import Record
+from bench.study.collect import collect
 from bench.study.config import load_study
-from bench.study.grid import Grid
+from bench.study.output import build_all
 from bench.study.plan import Plan
 
 
 def details(results):
-    found = findings(Leaderboard(results), results.main_tracks[0], check_published(results))
+    found = findings(results, results.main_tracks[0], check_published(results))
     return {finding.headline: finding.detail for finding in found}
 
 
@@ -43,7 +42,7 @@ def youshu(**keys):
 def test_a_table_says_where_the_settings_come_from():
     study = write_study(datasets=["youshu"], models=["disco", "coheat", "ridge", "overlap"], tuning=[{"trials": 4}])
     results = invented(study, dict.fromkeys(["disco", "coheat", "ridge", "overlap"], 0.1))
-    _, table = next(comparison_tables(Leaderboard(results), results.plan.grids[0]))
+    _, table = next(comparison_tables(results, results.experiments[0]))
     assert table.notes[-1] == (
         "Settings on Youshu. Based on the authors' settings: DisCo; CoHeat. Tuned on validation in 4 trials: Ridge."
     )
@@ -53,7 +52,7 @@ def test_a_table_does_not_call_a_model_tuned_that_has_no_runs():
     study = write_study(datasets=["youshu"], models=["disco", "ridge"], tuning=[{"trials": 4}])
     plan = invented(study, {"disco": 0.1, "ridge": 0.1}).plan
     shutil.rmtree("results/_store/records/youshu/ridge")
-    _, table = next(comparison_tables(Leaderboard(Results(plan)), plan.grids[0]))
+    _, table = next(comparison_tables(collect(plan), plan.experiments[0]))
     assert table.notes[-1] == "Settings on Youshu. Based on the authors' settings: DisCo."
 
 
@@ -66,13 +65,13 @@ def test_a_change_to_a_tuned_model_is_not_called_tuned_itself():
     )
     results = invented(study, rates)
     own, taken = "Tuned on validation in 4 trials", "With the values tuned for JTCN, not tuned again"
-    assert {(key.model, key.variant): cell.origin for key, cell in results.plan.cells.items()} == {
+    assert {(row.name, row.variant): row.settings_origin for row in results.rows} == {
         ("jtcn", "main"): own,
         ("jtcn", "factors=256"): own,
         ("jtcn", "factors=32"): taken,
         ("jtcn-no-mimic", "main"): taken,
     }
-    _, table = next(comparison_tables(Leaderboard(results), results.plan.grids[0]))
+    _, table = next(comparison_tables(results, results.experiments[0]))
     assert table.notes[-1].endswith(f"{own}: JTCN. {taken}: JTCN w/o mimic loss.")
     assert {f"{own}." in check.differences for check in check_published(results) if check.row} == {True}
     assert details(results)["JTCN is significantly worse after 1 of 1 change."] == "Worse: JTCN w/o mimic loss."
@@ -93,7 +92,7 @@ def test_a_sweep_names_the_models_that_were_tuned_at_one_point(tuning, notes):
     rates = {"jtcn": 0.2, "vbpr": 0.1}
     study = write_study(datasets=["citeulike"], models=list(rates), experiment={"sweeps": [sweep]}, tuning=tuning)
     results = invented(study, rates)
-    [table], [figure] = (make(results, results.plan.grids[0]) for make in (sweep_tables, sweeps))
+    [table], [figure] = (make(results, results.experiments[0]) for make in (sweep_tables, sweeps))
     assert table.notes[1:] == notes
     assert figure.caption.partition("and targets.")[2].strip() == "".join(notes)
 
@@ -102,14 +101,14 @@ def test_findings_follow_the_results():
     assert headlines(invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})) == [
         "DisCo is reproduced on Youshu.",
         "Of 1 other published Recall@20 value, 1 reproduced.",
-        "Overlap has the highest mean among cold bundles.",
+        "Overlap has the highest Recall@20 among cold bundles, 0.1000.",
         "DisCo is significantly ahead of 1 of 1 baseline among cold bundles.",
         "A model with no training is ahead of DisCo among cold bundles.",
     ]
     assert headlines(invented(youshu(), {"disco": 0.2, "coheat": 0.3, "overlap": 0.1})) == [
         "DisCo is not reproduced on Youshu.",
         "Of 1 other published Recall@20 value, 0 reproduced.",
-        "CoHeat has the highest mean among cold bundles.",
+        "CoHeat has the highest Recall@20 among cold bundles, 0.3020.",
         "DisCo is significantly ahead of 0 of 1 baseline among cold bundles.",
         "No reference model is ahead of DisCo among cold bundles.",
     ]
@@ -120,16 +119,13 @@ def test_the_papers_view_is_labelled_and_names_no_winner():
     results = invented(youshu(experiment={"select": {"candidates": "all"}}), rates)
     found = details(results)
     assert list(found)[2:] == [
-        "DisCo has the highest mean among cold bundles.",
+        "DisCo has the highest Recall@20 among cold bundles, 0.6000.",
         "DisCo is significantly ahead of 0 of 1 baseline in the paper's view.",
         "No reference model is ahead of DisCo among cold bundles.",
     ]
-    assert "were selected in the paper's view" in found["DisCo has the highest mean among cold bundles."]
+    assert "were selected in the paper's view" in found["DisCo has the highest Recall@20 among cold bundles, 0.6000."]
     assert found["DisCo is reproduced on Youshu."].startswith("Recall@20 in the paper's view")
-    assert (
-        dict(comparison_tables(Leaderboard(results), results.plan.grids[0]))["all"].title
-        == "trial, in the paper's view"
-    )
+    assert dict(comparison_tables(results, results.experiments[0]))["all"].title == "trial, in the paper's view"
 
 
 def test_the_leaderboard_places_each_model_by_the_one_test_of_each_pair():
@@ -162,7 +158,7 @@ def test_several_splits_give_a_pooled_row_and_test_unless_one_is_missing():
     tests = pd.read_csv("results/s/significance.csv").query("split == 'pooled' and against == 'coheat'")
     assert (len(tests), tests.significant.all()) == (8, True)
     assert tests.gap.tolist() == pytest.approx([0.22] * 8)
-    for job in plan.cells["youshu", "random-1", "coheat", "split=random-1", "bundles"].jobs.values():
+    for job in jobs_of(plan, "coheat", label="random-1").values():
         plan.store.record(job).unlink()
     build_all(plan)
     notes = pd.read_csv("results/s/significance.csv").query("split == 'pooled'").fillna({"note": ""})
@@ -202,7 +198,7 @@ def test_data_of_another_size_than_the_papers_gets_no_verdict(counts, cause):
 def test_data_of_unknown_size_gets_no_verdict():
     plan = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1}).plan
     plan.store.audit(plan.splits[0]).unlink()
-    assert {check.verdict for check in check_published(Results(plan)) if check.row} == {"no verdict"}
+    assert {check.verdict for check in check_published(collect(plan)) if check.row} == {"no verdict"}
 
 
 @pytest.mark.parametrize(("remedy", "reaches_models"), [(UNSEEN, False), ("Rebuild them.", True)])
@@ -210,9 +206,9 @@ def test_the_data_is_said_to_leak_only_if_the_models_see_the_leak(remedy, reache
     plan = invented(youshu(), {"disco": 0.05, "coheat": 0.02, "overlap": 0.03}).plan
     path = plan.store.audit(plan.splits[0])
     replace(Audit.load(path), leaks=[f"pairs give the test away. {remedy}"]).save(path)
-    found = headlines(Results(plan))
+    found = headlines(collect(plan))
     assert ("The data leaks." in found) == reaches_models
-    assert ("A file that leaks is kept from the models." in found) != reaches_models
+    assert ("The user-item file reveals the test answers, so the models do not receive it." in found) != reaches_models
 
 
 def test_a_data_set_has_its_own_leaderboard_with_the_models_that_the_overall_order_lacks():
@@ -235,7 +231,7 @@ def test_a_missed_value_is_named_with_its_source():
 
 def test_a_table_has_means_deviations_marks_and_the_improvement():
     results = invented(youshu(), {"disco": 0.098, "coheat": 0.048, "overlap": 0.2})
-    (_, table), (_, cold) = comparison_tables(Leaderboard(results), results.plan.grids[0])
+    (_, table), (_, cold) = comparison_tables(results, results.experiments[0])
     assert [line.split(" | ")[:2] for line in markdown(table).splitlines()[4:9]] == [
         ["| DisCo", "<u>0.1000</u> ± 0.0020"],
         ["| CoHeat", "0.0500 ± 0.0020 †"],
@@ -312,14 +308,13 @@ def test_a_pair_has_one_answer_in_either_order_and_under_either_focus():
     ]
     rates = dict(zip([*models, "gar"], [0.1, 0.12, 0.11, 0.01, 0.13, 0.15], strict=True))
     results = invented(write_study(datasets=[], models=[], experiments=experiments), rates)
-    track = results.plan.tracks[0]
-    leaderboard = Leaderboard(results)
-    standing = leaderboard.standing(track, results.headline(track))
-    assert len(standing.pairs) == 15
-    for test in standing.pairs:
-        turned = standing.tests[test.other, test.focus]
+    track = results.tracks[0]
+    board = results.board(track, track.headline)
+    assert len(board.pairs) == 15
+    for test in board.pairs:
+        turned = board.tests[test.other, test.focus]
         assert (test.corrected, test.gap.low) == (turned.corrected, -turned.gap.high)
-    strongest = min(standing.pairs, key=lambda test: test.gap.p_value)
+    strongest = min(board.pairs, key=lambda test: test.gap.p_value)
     assert strongest.corrected.p_holm == pytest.approx(15 * strongest.gap.p_value, abs=0)
 
 
@@ -329,19 +324,18 @@ def test_friedmans_test_takes_one_mean_for_each_of_at_least_three_data_sets(spli
     rates, datasets = {"fm": 0.3, "knn": 0.2, "random": 0.1}, ["citeulike", "citeulike-t", "amazon"][:count]
     experiment = {"split": split, "split_seeds": [0, 1, 2] if split == "random" else [0]}
     results = invented(write_study(datasets=datasets, models=list(rates), experiment=experiment), rates)
-    figures = list(experiment_order(Leaderboard(results), results.plan.grids[0]))
+    figures = list(experiment_order(results, results.experiments[0]))
     assert ["Friedman's p = 0.050" in figure.caption for figure in figures] == ([True] if count == 3 else [])
 
 
-def test_records_without_labels_are_not_tested_until_their_split_gives_them():
+def test_records_without_labels_or_data_need_a_download():
     study = write_study(datasets=["demo-bundles"], models=["overlap", "random"])
     carry_out(Plan(load_study(study), Path("copy")))
+    shutil.rmtree("copy/datasets")
     plan = Plan(load_study(study, {"reuse": "copy"}))
-    assert "`--fetch` to `bench report`" in build_all(plan).read_text()
-    tests = pd.read_csv("results/s/significance.csv")
-    assert tests.p_value.isna().all()
-    assert tests.note.str.contains("--fetch").all()
-    assert "--fetch" not in build_all(plan, fetch=True).read_text()
+    with pytest.raises(BenchError, match="--fetch"):
+        build_all(plan)
+    build_all(plan, fetch=True)
     assert pd.read_csv("results/s/significance.csv").significant.all()
 
 
@@ -356,7 +350,7 @@ def test_records_without_labels_are_not_tested_until_their_split_gives_them():
 def test_an_order_holds_over_splits_only_if_its_gaps_are_significant(coheat, outcome, significant, tau):
     rates = {"disco": 0.3, "coheat": coheat[0], "overlap": 0.1, ("coheat", "random-1"): coheat[1]}
     results = invented(youshu(experiment={"split": "random", "split_seeds": [0, 1]}), rates)
-    [table] = order_tables(Leaderboard(results), results.plan.grids[0])
+    [table] = order_tables(results, results.experiments[0])
     assert table.title.endswith(f"{outcome} over 2 splits")
     assert table.notes[0].endswith(f"finds {significant} significant.")
     assert table.footer[0][2].number == pytest.approx(tau)
@@ -367,7 +361,7 @@ def test_records_of_different_data_are_not_mixed():
     path = plan.store.record(plan.runs[0])
     replace(Record.load(path), data_digest="other").save(path)
     with pytest.raises(BenchError, match="different prepared data"):
-        Results(plan)
+        collect(plan)
 
 
 @pytest.mark.parametrize("models", [["fm"], ["fm", "random", "knn"]])
@@ -422,12 +416,17 @@ def test_no_csv_hides_a_number_in_text_or_leaves_a_mark_unexplained(built):
 
 def test_a_report_that_several_processes_draw_is_the_same():
     results = invented(youshu(), {"disco": 0.05, "coheat": 0.016, "overlap": 0.1})
-    assert build_all(results.plan).read_bytes() == build_report(Leaderboard(results), processes=2).read_bytes()
+    assert (
+        build_all(results.plan).read_bytes()
+        == build_report(results, Path("again"), Path("results/s"), processes=2).read_bytes()
+    )
 
 
-def test_without_a_focus_all_pairs_are_one_family(monkeypatch):
-    monkeypatch.setattr(Grid, "focus", None)
-    page = build_all(invented(youshu(), {"disco": 0.3, "coheat": 0.2, "overlap": 0.1}).plan).read_text()
+def test_without_a_focus_all_pairs_are_one_family():
+    rates = {"disco": 0.3, "coheat": 0.2, "overlap": 0.1}
+    study = youshu(experiment={"models": "*"})
+    Path(study).write_text(Path(study).read_text() + "models: [disco, coheat, overlap]\n")
+    page = build_all(invented(study, rates).plan).read_text()
     pairs = pd.read_csv("results/s/pairs.csv").query("candidates == 'cold'")
     assert pairs.p_holm.min() == pytest.approx(3 * pairs.p_value.min(), abs=0)
     assert pd.read_csv("results/s/significance.csv").empty
@@ -463,7 +462,6 @@ def test_each_table_and_figure_has_all_of_its_forms(built):
         "seeds",
         "curves",
         "recall-by-k",
-        "time",
         "trial-stability-shop-random-0",
     }
 

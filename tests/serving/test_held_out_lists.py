@@ -10,12 +10,12 @@ from helpers import carry_out, write_study
 from own_data import bundle_shop, shop, trained, write
 from typer.testing import CliRunner
 
-from bench.analysis.results import Results
 from bench.cli import app
 from bench.errors import BenchError
 from bench.evaluation.lists import score_lists
 from bench.results.record import Record
 from bench.serving.stored import StoredRun
+from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
@@ -67,7 +67,7 @@ def test_they_join_a_study_on_folds():
     plan = Plan(load_study(write_study(datasets=[], models=[], outside=outside, experiments=experiments)))
     carry_out(plan)
     values = {"mine": [], "overlap": []}
-    for row in Results(plan).rows.values():
+    for row in collect(plan).rows:
         [record] = row.records.values()
         values[row.name] += record.metrics("test", row.track.task.measures).values()
     assert len(values["mine"]) == 5 * 8

@@ -15,7 +15,7 @@ import bench
 from bench.cli import app
 from bench.errors import BenchError
 from bench.models.registry import Registry
-from bench.runs.job import ModelSpec
+from bench.runs.job import describe_model
 from bench.runs.seeding import seeded
 from bench.serving.stored import CPU, StoredRun, build
 from bench.study.contract import KINDS, demo_split, demo_task, directions
@@ -42,7 +42,7 @@ def cold_of(run):
 def briefly_trained(name, kind, rank):
     """One step of each stage moves the weights away from those that the model starts with."""
     entry, (spec, split), task = REGISTRY[name], demo_split(kind), demo_task(kind, rank)
-    model_spec = ModelSpec.of(entry, resolve(entry, spec.dataset, []).settings)
+    model_spec = describe_model(entry, resolve(entry, spec.dataset, []).settings)
     model = build(model_spec, entry, split.training(task.ranks_targets), 1)
     with seeded(CPU, 0) as generator:
         if model.backbone:

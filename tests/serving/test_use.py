@@ -18,9 +18,9 @@ from bench.cli import app
 from bench.errors import BenchError
 from bench.models.base import Stage
 from bench.results.record import Record
+from bench.runs.loop import chosen_epochs
 from bench.runs.tensorfile import read_meta
 from bench.serving.recommend import best_first
-from bench.serving.refit import chosen_epochs
 
 PAIRS, ITEMS = shop()
 FILES = {"interactions.csv": PAIRS, "items.csv": ITEMS}

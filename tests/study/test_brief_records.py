@@ -8,10 +8,10 @@ import pytest
 from helpers import carry_out, write_study
 
 from bench.evaluation.task import Measure
-from bench.report.build import build_all
-from bench.results.record import Record
+from bench.results.packs import write_pack
 from bench.runs.store import Store
 from bench.study.config import load_study
+from bench.study.output import build_all
 from bench.study.plan import Plan
 from bench.study.reuse import shortfalls
 
@@ -34,8 +34,8 @@ def whole():
     plan = plan_of()
     carry_out(plan)
     build_all(plan)
-    for job in plan.runs:
-        Record.load(plan.store.record(job)).brief(job.task.measures).save(Store(Path("brief")).brief_record(job))
+    records = {job.key: plan.store.read(job).brief(20) for job in plan.runs}
+    write_pack(Path("brief/records/demo-bundles.npz"), records, {})
     shutil.copytree("results/_store/audits", "brief/audits")
     found = tables()
     shutil.move("results", "whole")
@@ -50,7 +50,7 @@ def test_brief_records_give_the_same_tables_and_nothing_is_trained(whole):
     assert tables() == whole
     measures = [Measure("cold", metric, k) for metric in ("precision", "hit", "mrr", "map") for k in (1, 7, 20)]
     for job in plan.runs:
-        brief, full = (Record.load(store.record(job)) for store in (plan.store, Store(Path("whole/_store"))))
+        brief, full = (store.read(job) for store in (plan.store, Store(Path("whole/_store"))))
         assert (brief.depth, list(brief.ranks)) == (20, ["test"])
         assert max(ranks.above.max() for ranks in brief.ranks["test"].values()) <= 20
         assert brief.metrics("test", measures) == full.metrics("test", measures)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import carry_out, write_study
 
-from bench.analysis.results import Results
 from bench.catalog import builtin_sources, find_dataset
 from bench.errors import BenchError
+from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
@@ -44,7 +44,7 @@ def test_records_of_the_copy_serve_whoever_downloads_the_original(server):
     theirs = plan_in("theirs", server, copy=IN_ORDER, served=ORIGINAL, models=["knn", "ridge"], reuse=["ours"])
     carry_out(theirs)
     assert [path.name for path in Path("theirs/records/citeulike").iterdir()] == ["ridge"]
-    assert [len(row.records) for row in Results(theirs).rows.values()] == [1, 1]
+    assert [len(row.records) for row in collect(theirs).rows] == [1, 1]
 
 
 def test_records_of_a_copy_with_other_counts_are_refused_before_anything_is_trained(server):
@@ -55,7 +55,7 @@ def test_records_of_a_copy_with_other_counts_are_refused_before_anything_is_trai
         carry_out(theirs)
     assert not Path("theirs/records").exists()
     with pytest.raises(BenchError, match="different prepared data"):
-        Results(theirs)
+        collect(theirs)
 
 
 def test_a_file_of_the_users_choice_has_no_built_in_equivalent():

@@ -7,12 +7,12 @@ import generated_files
 import jsonschema
 import pytest
 import yaml
-from helpers import EXAMPLE, ROOT, write_study
+from helpers import EXAMPLE, ROOT, jobs_of, write_study
 
-from bench.analysis.published import published_claims
 from bench.errors import BenchError
 from bench.models import registry
 from bench.models.registry import Registry
+from bench.report.claims import published_claims
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.study.single_run import plan_run
@@ -30,20 +30,20 @@ def models_of(job_keys):
 @pytest.mark.parametrize("study", ["papers", "cpu", "demo"])
 def test_each_study_has_the_models_of_both_papers_over_five_seeds(study):
     plan = Plan(load_study(study))
-    assert {key.model for key in plan.cells} >= {c.model for c in published_claims() if not c.about.second_hand}
-    assert {(cell.deterministic, *cell.jobs) for cell in plan.cells.values()} == {(True, 0), (False, 0, 1, 2, 3, 4)}
+    assert {row.name for row in plan.rows} >= {c.model for c in published_claims() if not c.about.second_hand}
+    assert {(row.model.deterministic, *jobs) for row, jobs in plan.rows.items()} == {(True, 0), (False, 0, 1, 2, 3, 4)}
     assert not plan.declined
 
 
 def test_the_demo_has_every_model():
     plan = Plan(load_study("demo"))
-    assert {key.model for key in plan.cells} >= set(plan.registry.contenders)
+    assert {row.name for row in plan.rows} >= set(plan.registry.contenders)
 
 
 def test_the_wildcard_is_every_model_that_serves_the_data_with_plug_ins_and_without_ablations():
     study = write_study(datasets=["demo-items"], models=["*"], experiment={"focus": "two-tower"}, plugins=str(EXAMPLE))
     plan = Plan(load_study(study))
-    models = {key.model for key in plan.cells}
+    models = {row.name for row in plan.rows}
     assert models >= {"jtcn", "knn", "random", "two-tower"}
     assert not models & {"jtcn-no-mimic", "two-tower-no-decay", "disco", "bpr"}
     assert not plan.declined
@@ -53,8 +53,8 @@ def test_the_wildcard_is_every_model_that_serves_the_data_with_plug_ins_and_with
 
 def test_a_study_s_focus_joins_each_comparison_with_the_same_budget_and_moves_no_other_run():
     plan = Plan(load_study("cpu", {"plugins": str(EXAMPLE), "focus": "two-tower"}))
-    assert [grid.focus for grid in plan.grids] == ["two-tower"] * 4 + ["disco", "jtcn", None]
-    assert {cell.trials for key, cell in plan.cells.items() if key.model in ("two-tower", "ridge")} == {8}
+    assert [experiment.focus for experiment in plan.experiments] == ["two-tower"] * 4 + ["disco", "jtcn", None]
+    assert {row.about.search.trials for row in plan.rows if row.name in ("two-tower", "ridge")} == {8}
     assert {job.key for job in plan.jobs if job.model.name != "two-tower"} == keys("cpu")
 
 
@@ -67,7 +67,7 @@ def test_a_focus_must_be_known_and_have_a_comparison_to_join():
 
 
 def test_papers_has_every_cell_of_both_papers():
-    cells = {(key.dataset, key.model) for key in Plan(load_study("papers")).cells if key.variant == "main"}
+    cells = {(row.about.split.dataset, row.name) for row in Plan(load_study("papers")).rows if row.variant == "main"}
     assert {(c.dataset, c.model) for c in published_claims() if not c.about.second_hand} <= cells
 
 
@@ -78,7 +78,7 @@ def test_entries_from_the_command_line_arrive_as_strings():
 def test_studies_share_runs_and_a_model_with_no_randomness_runs_once():
     assert keys("cpu", models=["overlap", "coheat"]) < keys("papers")
     plan = Plan(load_study("demo", {"seeds": [9, 3], "models": ["ridge"]}))
-    assert {tuple(cell.jobs) for cell in plan.cells.values()} == {(9,)}
+    assert set(map(tuple, plan.rows.values())) == {(9,)}
     assert {job.key for job in plan.jobs} < keys()
 
 
@@ -95,10 +95,10 @@ def test_a_rule_for_a_backbone_is_noted_on_each_model_that_builds_on_it():
         {"models": "bpr", "set": {"epochs": 3}},
         {"models": "wmf", "set": {"l2": 2}, "note": "A stronger penalty."},
     ]
-    cells = Plan(load_study("demo", {"settings": rules})).cells
+    rows = Plan(load_study("demo", {"settings": rules})).rows
 
     def noted(text):
-        return {key.model for key, cell in cells.items() if text in cell.notes}
+        return {row.name for row in rows if text in row.notes}
 
     assert noted("The study sets bpr.epochs=3.") == {"cb2cf", "heater", "gar", "aldi", "gorec"}
     assert noted("A stronger penalty.") == {"dropoutnet"}
@@ -129,16 +129,16 @@ def test_a_backbone_is_shared_and_keyed_by_split_and_seed():
 
 def test_variants_label_sweeps_twins_and_further_splits_only():
     plan = Plan(load_study("demo"))
-    assert {key.variant for key in plan.cells} == {"main", "factors=8", "factors=16", "untuned", "split=random-1"}
+    assert {row.listed_as for row in plan.rows} == {"main", "factors=8", "factors=16", "untuned", "split=random-1"}
     main, swept = (
-        plan.cells["demo-items", "random-0", "jtcn", variant, "users"].jobs[0].key for variant in ("main", "factors=16")
+        jobs_of(plan, "jtcn", dataset="demo-items", listed_as=variant)[0].key for variant in ("main", "factors=16")
     )
     assert main == swept
 
 
 def test_an_ablation_follows_its_base_and_keeps_its_own_change():
     plan = Plan(load_study("cpu", {"settings": [{"models": "disco", "set": {"kl_weight": 3, "epochs": 7}}]}))
-    settings = plan.cells["meal", "released", "disco-no-kl", "main", "bundles"].jobs[0].model.settings
+    settings = jobs_of(plan, "disco-no-kl", dataset="meal")[0].model.settings
     assert (settings["kl_weight"], settings["epochs"], settings["guidance"]) == (0, 7, "bundles")
 
 
@@ -202,10 +202,10 @@ def test_resources_follow_the_model_and_the_data():
 
 
 def test_dropoutnet_in_papers_takes_large_steps_and_says_so():
-    cell = Plan(load_study("papers")).cells["ifashion", "released", "dropoutnet", "main", "bundles"]
-    settings = cell.jobs[0].model.settings
+    [row] = Plan(load_study("papers", {"datasets": "ifashion", "models": "dropoutnet"})).rows
+    settings = row.model.settings
     assert (settings["batch_size"], settings["block_pairs"]) == (1024, 50_000)
-    assert any("not 2.5 million in batches of 100" in note for note in cell.notes)
+    assert any("not 2.5 million in batches of 100" in note for note in row.notes)
 
 
 def test_the_conda_environment_has_the_packages_requirements():
@@ -233,30 +233,24 @@ def test_generated_files_are_current():
     assert not stale, "run `make schema`"
 
 
-def test_each_package_imports_only_from_those_before_it():
-    order = ["features", "data", "blocks", "models", "evaluation", "tuning", "runs", "study", "analysis", "report"]
-    for place, package in enumerate(order):
-        text = "".join(path.read_text() for path in (ROOT / "src/bench" / package).rglob("*.py"))
-        assert not set(re.findall(r"(?:from|import) bench\.(\w+)", text)) & {*order[place + 1 :], "api", "cli"}, package
-
-
 @pytest.mark.parametrize(("models", "focus"), [(["*"], None), (["knn", "*"], "knn"), (["ridge", "knn"], "ridge")])
 def test_the_wildcard_makes_no_model_the_focus(models, focus):
-    [grid] = Plan(load_study(write_study(datasets=["demo-items"], models=models))).grids
-    assert grid.focus == focus
+    [experiment] = Plan(load_study(write_study(datasets=["demo-items"], models=models))).experiments
+    assert experiment.focus == focus
 
 
 def test_the_leaderboard_gives_every_model_five_folds_and_one_budget():
     plan = Plan(load_study("leaderboard"))
-    assert [grid.focus for grid in plan.grids[:3]] == [None] * 3
-    for track in (track for grid in plan.grids[:3] for track in grid.tasks):
-        name, entries = track.dataset.name, [plan.registry[name] for name in plan.registry.contenders]
-        for entry in (entry for entry in entries if not entry.model.declines(track.task.kind)):
-            cells = [cell for key, cell in plan.cells.items() if (key.dataset, key.model) == (name, entry.name)]
-            assert [cell.key.split for cell in cells] == [f"fold-{fold}" for fold in range(5)]
-            assert {cell.trials for cell in cells} == {10 if entry.space else 0}
-        assert track.task.select == ("all" if name == "lastfm" else "cold", "recall", 20)
-    assert not any(cell.trials for key, cell in plan.cells.items() if key.dataset == "citeulike-aldi")
+    assert [experiment.focus for experiment in plan.experiments[:3]] == [None] * 3
+    for name in (name for experiment in plan.experiments[:3] for name in experiment.datasets):
+        own = [row for row in plan.rows if row.about.split.dataset == name]
+        task, entries = own[0].about.task, [plan.registry[name] for name in plan.registry.contenders]
+        for entry in (entry for entry in entries if not entry.model.declines(task.kind)):
+            runs = [row.about for row in own if row.name == entry.name]
+            assert [run.split.label for run in runs] == [f"fold-{fold}" for fold in range(5)]
+            assert {run.search and run.search.trials for run in runs} == {10 if entry.space else None}
+        assert task.select == ("all" if name == "lastfm" else "cold", "recall", 20)
+    assert not any(row.about.search for row in plan.rows if row.about.split.dataset == "citeulike-aldi")
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_the_run_has_the_studys_settings_split_and_values(keys):
     assert theirs.settings["l2"] != 1e-6
     done = run("demo-items ridge")
     assert f"l2={theirs.settings['l2']} (tuned)" in done.output
-    assert (stored().settings, stored().split) == (theirs.settings, theirs.split)
+    assert (stored().settings, stored().about.split) == (theirs.settings, theirs.about.split)
     metrics = pd.read_csv("run/metrics.csv")
     assert metrics.value.tolist() == pytest.approx(list(theirs.metrics("test", job.task.measures).values()))
     assert set(metrics.seed) == set(keys.get("seeds", [0]))
@@ -76,7 +76,10 @@ def test_a_study_may_name_its_data_by_the_folder():
     plan = Plan(load_study(write_study(datasets=[folder], models=["ridge"], experiment={"rank": "items"}, **keys)))
     carry_out(plan)
     assert "(tuned)" in run(f"./{folder} ridge").output
-    assert (stored().settings, stored().rank) == (Record.load(plan.store.record(plan.runs[0])).settings, "items")
+    assert (stored().settings, stored().about.task.rank) == (
+        Record.load(plan.store.record(plan.runs[0])).settings,
+        "items",
+    )
 
 
 def test_without_finished_trials_the_run_is_refused_with_ways_forward():
@@ -97,4 +100,4 @@ def test_settings_that_were_tuned_on_another_split_are_not_taken():
     tuned_study()
     assert "and not on random-1" in str(run("demo-items ridge --split-seed 1").exception)
     assert "does not tune knn" in run("demo-items knn --split-seed 1").output
-    assert stored().split == "random-1"
+    assert stored().about.split.label == "random-1"

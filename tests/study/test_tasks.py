@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,9 @@ from helpers import ROOT, TROUBLED, bench, carry_out, write_study
 
 import bench as api
 from bench.errors import BenchError
-from bench.report.build import build_all
 from bench.results.record import Record
 from bench.study.config import load_study
+from bench.study.output import build_all
 from bench.study.plan import Plan
 from bench.study.reuse import shortfalls
 
@@ -50,7 +51,7 @@ def finish(plan):
     ],
 )
 def test_defaults(dataset, experiment, rank, views, select):
-    task = plan_of([dataset], ["knn"], **experiment).tracks[0].task
+    task = plan_of([dataset], ["knn"], **experiment).runs[0].task
     assert (task.rank, " ".join(task.views), f"{task.select.candidates} {task.select.k}") == (rank, views, select)
 
 
@@ -127,7 +128,7 @@ def test_a_released_record_of_a_mixed_split_gains_the_warm_view_from_its_weights
     plan.store.record(job).unlink()
     for views in record.ranks.values():
         del views["warm"]
-    record.save(plan.store.root / f"records/{job.key}.npz")
+    replace(record, views=["all", "cold"], is_migrated=True).save(plan.store.root / f"records/{job.former_key}.npz")
     assert "Some records give no warm view." in build_all(plan).read_text()
     assert set(finish(plan)[0].candidates) == {"all", "cold", "warm"}
 
@@ -140,7 +141,7 @@ def test_both_directions_stand_in_one_study():
     chance = metrics.query("model == 'random' and metric == 'recall'").set_index(["rank", "candidates"]).value
     assert (chance["users", "all"], chance["items", "cold"]) == pytest.approx((10 / 500, 10 / 60))
     assert set(pd.read_csv("results/s/significance.csv")["rank"]) == {"users", "items"}
-    assert "KNN</a> has the highest mean among cold items." in page
+    assert "KNN</a> has the highest Recall@20 among cold items" in page
 
 
 @pytest.mark.parametrize(("holdout", "said"), [("mixed", True), ("targets", False)])

@@ -8,7 +8,6 @@ from helpers import carry_out, random_binary, write_study
 
 import bench as api
 from bench import Between
-from bench.analysis.results import Results
 from bench.data.matrices import keep_columns
 from bench.errors import BenchError
 from bench.models.fm import FM
@@ -18,6 +17,7 @@ from bench.report.table_files import markdown
 from bench.results.record import Record
 from bench.runs import worker
 from bench.runs.loop import Trainer
+from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.contract import demo_split
 from bench.study.plan import Plan
@@ -32,9 +32,9 @@ def tuned(trials=6, models=("knn",), **keys):
 
 def outcome(plan, model="knn"):
     carry_out(plan)
-    results = Results(plan)
-    row = next(row for row in results.rows.values() if row.name == model)
-    return results, results.trials(row), row
+    results = collect(plan)
+    row = next(row for row in results.rows if row.name == model)
+    return results, row.trials, row
 
 
 def test_the_default_is_first_and_the_best_on_validation_is_run():
@@ -44,7 +44,7 @@ def test_the_default_is_first_and_the_best_on_validation_is_run():
     assert not any(trial.ranks for trial in trials)
     assert row.records[0].selection_value == max(trial.selection_value for trial in trials) > trials[0].selection_value
     assert [key.variant for key in results.rows] == ["main", "untuned"]
-    [table] = tuning_tables(results, results.plan.tracks[0])
+    [table] = tuning_tables(results, results.tracks[0])
     assert [value.text for value in table.rows[1][:4]] == ["KNN", "exponent", "1 to 8 (log)", "2"]
 
 
@@ -56,7 +56,7 @@ def test_records_of_two_searches_that_chose_differently_are_refused(seed):
     replace(row.records[seed], settings=loser.settings).save(plan.store.record(row.cell.jobs[seed]))
     plan.store.record(row.cell.jobs[0].trials[1] if seed else row.cell.jobs[1]).unlink()  # either evidence is enough
     with pytest.raises(BenchError, match="fm on demo-items come from two tuning searches"):
-        Results(plan)
+        collect(plan)
 
 
 def test_changing_the_test_pairs_changes_no_choice(monkeypatch, tmp_path):
@@ -157,14 +157,14 @@ def test_edges_of_a_space(space, edges, others):
 def test_the_table_marks_a_choice_at_an_edge(monkeypatch):
     monkeypatch.setattr(KNN, "space", {"exponent": [0.01, 0.02, 2.0]})
     results, *_ = outcome(tuned(3))
-    [table] = tuning_tables(results, results.plan.tracks[0])
+    [table] = tuning_tables(results, results.tracks[0])
     assert "| exponent | 0.01, 0.02, 2 | 2 | 2 (edge) |" in markdown(table)
 
 
 def test_a_diverged_trial_never_wins():
     plan = tuned(2)
     carry_out(plan)
-    job = plan.cells[next(iter(plan.cells))].jobs[0]
+    job = plan.runs[0]
     first = plan.store.record(job.trials[0])
     replace(Record.load(first), ranks={}, selection_value=None, divergence="NaN").save(first)
     assert (
@@ -179,8 +179,8 @@ def test_budgets_on_one_data_set_must_be_equal():
 
 
 def test_papers_tunes_exactly_what_has_no_official_settings():
-    cells = Plan(load_study("papers", {"datasets": ["youshu", "citeulike"], "seeds": [0]})).cells.values()
-    searched = {cell.key.model for cell in cells if cell.jobs[0].search}
+    rows = Plan(load_study("papers", {"datasets": ["youshu", "citeulike"], "seeds": [0]})).rows
+    searched = {row.name for row in rows if row.about.search}
     assert searched == {
         "cvae",
         "clcrec",

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pandas as pd
-from helpers import TROUBLED, bench, carry_out, start_bench, wait_for, write_study
+from helpers import TROUBLED, bench, carry_out, jobs_of, start_bench, wait_for, write_study
 
 from bench.results.record import Record
 from bench.study.batches import plan_batches
@@ -62,7 +62,7 @@ def test_a_run_that_is_killed_or_fails_takes_no_other_with_it_and_none_depends_o
     assert "3 done, 0 diverged, 0 under way, 3 failed" in bench("status", "study.yaml")
     shared = pd.read_csv("results/s/metrics.csv")
     assert set(zip(shared.model, shared.seed, strict=True)) == {("troubled", 1), ("heater", 0), ("heater", 1)}
-    job = plan.cells["demo-items", "random-0", "heater", "main", "users"].jobs[1]
+    job = jobs_of(plan, "heater")[1]
     record = Record.load(plan.store.record(job))
 
     (tmp_path / "alone").mkdir()

@@ -10,7 +10,10 @@ from helpers import ROOT, bench
 
 def test_the_wheel_reproduces_a_study_outside_the_checkout(monkeypatch):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", ROOT], check=True)
-    assert [path.name.split("-")[0] for path in Path("dist").iterdir()] == ["coldstart_bench"]
+    assert [(path.name.split("-")[0], path.stat().st_size < 30e6) for path in Path("dist").iterdir()] == [
+        ("coldstart_bench", True)
+    ]
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     venv.create("env")
     python = Path("env/bin/python").absolute()
     install = [
@@ -45,3 +48,16 @@ def test_the_wheel_reproduces_a_study_outside_the_checkout(monkeypatch):
     bench(*arguments, program=python.with_name("bench"), env={"PATH": "/usr/bin:/bin"})
     assert "Generated data." in Path("reports/demo/index.html").read_text()
     assert set(pd.read_csv("results/demo/metrics.csv").model) == {"jtcn", "ridge"}
+    published = (
+        "reproduce",
+        "leaderboard",
+        "--cores",
+        "2",
+        "--config",
+        "datasets=[lastfm]",
+        "models=[knn,ridge]",
+        "reuse=reference",
+    )
+    bench(*published, program=python.with_name("bench"), env={"PATH": "/usr/bin:/bin"})
+    assert set(pd.read_csv("results/leaderboard/leaderboard.csv").model) == {"knn", "ridge"}
+    assert not Path("results/_store/records/lastfm").exists()

@@ -153,7 +153,10 @@ def test_real_samples_reach_a_report_with_a_plug_in(samples):
     )
     assert "overlap declines amazon-magazine" in reproduce(study)
     assert pd.read_csv("reports/s/tables/trial.csv").Model.tolist()[:2] == ["Two towers", "Overlap"]
-    assert "A file that leaks is kept from the models." in Path("reports/s/index.html").read_text()
+    assert (
+        "The user-item file reveals the test answers, so the models do not receive it."
+        in Path("reports/s/index.html").read_text()
+    )
     assert "LEAK" in bench("audit", "clothing", "--study", study, status=1)
 
 

@@ -20,6 +20,7 @@ except ModuleNotFoundError:
 
 from bench.data.audit import data_notices
 from bench.study.freshness import results_folder, stamp_path
+from bench.study.migrations import audit_again
 from bench.study.protection import protect_study_inputs
 from bench.study.reuse import near_misses, shortfalls
 from bench.study.workflow import config_as_written, plan_workflow
@@ -31,7 +32,7 @@ try:
     FLOW = plan_workflow(CONFIG, has_file=bool(GIVEN.configfiles))
     if not workflow.remote_exec:
         protect_study_inputs(FLOW.plan, GIVEN.configfiles)
-        FLOW.plan.store.audit_again(FLOW.plan.splits)
+        audit_again(FLOW.plan)
 except bench.BenchError as error:
     raise WorkflowError(str(error)) from None
 

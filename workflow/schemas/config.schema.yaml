@@ -605,7 +605,7 @@ properties:
       type: array
     - type: string
     default: []
-    description: Folders of records. Whatever has a record there gets no job.
+    description: Folders of records. Whatever has a record there gets no job. `reference` stands for the published results.
     title: Reuse
   validation_only:
     default: false

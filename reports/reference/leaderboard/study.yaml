@@ -262,5 +262,3 @@ tuning:
   - lastfm
   models:
   - '*'
-reuse:
-- results/reference

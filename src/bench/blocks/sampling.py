@@ -1,6 +1,6 @@
 """Batches of training pairs, and negatives for them."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,10 +10,9 @@ from torch import Generator, Tensor, nn
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, integers, rows
 from bench.data.split import TrainingData
-from bench.schema import Added
 
 #: The side from which a model draws its negatives. Papers draw items, and where users are cold those are the `others`.
-NegativeSide = Annotated[Literal["targets", "others"], Added(released="targets")]
+NegativeSide = Literal["targets", "others"]
 
 
 def batches(count: int, size: int, generator: Generator, *, drop_last: bool = False) -> tuple[Tensor, ...]:

@@ -4,7 +4,7 @@ It is made once, from a split and the user's choices, and passed down. Nothing e
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from bench.data.spec import LARGEST_K, Cutoff, Kind, SplitSpec
 from bench.errors import BenchError
@@ -15,8 +15,6 @@ Metric = Literal["recall", "ndcg", "precision", "hit", "mrr", "map", "ndcg_hits"
 
 #: A record holds ranks down to this depth, or to `LARGEST_K` if its task has a larger K.
 USUAL_DEPTH = 100
-#: The depth of a brief record, which is how a fold's record is committed.
-BRIEF_DEPTH = 20
 
 #: Raised whenever a change to the ranking or to the training loop moves results.
 PROTOCOL_REVISION = 1
@@ -92,7 +90,7 @@ class Task(Schema):
         if view not in views:
             remedy = "`holdout: both`" if rank == kind else f"`rank: {kind}`"
             raise BenchError(f"select: lists of {rank} on {name} have no view '{view}'. That needs {remedy}.")
-        metrics, ks = cls._usual(rank == kind)
+        metrics, ks = cls.usual_measures(rank == kind)
         return cls(
             kind=kind,
             rank=rank,
@@ -104,9 +102,9 @@ class Task(Schema):
 
     @classmethod
     def of_papers(cls, kind: Kind) -> Self:
-        """DisCo's task for bundles, and JTCN's otherwise. Keys name a task only where it departs from this one."""
+        """DisCo's task for bundles, and JTCN's otherwise."""
         lists_targets = kind == "bundles"
-        metrics, ks = cls._usual(lists_targets)
+        metrics, ks = cls.usual_measures(lists_targets)
         return cls(
             kind=kind,
             rank=kind if lists_targets else other_side(kind),
@@ -117,7 +115,8 @@ class Task(Schema):
         )
 
     @staticmethod
-    def _usual(lists_targets: bool) -> tuple[tuple[Metric, ...], tuple[int, ...]]:
+    def usual_measures(lists_targets: bool) -> tuple[tuple[Metric, ...], tuple[int, ...]]:
+        """The default metrics and Ks."""
         if lists_targets:
             return ("recall", "ndcg"), (10, 20)
         return ("recall", "ndcg", "ndcg_hits"), (10, 20, 50, 100)
@@ -129,6 +128,11 @@ class Task(Schema):
     @property
     def measures(self) -> list[Measure]:
         return [Measure(view, metric, k) for view in self.views for metric in self.metrics for k in self.ks]
+
+    def joined(self, other: Self) -> Self:
+        """With the other task's metrics and Ks too."""
+        metrics, ks = dict.fromkeys([*self.metrics, *other.metrics]), sorted({*self.ks, *other.ks})
+        return self.model_copy(update={"metrics": tuple(metrics), "ks": tuple(ks)})
 
     @property
     def list_length(self) -> int:
@@ -142,24 +146,16 @@ class Task(Schema):
     @property
     def exposure_k(self) -> int:
         """The K of the measures beyond accuracy."""
-        return self._usual(self.ranks_targets)[1][-1]
+        return self.usual_measures(self.ranks_targets)[1][-1]
 
     def selection_among(self, candidates: Mapping[str, int]) -> Measure:
-        """`select`, mended where it could not tell two models apart.
+        """The measure that selects on given data. `candidates` counts those of each view with a validation positive.
 
-        `candidates` counts those of each view that has a validation positive. A view without one gives way to `all`,
-        and a K that would list every candidate gives way to one that lists at most half.
+        It is `select`, with two exceptions. If that view has no positive, `all` is used. If K is at least the number of
+        candidates, every model would score 1, so a K that lists at most half of them is used.
         """
         view = self.select.candidates if self.select.candidates in candidates else "all"
         k, count = self.select.k, candidates[view]
         return Measure(
             view, self.select.metric, k if k < count else next(n for n in _ROUND_KS if 2 * n <= max(count, 2))
         )
-
-    def fit_identity(self, selection: Measure | None) -> list[Any]:
-        """What this task adds to the key of a fit. `selection` is None if validation picks nothing in that fit."""
-        papers = self.of_papers(self.kind)
-        departures: dict[str, Any] = {"rank": self.rank} if self.rank != papers.rank else {}
-        if selection not in (None, papers.select):
-            departures["select"] = selection
-        return [departures] if departures else []

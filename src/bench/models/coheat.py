@@ -6,11 +6,11 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 
+from bench import citation as papers
 from bench.blocks.bundle_graphs import Dropped, Views, distinct
 from bench.blocks.losses import Losses, bpr
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, unit
-from bench.citation import cite
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
@@ -47,13 +47,7 @@ class CoHeat(BundleGraphNetwork):
     name = "coheat"
     title = "CoHeat"
     summary = "Two graph views are mixed by a bundle's popularity, so that a cold bundle is scored by its items."
-    citation = cite(
-        "jeon2024coheat",
-        "Jeon, Hyunsik; Lee, Jong-eun; Yun, Jeongin; Kang, U",
-        "Cold-start Bundle Recommendation via Popularity-based Coalescence and Curriculum Heating",
-        "WWW",
-        2024,
-    )
+    citation = papers.COHEAT
     Config = CoHeatConfig
     core_hours = 3.8
     space = {"alignment_weight": Between(0.02, 1), "weight_decay": Between(1e-6, 1e-3)}

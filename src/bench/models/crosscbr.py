@@ -6,10 +6,10 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor
 
+from bench import citation as papers
 from bench.blocks.bundle_graphs import Dropped, distinct
 from bench.blocks.losses import Losses, bpr, contrast
 from bench.blocks.sampling import batches
-from bench.citation import cite
 from bench.models.base import Scorer
 from bench.models.network import BundleGraphConfig, BundleGraphNetwork
 from bench.schema import Rate
@@ -28,13 +28,7 @@ class CrossCBR(BundleGraphNetwork):
     name = "crosscbr"
     title = "CrossCBR"
     summary = "Graph networks on users' bundles and on their items are trained to agree."
-    citation = cite(
-        "ma2022crosscbr",
-        "Ma, Yunshan; He, Yingzhi; Zhang, An; Wang, Xiang; Chua, Tat-Seng",
-        "CrossCBR: Cross-view Contrastive Learning for Bundle Recommendation",
-        "KDD",
-        2022,
-    )
+    citation = papers.CROSSCBR
     Config = CrossCBRConfig
     core_hours = 1.1
     space = {

@@ -14,6 +14,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Generator, Tensor, nn
 
+from bench import citation as papers
 from bench.blocks.decoder import decoder_loss, wide_array
 from bench.blocks.diffusion import Schedule, encoded_noise
 from bench.blocks.graph import Graph
@@ -22,7 +23,6 @@ from bench.blocks.optimizers import adam
 from bench.blocks.sampling import batches, positives
 from bench.blocks.sparse import Sparse, SparseRows
 from bench.blocks.tensors import integers, normal, rows, unit, xavier_linear, xavier_table
-from bench.citation import cite
 from bench.data.matrices import binary
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer, Stage
@@ -139,13 +139,7 @@ class DisCo(Network):
         "A diffusion model generates, for each user, the items of an ideal bundle, and real bundles are scored "
         "against them."
     )
-    citation = cite(
-        "bui2025disco",
-        "Bui, Tuan-Nghia; Nguyen, Huy-Son; Nguyen, Cam-Van Thi; Le, Hoang-Quynh; Le, Duc-Trong",
-        "Personalized Diffusion Model Reshapes Cold-Start Bundle Recommendation",
-        "WWW Companion",
-        2025,
-    )
+    citation = papers.DISCO
     Config = DisCoConfig
     core_hours = 16.2
     needs = "bundles"

@@ -1,7 +1,6 @@
 """A factorisation machine (Rendle, ICDM 2010) on the user's id and the target's content."""
 
 from collections.abc import Iterator
-from typing import Annotated
 
 import torch
 from pydantic import Field
@@ -17,7 +16,7 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Added, Schema
+from bench.schema import Schema
 from bench.tuning.space import Between
 
 
@@ -30,7 +29,7 @@ class FMConfig(Schema):
     learning_rate: float = Field(1e-3, gt=0)
     negatives: int = Field(5, ge=1)
     weight_decay: float = Field(1e-4, ge=0)
-    content_pairs: Annotated[bool, Added(released=True)] = True
+    content_pairs: bool = True
     """Whether a target's features also interact with each other. Where targets are listed, the default is false."""
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.optim import SGD
 
+from bench import citation as papers
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import descend, set_learning_rate
@@ -15,7 +16,6 @@ from bench.blocks.sampling import NegativeSide, batches, choose
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import linear, rows, small_normal, tanh, uniform
 from bench.blocks.towers import Tower, paired_scores, standardised
-from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
@@ -74,13 +74,7 @@ class Heater(Network):
     name = "heater"
     title = "Heater"
     summary = "A mixture of experts maps content to BPR factors, and stands in for them at random in training."
-    citation = cite(
-        "zhu2020heater",
-        "Zhu, Ziwei; Sefati, Shahin; Saadatpanah, Parsa; Caverlee, James",
-        "Recommendation for New Users and New Items via Randomized Training and Mixture-of-Experts Transformation",
-        "SIGIR",
-        2020,
-    )
+    citation = papers.HEATER
     Config = HeaterConfig
     core_hours = 5.1
     backbone = "bpr"

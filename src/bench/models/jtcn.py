@@ -15,13 +15,13 @@ from torch import Generator, Tensor, nn
 from torch.nn import functional
 from torch.optim import Adam
 
+from bench import citation as papers
 from bench.blocks.content import ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import adam
 from bench.blocks.sampling import batches
 from bench.blocks.sparse import Sparse, SparseRows, group_sums, sampled_dots
 from bench.blocks.tensors import dropout, normal, rows, xavier_table
-from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer
 from bench.models.network import Network
@@ -80,13 +80,7 @@ class JTCN(Network):
     name = "jtcn"
     title = "JTCN"
     summary = "A network on content learns to mimic the capsules that summarise a warm target's users."
-    citation = cite(
-        "liang2020jtcn",
-        "Liang, Tingting; Xia, Congying; Yin, Yuyu; Yu, Philip S.",
-        "Joint Training Capsule Network for Cold Start Recommendation",
-        "SIGIR",
-        2020,
-    )
+    citation = papers.JTCN
     Config = JTCNConfig
     space = {"learning_rate": Between(1e-4, 3e-3), "l2": Between(1e-6, 3e-3), "dropout": Between(0, 0.8, log=False)}
     presets = {

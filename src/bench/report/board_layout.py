@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from matplotlib.ticker import MaxNLocator
 
-from bench.report.board_text import Line
+from bench.results.boards import Placing
 
 SHORTEST_TIME = 0.01
 #: The smallest plot of time that the page shows, and the size of a label in it, in pixels.
@@ -24,19 +24,22 @@ class Axis:
         return round(100 * (value - self.start) / (self.end - self.start), 1)
 
 
-def value_axis(lines: Sequence[Line], *, intervals: bool = True) -> Axis:
+def value_axis(placings: Sequence[Placing], *, intervals: bool = True) -> Axis:
     """It holds every value, and perhaps every interval. The better end is the far one, for mean ranks too."""
-    if lines[0].parts:
-        ticks = MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(1, len(lines))
-        return Axis(len(lines), 1, {tick: f"{tick:g}" for tick in [1, *ticks] if 1 <= tick <= len(lines)})
-    end = max(line.interval[1] if intervals and line.interval else 1.05 * line.value for line in lines) or 1
+    if placings[0].parts:
+        ticks = MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(1, len(placings))
+        return Axis(len(placings), 1, {tick: f"{tick:g}" for tick in [1, *ticks] if 1 <= tick <= len(placings)})
+    end = (
+        max(placing.interval[1] if intervals and placing.interval else 1.05 * placing.value for placing in placings)
+        or 1
+    )
     ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, end)
     return Axis(0, end, {tick: f"{tick:g}" for tick in ticks if tick <= end})
 
 
-def part_axes(lines: Sequence[Line]) -> list[Axis]:
+def part_axes(placings: Sequence[Placing]) -> list[Axis]:
     """For a board over several data sets, the axis of each."""
-    return [value_axis(parts) for parts in zip(*(line.parts for line in lines), strict=True)]
+    return [value_axis(parts) for parts in zip(*(placing.parts for placing in placings), strict=True)]
 
 
 def duration(seconds: float) -> str:
@@ -47,7 +50,7 @@ def duration(seconds: float) -> str:
 
 
 class Dot(NamedTuple):
-    line: Line
+    placing: Placing
     x: float
     y: float
     efficient: bool
@@ -63,9 +66,13 @@ class TimePlot(NamedTuple):
     dots: list[Dot]
 
 
-def time_plot(lines: Sequence[Line]) -> TimePlot | None:
-    """None if no line has a training time."""
-    logs = [(line, math.log10(max(line.seconds, SHORTEST_TIME))) for line in lines if line.seconds is not None]
+def time_plot(placings: Sequence[Placing]) -> TimePlot | None:
+    """None if no placing has a training time."""
+    logs = [
+        (placing, math.log10(max(placing.seconds, SHORTEST_TIME)))
+        for placing in placings
+        if placing.seconds is not None
+    ]
     if not logs:
         return None
     start, end = min(log for _, log in logs) - 0.4, max(log for _, log in logs) + 0.4
@@ -74,12 +81,12 @@ def time_plot(lines: Sequence[Line]) -> TimePlot | None:
         names |= {0.1: "0.1 s", 10: "10 s", 600: "10 min", 36000: "10 h"}
     ticks = {math.log10(seconds): name for seconds, name in names.items() if start <= math.log10(seconds) <= end}
     time = Axis(start, end, ticks or {logs[0][1]: duration(10 ** logs[0][1])})
-    values = value_axis(lines, intervals=False)
-    spots = [(time.at(log), values.at(line.value)) for line, log in logs]
-    points = [(log, line.value * (-1 if line.parts else 1)) for line, log in logs]
+    values = value_axis(placings, intervals=False)
+    spots = [(time.at(log), values.at(placing.value)) for placing, log in logs]
+    points = [(log, placing.value * (-1 if placing.parts else 1)) for placing, log in logs]
     efficient = [not any(a <= x and b >= y and (a, b) != (x, y) for a, b in points) for x, y in points]
     order = sorted(range(len(spots)), key=lambda index: (index > 0, not efficient[index]))
-    sides = _label_sides([spots[index] for index in order], [logs[index][0].label for index in order])
+    sides = _label_sides([spots[index] for index in order], [logs[index][0].row.title for index in order])
     return TimePlot(
         time, values, [Dot(logs[i][0], *spots[i], efficient[i], side) for i, side in zip(order, sides, strict=True)]
     )

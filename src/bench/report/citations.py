@@ -2,10 +2,8 @@
 
 import re
 
-from bench.catalog import dataset_citations
-from bench.data.spec import DatasetSpec
-from bench.models.registry import Entry
 from bench.report.latex import escaped
+from bench.results.description import ModelSpec, SplitInfo
 
 _KEY = re.compile(r"\s*@\w+\s*\{\s*([\w:./+-]+)\s*,", re.ASCII)
 _TITLE = re.compile(r"\btitle\s*=(.*?)(?:,\s*\w+\s*=|$)", re.IGNORECASE | re.DOTALL)
@@ -37,19 +35,15 @@ class Bibliography:
             self._entries[key] = (text[: head.start(1)] + key + text[head.end(1) :]).strip()
         return [self._keys[title]]
 
-    def model(self, entry: Entry) -> list[str]:
-        """A plug-in does not inherit the citation of a model that it builds on."""
-        own = vars(entry.model).get("citation", "") if entry.plugin else entry.model.citation or _BENCHMARK
-        return self._add(entry.own_citation or (own if isinstance(own, str) else ""))
+    def model(self, model: ModelSpec) -> list[str]:
+        return self._add(model.citation or ("" if model.plugin or model.origin == "outside" else _BENCHMARK))
 
-    def dataset(self, dataset: DatasetSpec) -> list[str]:
-        """Data that has no paper here is cited by its `credit`."""
-        texts = dataset_citations(dataset)
-        if dataset.generated:
-            texts = [_BENCHMARK]
-        elif not texts and (credit := dataset.config.about.credit):
-            fields = {"title": f"{{{_field(dataset.title)}}}", "note": _field(credit), "key": _field(dataset.name)}
-            texts = [f"@misc{{{dataset.name},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"]
+    def dataset(self, split: SplitInfo) -> list[str]:
+        """Data that has no paper is cited by its `credit`."""
+        texts = [_BENCHMARK] if split.generated else split.citations
+        if not texts and split.credit:
+            fields = {"title": f"{{{_field(split.title)}}}", "note": _field(split.credit), "key": _field(split.dataset)}
+            texts = [f"@misc{{{split.dataset},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"]
         return [key for text in texts for key in self._add(text)]
 
     def text(self) -> str:

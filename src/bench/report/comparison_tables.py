@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, get_args
 
 from scipy.stats import kendalltau
 
-from bench.analysis.leaderboard import Leaderboard
-from bench.analysis.results import Results
-from bench.analysis.rows import Row, by_score
-from bench.evaluation.task import Measure, View
+from bench.evaluation.task import Measure, Task, View
 from bench.report.table import Column, Table, Value, interval, number, p_value
 from bench.report.titles import NDCG_HITS, is_papers_view, measure_title, run_unit, track_slug, track_title, view_words
 from bench.report.values import model, score, score_column, setting
-from bench.study.grid import Cell, Grid
-from bench.study.tracks import Track
+from bench.results.experiments import Experiment
+from bench.results.result_set import ResultSet
+from bench.results.rows import Row, Track, by_score
 
 _GAIN = (
     "Gain is the percentage by which the mean of {focus} lies above the highest mean of a reference model, or of a "
@@ -23,14 +21,14 @@ _GAIN = (
 )
 
 
-def part_note(results: Results, tracks: Iterable[Track], *, deviations: bool = True) -> str:
+def part_note(results: ResultSet, tracks: Iterable[Track], *, deviations: bool = True) -> str:
     units = " or ".join(dict.fromkeys(f"{run_unit(track)}s" for track in tracks))
-    return f"{results.part.capitalize()} values: mean{' ± standard deviation' * deviations} over {units}."
+    return f"{results.part.capitalize()} values: mean{' ± standard deviation' if deviations else ''} over {units}."
 
 
-def two_measures(results: Results, track: Track, view: View | None = None) -> list[Measure]:
+def two_measures(track: Track, view: View | None = None) -> list[Measure]:
     """For small tables and figures: the headline, and one other metric at its K."""
-    first = results.headline(track)
+    first = track.headline
     first = first._replace(candidates=view or first.candidates)
     second = next(metric for metric in (*track.task.metrics, "ndcg", "recall") if metric != first.metric)
     return [first, first._replace(metric=second)]
@@ -45,9 +43,9 @@ class _Series:
     rows: dict[str, Row]
     focus: Row | None
 
-    def improvement(self, *, reference: bool) -> Value:
+    def improvement(self, *, simple: bool) -> Value:
         rivals = by_score(
-            (r for r in self.rows.values() if r is not self.focus and r.cell.reference == reference), self.measure
+            (r for r in self.rows.values() if r is not self.focus and r.is_simple == simple), self.measure
         )
         own, best = (
             self.focus.mean(self.measure) if self.focus else None,
@@ -56,54 +54,46 @@ class _Series:
         return number(100 * (own / best - 1) if own is not None and best else None, "+.1f")
 
 
-def _measures(results: Results, grid: Grid, track: Track, view: View) -> list[Measure]:
+def _measures(experiment: Experiment, track: Track, view: View) -> list[Measure]:
     """The columns of one track. Unless the experiment names its metrics or Ks, a wide table has only some."""
-    task, experiment = grid.task_on(track), grid.experiment
-    headline = results.headline(track)
-    if not results.has_view(track, view) or (
-        view not in ("all", headline.candidates) and track.split.holdout == "pairs"
-    ):
+    headline, (metrics, ks) = track.headline, Task.usual_measures(track.task.ranks_targets)
+    if not track.has_view(view) or (view not in ("all", headline.candidates) and track.split.holdout == "pairs"):
         return []
     if (experiment.ablation or len(experiment.split_seeds) > 1) and not (experiment.metrics or experiment.ks):
-        return two_measures(results, track, view)
-    ks = task.ks if task.ranks_targets or experiment.ks else [headline.k]
-    return [Measure(view, metric, k) for metric in task.metrics for k in ks]
+        return two_measures(track, view)
+    shown = sorted(set(experiment.ks)) or (ks if track.task.ranks_targets else [headline.k])
+    return [Measure(view, metric, k) for metric in dict.fromkeys(experiment.metrics) or metrics for k in shown]
 
 
-def experiment_title(grid: Grid) -> str:
-    return grid.experiment.title or grid.experiment.name
-
-
-def comparison_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[tuple[View, Table]]:
+def comparison_tables(results: ResultSet, experiment: Experiment) -> Iterator[tuple[View, Table]]:
     """One for each view that a track has."""
-    results = leaderboard.results
     for view in get_args(View):
         series = []
-        for track in grid.shown_tracks:
-            rows = {row.name: row for row in results.of(grid, track)}
-            focus = rows.get(grid.focus or "")
-            series += [_Series(track, measure, rows, focus) for measure in _measures(results, grid, track, view)]
+        for track in results.compared_on(experiment):
+            rows = {row.name: row for row in results.table(experiment, track)}
+            focus = rows.get(experiment.focus or "")
+            series += [_Series(track, measure, rows, focus) for measure in _measures(experiment, track, view)]
         if not series:
             continue
         known = {name: row for one in series for name, row in one.rows.items()}
-        names = sorted(known, key=lambda name: known[name].cell.reference and name != grid.focus)
+        names = sorted(known, key=lambda name: known[name].is_simple and name != experiment.focus)
         columns = [
-            score_column(leaderboard.standing(one.track, one.measure), list(map(one.rows.get, names)), one.focus)
+            score_column(results.board(one.track, one.measure), list(map(one.rows.get, names)), one.focus)
             for one in series
         ]
         table = Table(
-            grid.experiment.name + f"-{view}" * (view != "all"),
-            experiment_title(grid) + _view_title(view, [one.track for one in series]),
+            experiment.name if view == "all" else f"{experiment.name}-{view}",
+            experiment.heading + _view_title(view, [one.track for one in series]),
             [Column("Model"), *(Column(str(one.measure), track_title(one.track)) for one in series)],
             [[model(known[name]), *values] for name, *values in zip(names, *columns, strict=True)],
             notes=table_notes(results, [(one.measure, list(one.rows.values())) for one in series]),
         )
-        for reference, rival in ((False, "baseline"), (True, "reference")) if not grid.experiment.ablation else ():
-            gains = [one.improvement(reference=reference) for one in series]
+        for simple, rival in ((False, "baseline"), (True, "reference")) if not experiment.ablation else ():
+            gains = [one.improvement(simple=simple) for one in series]
             if any(gain.number is not None for gain in gains):
                 table.footer.append([Value(f"Gain on best {rival}, %"), *gains])
         if table.footer:
-            table.notes.insert(1, _GAIN.format(focus=known[str(grid.focus)].title))
+            table.notes.insert(1, _GAIN.format(focus=known[str(experiment.focus)].title))
         yield view, table
 
 
@@ -112,11 +102,11 @@ def _view_title(view: View, tracks: Sequence[Track]) -> str:
         return f", over {view} candidates only"
     if any(is_papers_view(track, view) for track in tracks):
         return ", in the paper's view"
-    return ", over all candidates" * any(track.task.ranks_targets for track in tracks)
+    return ", over all candidates" if any(track.task.ranks_targets for track in tracks) else ""
 
 
 def table_notes(
-    results: Results, columns: Sequence[tuple[Measure, Sequence[Row]]], *, deviations: bool = True
+    results: ResultSet, columns: Sequence[tuple[Measure, Sequence[Row]]], *, deviations: bool = True
 ) -> list[str]:
     """For a table whose columns each hold a measure of some rows. The first note says what the values are."""
     rows = list(dict.fromkeys(row for _, own in columns for row in own))
@@ -129,32 +119,31 @@ def table_notes(
             f"All {kinds} are ranked, and on a cold split every positive is cold. So a model gains just by pushing "
             "warm ones down: this view compares with papers, and names no winner."
         )
-    if any(not row.cell.deterministic and len(row.records) == 1 for row in rows):
+    if any(not row.model.deterministic and len(row.records) == 1 for row in rows):
         notes.append("A trained model with one seed has no deviation and is not tested.")
     if any(measure.metric == "ndcg_hits" for measure, _ in columns):
         notes.append(NDCG_HITS)
     for track in tracks:
         origins: dict[str, list[str]] = {}
         for row in rows:
-            if row.track is track and row.records and (row.cell.trials or row.cell.official):
-                origins.setdefault(row.cell.origin, []).append(row.title)
+            if row.track is track and row.records and row.settings_origin:
+                origins.setdefault(row.settings_origin, []).append(row.title)
         if origins:
             listed = " ".join(f"{origin}: {'; '.join(titles)}." for origin, titles in origins.items())
             notes.append(f"Settings on {track_title(track)}. {listed}")
-        if (audit := results.audits.get(track.split.key)) and audit.leaks:
+        if (audit := track.audit) and audit.leaks:
             notes.append(f"Leak in {track_title(track)}: {' '.join(audit.leaks)}")
     return notes
 
 
-def order_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[Table]:
+def order_tables(results: ResultSet, experiment: Experiment) -> Iterator[Table]:
     """For each data set with several splits: whether the order of the models holds.
 
     It does only if it is the same on each split, and the pooled test tells each model from the next.
     """
-    results = leaderboard.results
-    for pool in (track for track in grid.shown_tracks if track.members):
-        splits, measure = pool.members, results.headline(pool)
-        ranked = [by_score(results.of(grid, track), measure) for track in splits]
+    for pool in (track for track in results.compared_on(experiment) if track.members):
+        splits, measure = pool.members, pool.headline
+        ranked = [by_score(results.table(experiment, track), measure) for track in splits]
         means = [{row.name: row.run_means(measure).mean() for row in rows} for rows in ranked]
         common = [row for row in ranked[0] if all(row.name in other for other in means)]
         if len(common) < 2:
@@ -164,16 +153,16 @@ def order_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[Table]:
             kendalltau(places[0], other).statistic if len(set(other)) > 1 < len(set(places[0])) else None
             for other in places
         ]
-        pooled, named = leaderboard.standing(pool, measure), {row.name: row for row in results.on(pool)}
+        pooled, named = results.board(pool, measure), {row.name: row for row in results.on(pool)}
         steps = [pooled.above(named[first.name], named[second.name]) for first, second in pairwise(common)]
         same = all(other == places[0] for other in places)
         outcome = "changes" if not same else "holds" if all(steps) else "is the same, but not certain,"
         note = f"Of the {len(steps)} gaps between a model and the next, the pooled test finds {sum(steps)} significant."
-        if grid.experiment.ablation:
+        if experiment.ablation:
             note += " An ablation is tested against its full model alone."
         yield Table(
-            f"{grid.experiment.name}-order-{pool.dataset.name}",
-            f"{pool.dataset.title}: the order by {measure_title(pool, measure)} {outcome} "
+            f"{experiment.name}-order-{pool.split.dataset}",
+            f"{pool.split.title}: the order by {measure_title(pool, measure)} {outcome} "
             f"over {len(splits)} {run_unit(pool)}s",
             [Column("Model"), *(Column(split.label, "Rank of the mean") for split in splits)],
             [
@@ -185,55 +174,52 @@ def order_tables(leaderboard: Leaderboard, grid: Grid) -> Iterator[Table]:
         )
 
 
-def sweep_notes(cells: Iterable[Cell]) -> list[str]:
+def sweep_notes(rows: Iterable[Row]) -> list[str]:
     """Values that were tuned at one point can put the others at a disadvantage, so the reader must be told."""
-    titles = "; ".join(dict.fromkeys(cell.title for cell in cells if cell.tuned_as))
+    titles = "; ".join(dict.fromkeys(row.model.title for row in rows if row.takes_tuned_values))
     return [f"Tuned once, and not again at each point, so some points may be too low: {titles}."] if titles else []
 
 
-def sweep_points(results: Results, grid: Grid, name: str) -> list[tuple[Any, Row]]:
-    """Each value of a sweep with its row, on each track that the experiment shows."""
-    tracks = [shown for track in grid.tasks for shown in grid.shown(track)]
-    found = (
-        (value, results.find(track, cell.key.model, cell.key.variant))
-        for track in tracks
-        for value, cell in grid.sweeps[name]
-        if cell.track is track.first
-    )
-    return [(value, row) for value, row in found if row]
+def sweep_points(results: ResultSet, experiment: Experiment) -> dict[str, list[tuple[Any, Row]]]:
+    """By the sweep's name, each value with its row on each track that the experiment shows."""
+    points: dict[str, list[tuple[Any, Row]]] = {}
+    for track, sweep in product(results.shown(experiment), experiment.sweeps):
+        for name, value in product(sweep.models, sweep.values):
+            if (row := results.find(track, name, f"{sweep.name}={value}")) and experiment.name in row.experiments:
+                points.setdefault(sweep.name, []).append((value, row))
+    return points
 
 
-def sweep_tables(results: Results, grid: Grid) -> Iterator[Table]:
-    for name in grid.sweeps:
-        points = sweep_points(results, grid, name)
+def sweep_tables(results: ResultSet, experiment: Experiment) -> Iterator[Table]:
+    for name, points in sweep_points(results, experiment).items():
         tracks = dict.fromkeys(row.track for _, row in points)
-        series = [(track, measure) for track in tracks for measure in two_measures(results, track)]
+        series = [(track, measure) for track in tracks for measure in two_measures(track)]
         lines: dict[tuple[Value, Value], dict[Track, Row]] = {}
         for value, row in points:
             point = Value(str(value), setting(value).number)
-            lines.setdefault((Value(row.cell.title, model=row.name), point), {})[row.track] = row
+            lines.setdefault((Value(row.model.title, model=row.name), point), {})[row.track] = row
         yield Table(
-            f"{grid.experiment.name}-{name}",
-            f"{experiment_title(grid)}: by {name}",
+            f"{experiment.name}-{name}",
+            f"{experiment.heading}: by {name}",
             [
                 Column("Model"),
                 Column(name),
                 *(Column(measure_title(track, measure), track_title(track)) for track, measure in series),
             ],
             [[*line, *(score(rows.get(track), measure) for track, measure in series)] for line, rows in lines.items()],
-            notes=[part_note(results, tracks), *sweep_notes(row.cell for _, row in points)],
+            notes=[part_note(results, tracks), *sweep_notes(row for _, row in points)],
             keys=2,
         )
 
 
-def gap_table(leaderboard: Leaderboard, focus: Row) -> Table:
+def gap_table(results: ResultSet, focus: Row) -> Table:
     """All models of a data set by their headline value, each with its gap to the focus."""
-    results, track, others = leaderboard.results, focus.track, leaderboard.rivals[focus]
-    measure, rows = results.headline(track), []
+    track, others = focus.track, results.rivals[focus]
+    measure, rows = track.headline, []
     ranked = by_score([focus, *others], measure)
     for row in ranked + [row for row in [focus, *others] if row not in ranked]:
         figures = [Value("")] * 6
-        if test := leaderboard.standing(track, measure).tests.get((focus, row)):
+        if test := results.board(track, measure).tests.get((focus, row)):
             gap = test.gap
             figures = [number(gap.gap, "+.4f"), interval((gap.low, gap.high), "+.4f"), number(gap.effect_size, "+.2f")]
             figures += [*map(p_value, test.corrected), Value("") if track.members else p_value(gap.p_seeds)]

@@ -7,24 +7,23 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
 from itertools import islice
 
-from bench.analysis.leaderboard import Leaderboard
-from bench.analysis.published import check_published
 from bench.errors import BenchError
 from bench.report.cards import cards
-from bench.report.commands import STUDY_FILE, needs_study, study_text
+from bench.report.claims import check_published
 from bench.report.figure import Figure, style
 from bench.report.paper import paper
-from bench.report.scopes import scopes
 from bench.report.sections import (
     Section,
     dataset_section,
     experiment_section,
     overall_section,
     overview_sections,
-    scope_section,
+    tab_section,
 )
 from bench.report.table import Table
 from bench.report.table_files import table_files
+from bench.report.tabs import tabs
+from bench.results.result_set import STUDY_FILE, ResultSet
 
 #: Filled in the forks of `_sections` alone.
 _MAKERS: list[Callable[[], Section]] = []
@@ -47,28 +46,27 @@ def _sections(makers: list[Callable[[], Section]], processes: int) -> list[Secti
 
 
 class Contents:
-    def __init__(self, leaderboard: Leaderboard, processes: int = 1) -> None:
-        self.leaderboard, self.results = leaderboard, leaderboard.results
-        results, self.checks = self.results, check_published(self.results)
-        self.scopes, self.cards, self.paper = scopes(leaderboard), cards(leaderboard), paper(leaderboard)
+    def __init__(self, results: ResultSet, processes: int = 1) -> None:
+        self.results, self.checks = results, check_published(results)
+        self.tabs, self.cards, self.paper = tabs(results), cards(results), paper(results)
         self.overview = overview_sections(results, self.checks)
-        overall = [scope for scope in self.scopes if len(scope.tracks) > 1]
+        overall = [tab for tab in self.tabs if len(tab.tracks) > 1]
         makers: list[Callable[[], Section]] = [
-            *(partial(dataset_section, leaderboard, track, self.checks) for track in results.main_tracks),
-            *(partial(experiment_section, leaderboard, grid) for grid in results.plan.grids),
-            *(partial(overall_section, scope) for scope in overall),
-            *(partial(scope_section, results, scope) for scope in self.scopes if scope.boards),
+            *(partial(dataset_section, results, track, self.checks) for track in results.main_tracks),
+            *(partial(experiment_section, results, own) for own in results.experiments),
+            *(partial(overall_section, tab) for tab in overall),
+            *(partial(tab_section, results, tab) for tab in self.tabs if tab.boards),
         ]
         with style():
             made = iter(_sections(makers, min(processes, len(makers))))
         self.datasets = {track: next(made) for track in results.main_tracks}
-        self.experiments = [next(made) for _ in results.plan.grids]
+        self.experiments = [next(made) for _ in results.experiments]
         self.experiments += [section for section in islice(made, len(overall)) if section.items]
-        #: By the scope's slug.
-        self.scope_files = {section.anchor: section for section in made}
+        #: By the tab's slug.
+        self.tab_files = {section.anchor: section for section in made}
 
     def _items(self) -> Iterator[Table | Figure]:
-        for section in [*self.datasets.values(), *self.experiments, *self.scope_files.values(), *self.overview]:
+        for section in [*self.datasets.values(), *self.experiments, *self.tab_files.values(), *self.overview]:
             yield from (item for item in section.items if not isinstance(item, str))
 
     @cached_property
@@ -85,7 +83,6 @@ class Contents:
             files |= own
         if self.paper:
             files |= {f"paper/{name}": data for name, data in self.paper.files.items()}
-        plan = self.results.plan
-        if any(needs_study(plan, row) for row in self.results.rows.values()):
-            files[STUDY_FILE] = study_text(plan).encode()
+        if study := self.results.layout.study_file:
+            files[STUDY_FILE] = study.encode()
         return files

@@ -5,39 +5,41 @@ from collections.abc import Container, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from bench.analysis.leaderboard import Leaderboard, Standing
-from bench.analysis.overall import overall_order
-from bench.report.comparison_tables import experiment_title
 from bench.report.figure import BLUE, Figure, finish, panels
 from bench.report.titles import measure_title, track_title
+from bench.results.boards import Board, OverallBoard
+from bench.results.experiments import Experiment
+from bench.results.result_set import ResultSet
 from bench.stats.overall import friedman
-from bench.study.grid import Grid
 
 
-def experiment_order(leaderboard: Leaderboard, grid: Grid) -> Iterator[Figure]:
+def experiment_order(results: ResultSet, experiment: Experiment) -> Iterator[Figure]:
     """The diagram of one experiment's models. Several splits of a data set count once, by their pooled mean."""
-    results, tracks = leaderboard.results, [track for track in grid.tasks if track.first in grid.tracks]
-    if tracks and not grid.experiment.ablation:
-        standings = [leaderboard.standing(track, results.deciding(track)) for track in tracks]
-        names = {row.name for row in results.of(grid, tracks[0])}
-        yield from critical_difference(grid.experiment.name, experiment_title(grid), standings, names)
+    tracks = [track for track in results.tracks_of(experiment) if track in results.compared_on(experiment)]
+    if tracks and not experiment.ablation:
+        boards = [results.board(track, track.deciding) for track in tracks]
+        names = {row.name for row in results.table(experiment, tracks[0])}
+        yield from critical_difference(experiment.name, experiment.heading, boards, names)
 
 
 def critical_difference(
-    name: str, title: str, standings: Sequence[Standing], among: Container[str] | None = None
+    name: str, title: str, boards: Sequence[Board], among: Container[str] | None = None
 ) -> Iterator[Figure]:
-    """The diagram of the overall order of the standings, or nothing with fewer than three data sets or models."""
-    order = overall_order(standings, among)
-    if not order or (test := friedman(np.array([model.values for model in order]).T)) is None:
+    """The diagram of the overall order of the boards, or nothing with fewer than three data sets or models."""
+    order = OverallBoard(boards, among).placings
+    if (
+        not order
+        or (test := friedman(np.array([[part.value for part in placing.parts] for placing in order]).T)) is None
+    ):
         return
-    rows = [model.rows[0] for model in order]
+    rows = [placing.row for placing in order]
     titles = [row.title for row in rows]
     labels = [f"{row.title} ({row.name})" if titles.count(row.title) > 1 else row.title for row in rows]
     canvas, [[panel]] = panels(1, 1, 7.4, 1.3 + 0.19 * len(rows))
     import scikit_posthocs  # slow to import, and most studies do without it
 
     scikit_posthocs.critical_difference_diagram(
-        {label: model.mean_rank for label, model in zip(labels, order, strict=True)},
+        {label: placing.value for label, placing in zip(labels, order, strict=True)},
         pd.DataFrame(test.pairwise, labels, labels),
         ax=panel,
         label_fmt_left="{label} ({rank:.1f}) ",
@@ -47,9 +49,9 @@ def critical_difference(
         marker_props={"s": 10},
         crossbar_props={"color": BLUE, "linewidth": 2},
     )
-    panel.set_title(f"Mean rank over {len(standings)} data sets", pad=22)
-    measures = dict.fromkeys(measure_title(standing.track, standing.measure) for standing in standings)
-    datasets = "; ".join(track_title(standing.track) for standing in standings)
+    panel.set_title(f"Mean rank over {len(boards)} data sets", pad=22)
+    measures = dict.fromkeys(measure_title(board.track, board.measure) for board in boards)
+    datasets = "; ".join(track_title(board.track) for board in boards)
     p = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
     caption = (
         f"The order by {' or '.join(measures)} over {datasets} (Friedman's {p}). Rank 1 is best. Nemenyi's test asks "

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bench.analysis.results import Results
-from bench.analysis.rows import Row, by_score
 from bench.evaluation.task import other_side
 from bench.report.table import Column, Mark, Table, Value, number
 from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
 from bench.report.values import model, score, setting
 from bench.results.record import Record
-from bench.study.tracks import Track
+from bench.results.result_set import ResultSet
+from bench.results.rows import Row, Track, by_score
 from bench.tuning.sampler import best_trial
 from bench.tuning.space import Between, at_edge
 
@@ -21,7 +20,7 @@ _EDGE = Mark("(edge)", "At or near an end of its space, so a better value may li
 TUNING_COLUMNS = ("Setting", "Space", "Default", "Chosen")
 
 
-def dataset_table(results: Results) -> Table:
+def dataset_table(results: ResultSet) -> Table:
     keys = ("users", "targets", "features", "pairs", "train", "validation", "test")
     labels = [
         "Data set",
@@ -37,36 +36,36 @@ def dataset_table(results: Results) -> Table:
         "Density, %",
     ]
     rows = []
-    for split in results.plan.splits:
-        counts = audit.counts if (audit := results.audits.get(split.key)) else {}
+    for track in {track.split.key: track for track in results.single_tracks}.values():
+        split, counts = track.split, track.audit.counts if track.audit else {}
         density = 100 * counts["pairs"] / counts["users"] / counts["targets"] if counts else None
-        cold = {"targets": split.dataset.config.cold, "pairs": "none"}.get(split.holdout, "some")
-        names = map(Value, (split.dataset.title, cold, split.label))
+        cold = {"targets": track.task.kind, "pairs": "none"}.get(split.holdout, "some")
+        names = map(Value, (split.title, cold, split.label))
         rows.append([*names, *(number(counts.get(key), ",d") for key in keys), number(density, ".3f")])
     note = "Targets are what is cold: bundles, items or users. Features are their items or words."
     return Table("datasets", "Data sets", [Column(label) for label in labels], rows, notes=[note])
 
 
-def audit_tables(results: Results, track: Track) -> Iterator[Table]:
-    if audit := results.audits.get(track.split.key):
-        published = any(fact.paper for fact in audit.facts)
+def audit_tables(results: ResultSet, track: Track) -> Iterator[Table]:
+    if audit := track.audit:
+        width = 3 if any(fact.paper for fact in audit.facts) else 2
         rows = [
             [
                 Value(fact.name[0].upper() + fact.name[1:]),
                 Value(fact.text, fact.value),
-                *[number(fact.paper, ",d") if fact.paper else Value("")] * published,
-            ]
+                number(fact.paper, ",d") if fact.paper else Value(""),
+            ][:width]
             for fact in audit.facts
         ]
         notes = [*(f"Leak: {leak}" for leak in audit.leaks), *(f"Warning: {warning}." for warning in audit.warnings)]
-        columns = [Column("Count"), Column("Ours"), *[Column("Published")] * published]
+        columns = [Column("Count"), Column("Ours"), Column("Published")][:width]
         title = f"{track_title(track.first)}: audit"
         yield Table(
             f"audit-{track_slug(results, track)}",
             title,
             columns,
             rows,
-            notes=notes + ["No leak was found."] * (not audit.leaks),
+            notes=notes if audit.leaks else [*notes, "No leak was found."],
         )
 
 
@@ -75,8 +74,8 @@ def _seed_mean(row: Row, read: Callable[[Record], Any]) -> float | None:
     return float(np.mean(values)) if values else None
 
 
-def cost_table(results: Results, track: Track) -> Table:
-    measure, part = results.headline(track), results.part
+def cost_table(results: ResultSet, track: Track) -> Table:
+    measure, part = track.headline, results.part
 
     def percent(key: str) -> Callable[[Record], float | None]:
         return lambda record: None if (share := record.beyond.get(part, {}).get(key)) is None else 100 * share
@@ -114,9 +113,9 @@ def cost_table(results: Results, track: Track) -> Table:
     )
 
 
-def group_tables(results: Results, track: Track) -> Iterator[Table]:
+def group_tables(results: ResultSet, track: Track) -> Iterator[Table]:
     """Of a pooled track's first split: each split has other groups."""
-    measure, part = results.headline(track), results.part
+    measure, part = track.headline, results.part
     rows = [
         row
         for row in by_score(results.on(track.first), measure)
@@ -134,7 +133,7 @@ def group_tables(results: Results, track: Track) -> Iterator[Table]:
 
     yield Table(
         f"groups-{track_slug(results, track)}",
-        f"{track_title(track.first)}: accuracy by {side} activity" + " and bundle size" * ("by_size" in first),
+        f"{track_title(track.first)}: accuracy by {side} activity" + (" and bundle size" if "by_size" in first else ""),
         [
             Column("Model"),
             *(Column(" to ".join(map(str, dict.fromkeys([g["low"], g["high"]]))), titles[key]) for key, _, g in groups),
@@ -155,32 +154,32 @@ def _space(space: Any) -> Value:
     return Value(text, order=min((end.number for end in ends if end.number is not None), default=None))
 
 
-def own_trials(results: Results, row: Row) -> list[Record]:
+def own_trials(row: Row) -> list[Record]:
     """The trials of a finished search on the row's own model; else none."""
-    search, trials = next(iter(row.cell.jobs.values())).search, results.trials(row)
+    search, trials = row.about.search, row.trials
     return trials if search and search.model.name == row.name and len(trials) == search.trials else []
 
 
 def tuned_settings(row: Row, trials: list[Record]) -> list[list[Value]]:
     """A line of `TUNING_COLUMNS` for each setting that was searched."""
-    job, chosen = next(iter(row.cell.jobs.values())), trials[best_trial(trials)].settings
+    search, chosen = row.about.search, trials[best_trial(trials)].settings
     return [
         [
             Value(name),
             _space(space),
             setting(trials[0].settings[name]),
-            replace(setting(chosen[name]), marks=(_EDGE,) * at_edge(space, chosen[name])),
+            replace(setting(chosen[name]), marks=(_EDGE,) if at_edge(space, chosen[name]) else ()),
         ]
-        for name, space in (job.search.space if job.search else {}).items()
+        for name, space in (search.space if search else {}).items()
     ]
 
 
-def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
+def tuning_tables(results: ResultSet, track: Track) -> Iterator[Table]:
     """Of a pooled track's first split, which is the only one for folds."""
-    measure = results.headline(track)
+    measure = track.headline
     rows: list[list[Value]] = []
     for row in results.on(track):
-        if trials := own_trials(results, row):
+        if trials := own_trials(row):
             values = [
                 number(len(trials), "d"),
                 number(sum(trial.pruned for trial in trials), "d"),
@@ -193,12 +192,12 @@ def tuning_tables(results: Results, track: Track) -> Iterator[Table]:
     if rows:
         columns = [*map(Column, ("Model", *TUNING_COLUMNS, "Trials", "Pruned"))]
         groups = (
-            f"Validation {results.selection(track)}, one seed",
+            f"Validation {track.selection}, one seed",
             f"{results.part.capitalize()} {measure}, all {run_unit(track)}s",
         )
         columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
         note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
-        if track.split.method == "folds" and track.task.ranks_targets:
+        if track.split.is_fold and track.task.ranks_targets:
             note += " In validation values, the weight of the largest targets is capped."
         yield Table(
             f"tuning-{track_slug(results, track)}",

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bench.analysis.leaderboard import Leaderboard, Standing
-from bench.analysis.results import Results
-from bench.analysis.rows import Row
-from bench.report.comparison_tables import experiment_title, sweep_notes, sweep_points, two_measures
+from bench.report.comparison_tables import sweep_notes, sweep_points, two_measures
 from bench.report.figure import BLUE, GREY, RED, SMALL, Figure, finish, line_styles, panels
 from bench.report.titles import axis_title, measure_title, track_title
-from bench.study.grid import Grid
+from bench.results.boards import Board
+from bench.results.experiments import Experiment
+from bench.results.result_set import ResultSet
+from bench.results.rows import Row
 
 
 def _errors(mean: float, interval: tuple[float, float] | None) -> tuple[float, float]:
@@ -22,43 +22,46 @@ def _errors(mean: float, interval: tuple[float, float] | None) -> tuple[float, f
     return max(mean - low, 0), max(high - mean, 0)
 
 
-def bars(leaderboard: Leaderboard, grid: Grid) -> Iterator[Figure]:
-    results = leaderboard.results
-    tracks = [track for track in grid.shown_tracks if any(row.records for row in results.of(grid, track))]
+def bars(results: ResultSet, experiment: Experiment) -> Iterator[Figure]:
+    tracks = [
+        track
+        for track in results.compared_on(experiment)
+        if any(row.records for row in results.table(experiment, track))
+    ]
     if not tracks:
         return
     # An ablation's bars would be dwarfed by, or would dwarf, those of the reference models.
     shown = [
-        [r for r in results.of(grid, track) if not (grid.experiment.ablation and r.cell.reference)]
-        or results.of(grid, track)
+        [r for r in results.table(experiment, track) if not (experiment.ablation and r.is_simple)]
+        or results.table(experiment, track)
         for track in tracks
     ]
     heights = [0.8 + 0.2 * len(rows) for rows in shown]
     canvas, axes = panels(len(tracks), 2, 7, sum(heights), sharey="row", height_ratios=heights)
     for pair, track, rows in zip(axes, tracks, shown, strict=True):
-        for panel, measure in zip(pair, two_measures(results, track), strict=True):
-            _draw_bars(panel, rows, leaderboard.standing(track, measure), grid.focus)
+        for panel, measure in zip(pair, two_measures(track), strict=True):
+            _draw_bars(panel, rows, results.board(track, measure), experiment.focus)
         pair[0].set_title(track_title(track), loc="left")
         pair[0].set_yticks(range(len(rows)), [row.label for row in rows])
         pair[0].set_ylim(len(rows) - 0.4, -0.6)
     caption = (
         f"{results.part.capitalize()} means on {'; '.join(map(track_title, tracks))}, "
         "with 95% intervals over runs, users and targets."
-        + " The focus model is dark." * bool(grid.focus)
-        + " Reference models are hatched." * (not grid.experiment.ablation)
+        + (" The focus model is dark." if experiment.focus else "")
+        + ("" if experiment.ablation else " Reference models are hatched.")
     )
-    yield finish(canvas, f"{grid.experiment.name}-bars", f"{experiment_title(grid)}: means and intervals", caption)
+    yield finish(canvas, f"{experiment.name}-bars", f"{experiment.heading}: means and intervals", caption)
 
 
-def _draw_bars(panel: Axes, rows: Sequence[Row], standing: Standing, focus: str | None) -> None:
-    measure, ends = standing.measure, []
+def _draw_bars(panel: Axes, rows: Sequence[Row], board: Board, focus: str | None) -> None:
+    measure, ends = board.measure, []
     for place, row in enumerate(rows):
-        mean = standing.values.get(row)
-        down, up = _errors(mean or 0, standing.intervals.get(row))
-        look: dict[str, Any] = {"color": BLUE if row.name == focus else "white" if row.cell.reference else "#C4C4C4"}
+        mean = board.values.get(row)
+        down, up = _errors(mean or 0, board.intervals.get(row))
+        look: dict[str, Any] = {"color": BLUE if row.name == focus else "white" if row.is_simple else "#C4C4C4"}
         if mean is not None:
             panel.barh(
-                place, mean, 0.72, edgecolor=GREY, linewidth=0.5, hatch="////" if row.cell.reference else None, **look
+                place, mean, 0.72, edgecolor=GREY, linewidth=0.5, hatch="////" if row.is_simple else None, **look
             )
         if mean is not None and down + up:
             panel.errorbar(mean, place, xerr=[[down], [up]], color="black", linewidth=0.9, capsize=2)
@@ -71,9 +74,9 @@ def _draw_bars(panel: Axes, rows: Sequence[Row], standing: Standing, focus: str 
     panel.tick_params(axis="y", length=0)
 
 
-def other_selection(results: Results, row: Row) -> str:
+def other_selection(row: Row) -> str:
     """A second line for a panel's title, if the row's curves are in another measure than the one that selects."""
-    measures = {record.selected_on for record in row.records.values()} - {results.selection(row.track)}
+    measures = {record.selected_on for record in row.records.values()} - {row.track.selection}
     return "".join(f"\n({measure_title(row.track, measure)})" for measure in sorted(measures))
 
 
@@ -100,12 +103,14 @@ def draw_curve(panel: Axes, row: Row, key: str, **look: Any) -> bool:
     return True
 
 
-def stability(results: Results, grid: Grid) -> Iterator[Figure]:
-    for track in grid.shown_tracks:
+def stability(results: ResultSet, experiment: Experiment) -> Iterator[Figure]:
+    for track in results.compared_on(experiment):
         named = {
-            row.name: row for row in results.of(grid, track) if any(record.history for record in row.records.values())
+            row.name: row
+            for row in results.table(experiment, track)
+            if any(record.history for record in row.records.values())
         }
-        rows = [named[name] for name in grid.experiment.stability if name in named]
+        rows = [named[name] for name in experiment.stability if name in named]
         if not rows:
             continue
         canvas, [axes] = panels(1, len(rows), 3.6 * len(rows), 2.9)
@@ -114,34 +119,34 @@ def stability(results: Results, grid: Grid) -> Iterator[Figure]:
             right.spines["right"].set_visible(True)
             draw_curve(panel, row, "loss", color=RED, linestyle="--", label="Training loss (left)")
             draw_curve(right, row, "validation", color=BLUE, marker="o", markersize=3, label="Validation (right)")
-            panel.set(title=row.label + other_selection(results, row), xlabel="Epoch", ylabel="Training loss")
-            right.set_ylabel(f"Validation {axis_title(track, results.selection(track))}")
+            panel.set(title=row.label + other_selection(row), xlabel="Epoch", ylabel="Training loss")
+            right.set_ylabel(f"Validation {axis_title(track, track.selection)}")
         canvas.legend(handles=[*panel.lines, *right.lines], loc="outside lower center", ncols=2)
         canvas.suptitle(track_title(track), fontsize=9)
         caption = (
-            f"Training loss and validation {measure_title(track, results.selection(track))} of "
+            f"Training loss and validation {measure_title(track, track.selection)} of "
             f"{' and '.join(row.label for row in rows)} on {track_title(track)}: the runs' mean, in a band from their "
             "lowest to their highest."
         )
         title = f"{track_title(track)}: training stability"
-        yield finish(canvas, f"{grid.experiment.name}-stability-{track.dataset.name}-{track.label}", title, caption)
+        yield finish(canvas, f"{experiment.name}-stability-{track.split.dataset}-{track.label}", title, caption)
 
 
-def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
-    for name in grid.sweeps:
-        all_points = [(str(value), row) for value, row in sweep_points(results, grid, name)]
-        points = [(value, row) for value, row in all_points if row.has(results.headline(row.track))]
+def sweeps(results: ResultSet, experiment: Experiment) -> Iterator[Figure]:
+    for name, found in sweep_points(results, experiment).items():
+        all_points = [(str(value), row) for value, row in found]
+        points = [(value, row) for value, row in all_points if row.has(row.track.headline)]
         tracks = list(dict.fromkeys(row.track for _, row in points))
         if not tracks:
             continue
         ticks = list(dict.fromkeys(value for value, _ in all_points))
-        looks = dict(zip(dict.fromkeys(row.cell.title for _, row in points), line_styles(), strict=False))
+        looks = dict(zip(dict.fromkeys(row.model.title for _, row in points), line_styles(), strict=False))
         canvas, axes = panels(len(tracks), 2, 7, 0.4 + 2.5 * len(tracks))
         handles: dict[str, Any] = {}
         for pair, track in zip(axes, tracks, strict=True):
-            for panel, measure in zip(pair, two_measures(results, track), strict=True):
+            for panel, measure in zip(pair, two_measures(track), strict=True):
                 for title, look in looks.items():
-                    own = [(value, row) for value, row in points if row.cell.title == title and row.track is track]
+                    own = [(value, row) for value, row in points if row.model.title == title and row.track is track]
                     places, means = (
                         [ticks.index(value) for value, _ in own],
                         [row.run_means(measure).mean() for _, row in own],
@@ -167,10 +172,10 @@ def sweeps(results: Results, grid: Grid) -> Iterator[Figure]:
             f"{results.part.capitalize()} means on {'; '.join(map(track_title, tracks))}, with 95% intervals over "
             "runs, users and targets."
         )
-        notes = sweep_notes(row.cell for _, row in points)
+        notes = sweep_notes(row for _, row in points)
         yield finish(
             canvas,
-            f"{grid.experiment.name}-{name}",
-            f"{experiment_title(grid)}: by {name}",
+            f"{experiment.name}-{name}",
+            f"{experiment.heading}: by {name}",
             " ".join([caption, *notes]),
         )

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bench.analysis.leaderboard import Leaderboard, Standing
-from bench.analysis.published import Check, papers_task
-from bench.analysis.results import Results
-from bench.analysis.rows import Row
-from bench.analysis.significance import NO_LABELS, Comparison
 from bench.data.audit import UNSEEN
+from bench.report.board_text import answer
+from bench.report.claims import Check
 from bench.report.table import Tone
-from bench.report.titles import listed, measure_title, selection_note, view_words
-from bench.study.tracks import Track
+from bench.report.titles import counted, listed, measure_title, selection_note, view_words
+from bench.results.boards import Board
+from bench.results.result_set import ResultSet
+from bench.results.rows import EARLIER, Row, Track
+from bench.results.significance import Comparison
 
 
 class Finding(NamedTuple):
@@ -22,28 +22,32 @@ class Finding(NamedTuple):
     """Whether a model's title in the detail means that model."""
 
 
-def findings(leaderboard: Leaderboard, track: Track, checks: Sequence[Check]) -> list[Finding]:
+def findings(results: ResultSet, track: Track, checks: Sequence[Check]) -> list[Finding]:
     """The focus model's claims are judged on the headline measure, and who is best on the deciding one."""
-    results = leaderboard.results
-    headline, deciding, rows = results.headline(track), results.deciding(track), results.on(track)
-    focuses = [focus for focus in leaderboard.focuses(track) if focus.has(headline)]
-    found = list(_published(track, [check for check in checks if check.row in rows], focuses))
-    found += _best(leaderboard.standing(track, deciding))
+    headline, deciding = (results.board(track, measure) for measure in (track.headline, track.deciding))
+    focuses = [focus for focus in results.focuses(track) if focus.has(track.headline)]
+    found = list(_published(track, [check for check in checks if check.row in results.on(track)], focuses))
+    found += _best(deciding)
     for focus in focuses:
-        ablations = _ablations(results, track, focus)
-        claims = [test for test in leaderboard.against_rivals(focus, headline) if not test.other.cell.reference]
-        found += _baselines(focus, [test for test in claims if test.other not in ablations])
-        found += _references(focus, [t for t in leaderboard.against_rivals(focus, deciding) if t.other.cell.reference])
-        found += _changes(focus, [test for test in claims if test.other in ablations])
+        rivals, ablations = results.rivals[focus], results.ablations(track).get(focus, [])
+        found += _baselines(
+            focus, headline.against(focus, [r for r in rivals if not r.is_simple and r not in ablations])
+        )
+        found += _simple_baselines(focus, deciding.against(focus, [row for row in rivals if row.is_simple]))
+        found += _changes(focus, headline.against(focus, [row for row in ablations if not row.is_simple]))
     return found + warnings(results, track)
 
 
-def warnings(results: Results, track: Track) -> list[Finding]:
+def warnings(results: ResultSet, track: Track) -> list[Finding]:
     """What a reader must know before trusting any value on the track."""
     found = list(_caveats(results, track))
-    if audit := results.audits.get(track.split.key):
+    if audit := track.audit:
         for leak in audit.leaks:
-            headline = "A file that leaks is kept from the models." if leak.endswith(UNSEEN) else "The data leaks."
+            headline = (
+                "The user-item file reveals the test answers, so the models do not receive it."
+                if leak.endswith(UNSEEN)
+                else "The data leaks."
+            )
             found.append(Finding("warn", headline, _sentence(leak), on_models=False))
         if audit.warnings:
             found.append(
@@ -52,29 +56,30 @@ def warnings(results: Results, track: Track) -> list[Finding]:
     return found
 
 
-def _caveats(results: Results, track: Track) -> Iterator[Finding]:
+def _caveats(results: ResultSet, track: Track) -> Iterator[Finding]:
     """What is not tested, selected or shown as the study asked."""
-    rows, asked, used = [row for row in results.on(track) if row.records], track.task.select, results.selection(track)
-    if rows and any(member.split.key not in results.labels for member in track.singles):
-        yield Finding("warn", "No gap is tested.", _sentence(NO_LABELS.partition(": ")[2]))
+    rows, asked, used = [row for row in results.on(track) if row.records], track.task.select, track.selection
+    if earlier := [row for row in rows if row.settings_origin == EARLIER]:
+        detail = f"{listed(earlier)}. They have that release's defaults, so running the study trains them again."
+        yield Finding("warn", "Some runs come from an earlier release.", detail)
     if used != asked:
-        causes = [f"Validation has no {asked.candidates} positive."] * (used.candidates != asked.candidates)
-        causes += [f"A list of {asked.k} would hold every candidate of validation."] * (used.k != asked.k)
+        causes = {
+            f"Validation has no {asked.candidates} positive.": used.candidates != asked.candidates,
+            f"A list of {asked.k} would hold every candidate of validation.": used.k != asked.k,
+        }
         headline = f"{measure_title(track, used)} selects, and not {measure_title(track, asked)}."
-        yield Finding("warn", headline, " ".join(causes))
-        if older := [row for row in rows if row.selects and any(r.selected_on == asked for r in row.records.values())]:
-            detail = f"{listed(older)}. Delete their records, so that the study trains them again."
+        yield Finding("warn", headline, " ".join(cause for cause, holds in causes.items() if holds))
+        selecting = (row for row in rows if row.about.selects)
+        if older := [row for row in selecting if any(record.selected_on == asked for record in row.records.values())]:
+            detail = f"{listed(older)}. State the K that selects under `select`, so that the study trains them again."
             yield Finding("warn", f"Some stored runs were still selected on {asked}.", detail)
     if not track.task.ranks_targets and track.split.holdout != "targets":
         kind = track.task.kind
         detail = f"This split also holds out pairs of warm {kind}. With `rank: {kind}`, the two have a view each."
         yield Finding("warn", f"Not every query is one of the cold {kind}.", detail)
-    wanted = [measure for measure in results.measures(track) if results.has_view(track, measure.candidates)]
-    if short := [row for row in rows if not row.cell.outside and not all(map(row.has, wanted))]:
-        lacking = [measure for measure in wanted if not all(row.has(measure) for row in short)]
-        depth = min(record.depth for row in short for record in row.records.values())
-        lacks = [f"no K above {depth}"] * any(measure.k > depth for measure in lacking)
-        lacks += [f"no {view} view" for view in dict.fromkeys(m.candidates for m in lacking if m.k <= depth)]
+    lacking = {row: [own for r in row.records.values() for own in r.lacks(track.task, track.part)] for row in rows}
+    if short := [row for row, lacks in lacking.items() if lacks]:
+        lacks = dict.fromkeys(own for row in short for own in lacking[row])
         detail = f"{listed(short)}. A study evaluates them again where its store has their weights."
         yield Finding("warn", f"Some records give {' and '.join(lacks)}.", detail)
 
@@ -97,57 +102,46 @@ def _evidence(test: Comparison) -> str:
 
 
 def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) -> Iterator[Finding]:
-    measure = papers_task(track.split).select
-    main = [check for check in checks if check.claim.measure == measure]
+    if not (main := [check for check in checks if check.is_main]):
+        return
+    measure = main[0].claim.measure
     if withheld := next((check.withheld for check in main if check.withheld), ""):
-        yield Finding("warn", f"No published value gets a verdict on {track.dataset.title}.", withheld)
+        yield Finding("warn", f"No published value gets a verdict on {track.split.title}.", withheld)
         return
     for focus in focuses:
         for check in [check for check in main if check.row is focus][:1]:
             word = {"reproduced": "is reproduced", "inconclusive": "is neither confirmed nor refuted"}.get(
                 check.verdict, "is not reproduced"
             )
-            seeds = f"{len(focus.records)} seed{'s' * (len(focus.records) > 1)}"
+            seeds = counted(len(focus.records), "seed")
             ours = f"{measure_title(track, measure)} is {check.ours:.4f} over {seeds}"
             detail = f"{ours}, against {check.claim.value:.4f} in {check.claim.source}."
             yield Finding(
                 "good" if check.verdict == "reproduced" else "warn",
-                f"{focus.label} {word} on {track.dataset.title}.",
+                f"{focus.label} {word} on {track.split.title}.",
                 detail,
             )
     if others := [check for check in main if check.row not in focuses]:
         missed: dict[str, list[Row]] = {}
         for check in others:
             if check.row and check.verdict != "reproduced":
-                source = check.claim.source + ", second-hand" * check.claim.about.second_hand
+                source = check.claim.source + (", second-hand" if check.claim.about.second_hand else "")
                 missed.setdefault(f"{check.verdict.capitalize()} ({source})", []).append(check.row)
         hits = sum(check.verdict == "reproduced" for check in others)
         detail = " ".join(f"{outcome}: {listed(rows)}." for outcome, rows in missed.items())
         yield Finding(
             "warn" if missed else "good",
-            f"Of {len(others)} other published {measure} value{'s' * (len(others) > 1)}, {hits} reproduced.",
+            f"Of {counted(len(others), f'other published {measure} value')}, {hits} reproduced.",
             detail,
         )
 
 
-def _best(standing: Standing) -> Iterator[Finding]:
-    ranked, measure = list(standing.places), standing.measure
-    if apart := [row for row in standing.rows if row.problems]:
+def _best(board: Board) -> Iterator[Finding]:
+    if apart := [row for row in board.unplaced if row.records]:
         yield Finding("warn", "A model with a missing or diverged run has no place.", f"{listed(apart)}.")
-    if not ranked:
-        return
-    first, *others = ranked
-    value, where = f"{measure} {first.mean(measure):.4f}", view_words(first.track, measure.candidates)
-    if not others:
-        yield Finding("plain", f"{first.label} scores {value}{where}.", "No other model has a place.")
-        return
-    _, _, unclear, untested = _outcomes([standing.tests[first, other] for other in others])
-    doubts = _parts(not_told_apart_from=unclear, not_tested_against=untested)
-    sure = doubts or "It is significantly ahead of every other model."
-    detail = f"{value}; next is {others[0].label} with {others[0].mean(measure):.4f}. {sure}"
-    detail = f"{detail} {selection_note(ranked, measure)}".rstrip()
-    shared = standing.places[others[0]].position == 1
-    yield Finding("plain", f"{first.label} {'shares' if shared else 'has'} the highest mean{where}.", detail)
+    if board.placings:
+        said = answer(board)
+        yield Finding("plain", said.claim, f"{said.support} {selection_note(board.rows, board.measure)}".rstrip())
 
 
 def _outcomes(tests: Sequence[Comparison]) -> tuple[list[Row], list[Row], list[Row], list[Row]]:
@@ -166,7 +160,7 @@ def _baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     if not tests:
         return
     below, above, unclear, untested = _outcomes(tests)
-    baselines = f"{len(tests)} baseline{'s' * (len(tests) > 1)}{_where(tests[0])}"
+    baselines = counted(len(tests), "baseline") + _where(tests[0])
     if len(untested) == len(tests):
         ahead = sum(test.gap.gap > 0 for test in tests)
         yield Finding(
@@ -183,8 +177,8 @@ def _lead(test: Comparison) -> str:
     return f"{'is ahead of' if test.significant else 'has a higher mean than'} {test.focus.label}{_where(test)}"
 
 
-def _references(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
-    if not tests or focus.cell.reference:
+def _simple_baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
+    if not tests or focus.is_simple:
         return
     # The reference models that have no setting are the ones that only count.
     counts = [test for test in tests if not next(iter(test.other.records.values())).settings]
@@ -203,18 +197,9 @@ def _references(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
         yield Finding(tone, lead, f"{strongest.other.label}: {_evidence(strongest)}")
 
 
-def _ablations(results: Results, track: Track, focus: Row) -> list[Row]:
-    grids = [
-        grid
-        for grid in results.plan.grids
-        if grid.experiment.ablation and grid.focus == focus.name and track in grid.shown_tracks
-    ]
-    return [row for grid in grids for row in results.of(grid, track) if row is not focus and not row.cell.reference]
-
-
 def _changes(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     below, above, unclear, untested = _outcomes(tests)
     if len(untested) < len(tests):
         detail = _parts(worse=below, better=above, not_told_apart=unclear, not_tested=untested)
-        changes = f"{len(tests)} change{'s' * (len(tests) > 1)}{_where(tests[0])}"
+        changes = counted(len(tests), "change") + _where(tests[0])
         yield Finding("plain", f"{focus.label} is significantly worse after {len(below)} of {changes}.", detail)

@@ -50,7 +50,7 @@ def latex(table: Table) -> str:
     return PACKAGES + "".join(
         one_float(
             [tabular(part)],
-            table.title + " (continued)" * (place > 0),
+            f"{table.title} (continued)" if place else table.title,
             table.all_notes if part is parts[-1] else [],
             label="" if place else f"tab:{table.name}",
         )
@@ -65,7 +65,7 @@ def tabular(table: Table, model_keys: Keys | None = None, group_keys: Keys | Non
         return rf"~\cite{{{','.join(keys[name])}}}" if keys and keys.get(name) else ""
 
     def cell(value: Value) -> str:
-        form = {"best": r"\textbf{%s}", "second": r"\underline{%s}", "": "%s"}[value.rank]
+        form = {"best": r"\textbf{%s}", "second": r"\underline{%s}", "": "%s"}[value.emphasis]
         spread = r"{\scriptsize" + escaped(value.spread).replace(" ", r"\,") + "}" if value.spread else ""
         mark = rf"\textsuperscript{{{escaped(value.mark)}}}" if value.mark else ""
         return form % escaped(value.text) + cited(model_keys, value.model) + spread + mark

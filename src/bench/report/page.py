@@ -8,7 +8,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -16,20 +16,19 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup, escape
 
-from bench.analysis.published import RULE
-from bench.analysis.results import Results
 from bench.report import board_layout, board_text, study_facts
 from bench.report.board_files import OVERALL_PLACE, PLACE
 from bench.report.cards import Card
+from bench.report.claims import RULE
 from bench.report.contents import Contents
 from bench.report.findings import warnings
 from bench.report.pairs import pair_data
 from bench.report.published_tables import verdict_grid
 from bench.report.table import Column, Table, Value, legend
+from bench.report.tabs import choice
 from bench.report.titles import short_title
-from bench.study.freshness import results_folder
+from bench.results.tables import TABLES
 
-_RESULTS = ("leaderboard", "pairs", "metrics", "validation", "significance")
 _MEDIA = {
     ".csv": "text/csv",
     ".md": "text/markdown",
@@ -46,8 +45,9 @@ _PRINTED_DIGITS = 98
 class Shown(NamedTuple):
     """A study on a page that has several."""
 
-    name: str
     purpose: str
+    folder: Path
+    """The folder of its tables and figures."""
     contents: Contents
 
 
@@ -65,11 +65,11 @@ def _packed(value: Any) -> str:
     return base64.b64encode(gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 6, mtime=0)).decode()
 
 
-def _results_archive(results: Results) -> bytes:
+def _archive(folder: Path) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
-        for path in (results_folder(results.study) / f"{name}.csv" for name in _RESULTS):
-            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), zipfile.ZIP_DEFLATED)
+        for name in TABLES:
+            archive.writestr(zipfile.ZipInfo(name), (folder / name).read_bytes(), zipfile.ZIP_DEFLATED)
     return stream.getvalue()
 
 
@@ -82,7 +82,7 @@ def _printed_width(column: Column, values: Sequence[Value]) -> float:
 
 def _model_linker(cards: Sequence[Card], prefix: str) -> Callable[[str], Markup]:
     """Returns a function that escapes a sentence, and links each model that it names to its card."""
-    names = {card.title: card.name for card in cards}
+    names = {card.title: card.model.name for card in cards}
     titles = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![\w-])({titles})(?![\w-]| Table| paper|'s table)")
 
@@ -94,6 +94,7 @@ def _model_linker(cards: Sequence[Card], prefix: str) -> Callable[[str], Markup]
     )
 
 
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bench.report"),
@@ -107,6 +108,7 @@ def _environment() -> jinja2.Environment:
         "packed": _packed,
         "duration": board_layout.duration,
         "legend": legend,
+        "choice": choice,
         "printed": lambda table: table.pieces(_PRINTED_DIGITS, _printed_width),
     }
     environment.tests["table"] = lambda item: isinstance(item, Table)
@@ -115,61 +117,65 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _article(environment: jinja2.Environment, contents: Contents, prefix: str, **context: Any) -> Markup:
+def _article(contents: Contents, prefix: str, **context: Any) -> Markup:
     results = contents.results
-    article = environment.get_template("study.html").render(
-        contents=contents,
-        results=results,
-        prefix=prefix,
-        short_title=partial(short_title, results),
-        linked=_model_linker(contents.cards, prefix),
-        verdicts=list(verdict_grid(contents.checks)),
-        pairs=list(pair_data(contents.leaderboard)),
-        **context,
+    article = (
+        _environment()
+        .get_template("study.html")
+        .render(
+            contents=contents,
+            results=results,
+            name=results.layout.name,
+            prefix=prefix,
+            short_title=partial(short_title, results),
+            linked=_model_linker(contents.cards, prefix),
+            verdicts=list(verdict_grid(contents.checks)),
+            pairs=list(pair_data(results)),
+            **context,
+        )
     )
     return Markup(re.sub(r"(?m)^ +(?=<)", "", article))
 
 
-def render_page(contents: Contents) -> str:
-    """The page of one study. It holds every file that it offers for download."""
-    environment, name = _environment(), contents.results.study.study
-    archive = _data_uri(_results_archive(contents.results), "results.zip")
+def render_page(contents: Contents, tables: Path) -> str:
+    """The page of one study, whose CSV files are in `tables`. It holds every file that it offers for download."""
+    name = contents.results.layout.name
     article = _article(
-        environment,
         contents,
         "",
-        name=name,
         purpose="",
         others=[],
         href=lambda path: _data_uri(contents.files[path], path),
-        result_files=[("the results as CSV files", f"{name}-results.zip", archive)],
+        result_files=[("the results as CSV files", f"{name}-results.zip", _data_uri(_archive(tables), "results.zip"))],
     )
-    generated = study_facts.generated(contents.results)
-    return environment.get_template("page.html").render(names=[name], generated=generated, articles=[article])
+    return _page([contents], [article])
 
 
-def render_joint_page(studies: Sequence[Shown], folder: Path, results: Path) -> str:
-    """The page in `folder` of several studies, whose tables are in `results`.
+def render_joint_page(studies: Sequence[Shown], folder: Path, tables: Path) -> str:
+    """The page in `folder` of several studies, whose CSV files are in `tables`.
 
-    It links to the files that it offers for download, since holding them would double its size.
+    It links to those files and to the Markdown tables. The other forms are not committed, so it does not offer them.
     """
 
     def link(parent: Path, path: str) -> str:
-        return quote(os.path.relpath(parent / path, folder))
+        return quote(os.path.relpath(parent / path, folder)) if parent == tables or path.endswith(".md") else ""
 
-    environment, names = _environment(), [study.name for study in studies]
+    names = [study.contents.results.layout.name for study in studies]
     articles = [
         _article(
-            environment,
-            contents,
+            study.contents,
             f"{name}-",
-            name=name,
-            purpose=purpose,
+            purpose=study.purpose,
             others=[other for other in names if other != name],
-            href=partial(link, contents.results.plan.report_folder),
-            result_files=[(f"{file}.csv", f"{file}.csv", link(results, f"{file}.csv")) for file in _RESULTS],
+            href=partial(link, study.folder),
+            result_files=[(file, file, link(tables, file)) for file in TABLES],
         )
-        for name, purpose, contents in studies
+        for name, study in zip(names, studies, strict=True)
     ]
-    generated = any(study_facts.generated(study.contents.results) for study in studies)
-    return environment.get_template("page.html").render(names=names, generated=generated, articles=articles)
+    return _page([study.contents for study in studies], articles)
+
+
+def _page(studies: Sequence[Contents], articles: Sequence[Markup]) -> str:
+    names = [study.results.layout.name for study in studies]
+    generated = any(study_facts.generated(study.results) for study in studies)
+    return _environment().get_template("page.html").render(names=names, generated=generated, articles=articles)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 
-from bench.analysis.published import RULE, Check, Claim, papers_task
+from bench.report.claims import RULE, Check, Claim
 from bench.report.table import Column, Mark, Table, Value, interval, number
 from bench.report.titles import measure_title, track_title
 from bench.report.values import model, score
@@ -17,11 +17,13 @@ _VERDICTS = {
 
 
 def _source(claim: Claim) -> str:
-    return "; ".join(own.source + " (second-hand)" * own.about.second_hand for own in (claim, *claim.repeated_in))
+    return "; ".join(
+        f"{own.source} (second-hand)" if own.about.second_hand else own.source for own in (claim, *claim.repeated_in)
+    )
 
 
 def _measure(claim: Claim) -> str:
-    return str(claim.measure) + f", {claim.measure.candidates}" * (claim.measure.candidates != "all")
+    return str(claim.measure) if claim.measure.candidates == "all" else f"{claim.measure}, {claim.measure.candidates}"
 
 
 def published_table(name: str, title: str, checks: Sequence[Check]) -> Table:
@@ -55,8 +57,7 @@ def verdict_grid(checks: Sequence[Check]) -> Iterator[Table]:
     }
     for track in dict.fromkeys(row.track for _, row in measured):
         own = [(check, row) for check, row in measured if row.track is track]
-        measures = [check.claim.measure for check, _ in own]
-        main = papers if (papers := papers_task(track.split).select) in measures else measures[0]
+        main = max((check for check, _ in own), key=lambda check: check.is_main).claim.measure
         rows = []
         for check, row in (pair for pair in own if pair[0].claim.measure == main):
             claim = check.claim

@@ -2,21 +2,21 @@
 
 from collections import defaultdict
 
-from bench.analysis.results import Results
 from bench.report.titles import counted, run_unit, track_title
+from bench.results.result_set import ResultSet
 
 
 def _joined(words: list[str], last: str) -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def what_was_compared(results: Results) -> str:
+def what_was_compared(results: ResultSet) -> str:
     tracks = results.main_tracks
     models = {row.name for track in tracks for row in results.contenders(track) or results.on(track, every=True)}
-    datasets = {track.dataset.name for track in tracks}
+    datasets = {track.split.dataset for track in tracks}
     kinds = [f"cold {kind}" for kind in dict.fromkeys(track.task.kind for track in tracks)]
     runs = {
-        counted(len(track.members) or max(len(row.cell.jobs) for row in results.on(track, every=True)), run_unit(track))
+        counted(len(track.members) or max(row.planned for row in results.on(track, every=True)), run_unit(track))
         for track in tracks
     }
     return (
@@ -25,20 +25,20 @@ def what_was_compared(results: Results) -> str:
     )
 
 
-def generated(results: Results) -> list[str]:
+def generated(results: ResultSet) -> list[str]:
     """The names of the data sets that a program made."""
-    return list(dict.fromkeys(split.dataset.name for split in results.plan.splits if split.dataset.generated))
+    return list(dict.fromkeys(track.split.dataset for track in results.single_tracks if track.split.generated))
 
 
-def metrics(results: Results) -> set[str]:
-    shown = {metric for track in results.main_tracks for _, metric, _ in results.measures(track)}
-    return shown | set(results.study.paper_table.metrics if results.study.paper_table else ())
+def metrics(results: ResultSet) -> set[str]:
+    shown = {metric for track in results.main_tracks for _, metric, _ in track.measures}
+    return shown | set(results.layout.paper_table.metrics if results.layout.paper_table else ())
 
 
-def problems(results: Results) -> list[tuple[str, str, str, str]]:
+def problems(results: ResultSet) -> list[tuple[str, str, str, str]]:
     """What began and has no result. Seeds of one cell with the same fate share a line."""
     found: list[tuple[str, str, str, str]] = []
-    for row in results.rows.values():
+    for row in results.rows:
         seeds = defaultdict(list)
         for seed, status in row.problems.items():
             if status.state != "waiting":
@@ -48,19 +48,19 @@ def problems(results: Results) -> list[tuple[str, str, str, str]]:
     return found
 
 
-def waiting(results: Results) -> dict[str, list[str]]:
+def waiting(results: ResultSet) -> dict[str, list[str]]:
     """What has not begun, by split: that is most of a young study, and would bury the failures."""
     found = defaultdict(list)
-    for row in results.rows.values():
+    for row in results.rows:
         if seeds := [str(seed) for seed, status in row.problems.items() if status.state == "waiting"]:
-            some = f", seed {', '.join(seeds)}" if len(seeds) < len(row.cell.jobs) else ""
+            some = f", seed {', '.join(seeds)}" if len(seeds) < row.planned else ""
             found[track_title(row.track)].append(row.title + some)
     return found
 
 
-def provenance(results: Results) -> dict[str, list[str]]:
+def provenance(results: ResultSet) -> dict[str, list[str]]:
     found: defaultdict[str, set[str]] = defaultdict(set)
-    for record in (record for row in results.rows.values() for record in row.records.values()):
+    for record in (record for row in results.rows for record in row.records.values()):
         about = record.provenance
         found["Commits"].add(about["commit"] or "none (an installed package)")
         found["Devices"].add(about["device"] + (f", {about['threads']} thread(s)" if about["threads"] else ""))

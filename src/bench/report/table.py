@@ -21,7 +21,7 @@ class Value:
     number: float | None = None
     """What the CSV holds in place of the text."""
     deviation: float | None = None
-    rank: Literal["", "best", "second"] = ""
+    emphasis: Literal["", "best", "second"] = ""
     marks: tuple[Mark, ...] = ()
     bounds: tuple[float, float] | None = None
     """Of an interval, which the CSV holds in two columns."""

@@ -36,7 +36,7 @@ def as_csv(table: Table) -> str:
 
 def markdown(table: Table) -> str:
     def cell(value: Value) -> str:
-        form = {"best": "**{}**", "second": "<u>{}</u>", "": "{}"}[value.rank]
+        form = {"best": "**{}**", "second": "<u>{}</u>", "": "{}"}[value.emphasis]
         return form.format(_for_markdown(value.text)) + value.spread + _for_markdown(f" {value.mark}".rstrip())
 
     lines = [

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from bench.analysis.results import Results
-from bench.analysis.rows import Row
-from bench.catalog import find_split
-from bench.evaluation.task import Measure, Task
-from bench.study.tracks import Track
+from bench.evaluation.task import Measure
+from bench.results.result_set import ResultSet
+from bench.results.rows import Row, Track
 
 NDCG_HITS = "NDCG-hits is what JTCN's table calls NDCG. Its ideal list holds only the hits, so it flatters."
 _MOST_NAMES = 5
@@ -14,28 +12,28 @@ _MOST_NAMES = 5
 
 def track_title(track: Track) -> str:
     """The data set, with the split and the direction unless they are its default ones."""
-    default, parts = find_split(track.dataset, holdout="targets"), [track.dataset.title]
+    parts = [track.split.title]
     if track.members:
-        parts.append(f"{len(track.members)} {'folds' if track.split.method == 'folds' else 'splits'} {track.label}")
+        parts.append(f"{len(track.members)} {run_unit(track)}s {track.label}")
     elif track.split.method == "time":
         parts.append("split by time")
-    elif track.label != default.label:
+    elif track.label != track.split.usual_label:
         parts.append(f"split {track.label}")
-    if track.task.rank != (track.dataset.config.rank or Task.of_papers(track.task.kind).rank):
+    if track.task.rank != track.split.usual_rank:
         parts.append(f"lists of {track.task.rank}")
     return ", ".join(parts)
 
 
-def short_title(results: Results, track: Track) -> str:
+def short_title(results: ResultSet, track: Track) -> str:
     """The data set alone, unless the study has it under several splits or directions."""
-    alike = [own for own in results.main_tracks if own.dataset.title == track.dataset.title]
-    return track_title(track) if len(alike) > 1 else track.dataset.title
+    alike = [own for own in results.main_tracks if own.split.title == track.split.title]
+    return track_title(track) if len(alike) > 1 else track.split.title
 
 
-def track_slug(results: Results, track: Track) -> str:
+def track_slug(results: ResultSet, track: Track) -> str:
     """In the names of files. A data set's first main track has the data set's name alone."""
-    first = next(own for own in results.main_tracks if own.dataset.name == track.dataset.name)
-    return track.dataset.name if track is first else f"{track.dataset.name}-{track.label}-{track.task.rank}"
+    first = next(own for own in results.main_tracks if own.split.dataset == track.split.dataset)
+    return track.split.dataset if track is first else f"{track.split.dataset}-{track.label}-{track.task.rank}"
 
 
 def is_papers_view(track: Track, view: str) -> bool:
@@ -44,10 +42,10 @@ def is_papers_view(track: Track, view: str) -> bool:
 
 
 def view_words(track: Track, view: str) -> str:
-    """They follow a measure or a claim, and begin with a space. A task with one view needs none."""
+    """A suffix such as " among cold items". It is empty for a task with one view."""
     if is_papers_view(track, view):
         return " in the paper's view"
-    return f" {'over' if view == 'all' else 'among'} {view} {track.task.rank}" * track.task.ranks_targets
+    return f" {'over' if view == 'all' else 'among'} {view} {track.task.rank}" if track.task.ranks_targets else ""
 
 
 def measure_title(track: Track, measure: Measure) -> str:
@@ -61,22 +59,24 @@ def axis_title(track: Track, measure: Measure) -> str:
 
 def run_unit(track: Track) -> str:
     """What the track's means and deviations are taken over."""
-    return "seed" if not track.members else "fold" if track.split.method == "folds" else "split"
+    return "seed" if not track.members else "fold" if track.split.is_fold else "split"
 
 
 def listed(rows: Sequence[Row]) -> str:
     """With semicolons, since titles may hold commas."""
     shown = rows if len(rows) <= _MOST_NAMES + 1 else rows[:_MOST_NAMES]
-    return "; ".join(row.label for row in shown) + f"; and {len(rows) - len(shown)} more" * (len(shown) < len(rows))
+    return "; ".join(row.label for row in shown) + (
+        f"; and {len(rows) - len(shown)} more" if len(shown) < len(rows) else ""
+    )
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def selection_note(rows: Sequence[Row], measure: Measure) -> str:
     """For rows of one track: a sentence if they were selected in another view than the measure's, else nothing."""
     track = rows[0].track
-    if track.task.select.candidates == measure.candidates or not any(row.selects for row in rows):
+    if track.task.select.candidates == measure.candidates or not any(row.about.selects for row in rows):
         return ""
     return f"Epochs and settings were selected{view_words(track, track.task.select.candidates)}."

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bench.analysis.leaderboard import Standing
-from bench.analysis.rows import Row
 from bench.evaluation.task import Measure
 from bench.report.table import Mark, Value
+from bench.results.boards import Board
+from bench.results.rows import Row
 
 
 def run_marks(row: Row) -> tuple[Mark, ...]:
@@ -32,15 +32,15 @@ def score(row: Row | None, measure: Measure) -> Value:
     return Value(f"{means.mean():.4f}", float(means.mean()), deviation, marks=run_marks(row))
 
 
-def score_column(standing: Standing, rows: Sequence[Row | None], focus: Row | None) -> list[Value]:
+def score_column(board: Board, rows: Sequence[Row | None], focus: Row | None) -> list[Value]:
     """The rows' scores, with the best two set off and with the outcome of each one's test against the focus."""
-    values = [score(row, standing.measure) for row in rows]
+    values = [score(row, board.measure) for row in rows]
     # By what is printed, so that two cells that read the same are set the same. A mark means that runs are missing.
     podium = sorted({value.text for value in values if value.number and not value.marks}, reverse=True)
     for index, (row, value) in enumerate(zip(rows, values, strict=True)):
         if value.text in podium[:2] and not value.marks:
-            value = replace(value, rank="best" if value.text == podium[0] else "second")
-        if row and focus and (test := standing.tests.get((focus, row))) and test.significant:
+            value = replace(value, emphasis="best" if value.text == podium[0] else "second")
+        if row and focus and (test := board.tests.get((focus, row))) and test.significant:
             sign, side = ("†", "below") if test.gap.gap > 0 else ("‡", "above")
             mark = Mark(sign, f"Significantly {side} {focus.title} (q < 0.05).")
             value = replace(value, marks=(mark, *value.marks))

@@ -1,15 +1,17 @@
 """The record of a run or a tuning trial: all that reports and the tuner may read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from bench.data.spec import Kind
+from bench.errors import BenchError
 from bench.evaluation.metrics import Ranks
-from bench.evaluation.task import BRIEF_DEPTH, USUAL_DEPTH, Measure
+from bench.evaluation.task import USUAL_DEPTH, Measure, Task
+from bench.results.description import RunInfo
+from bench.results.migrations import upgrade_record
 from bench.storage import read_archive, write_archive
 
 Part = Literal["validation", "test"]
@@ -19,35 +21,17 @@ def _name(measure: Measure) -> str:
     return ".".join(map(str, measure))
 
 
-def _packed(ranks: Ranks) -> dict[str, np.ndarray]:
-    """A count for every query, zeros included, compresses far better than the queries' ids do."""
-    counts = np.bincount(ranks.queries, ranks.counts).astype(np.min_scalar_type(ranks.counts.max(initial=0)))
-    return {"counts": counts, "above": ranks.above, "tied": ranks.tied}
-
-
-def _unpacked(columns: dict[str, np.ndarray], depth: int) -> Ranks:
-    """The inverse of `_packed`. A record may instead name its queries, as all of version 1 do."""
-    if "queries" not in columns:
-        queries = np.flatnonzero(columns["counts"]).astype(np.int32)
-        columns = columns | {"queries": queries, "counts": columns["counts"][queries].astype(np.int32)}
-    return Ranks(**columns, depth=depth)
-
-
 @dataclass(frozen=True)
 class Record:
-    dataset: str
-    kind: Kind
-    split: str
-    model: str
-    revision: int | str
-    seed: int
+    about: RunInfo
     settings: dict[str, Any]
+    """Those that it was trained with, tuned values included."""
     data_digest: str
     provenance: dict[str, Any]
-    rank: Kind
-    """What its lists hold."""
     selected_on: Measure
     """The measure of `selection_value`, and of the validation values in `history`."""
+    views: list[str]
+    """The views that were evaluated. One that has no positive has no ranks."""
     selection_value: float | None = None
     """None if the run diverged, or if it evaluates weights that were trained under another measure."""
     divergence: str = ""
@@ -60,11 +44,13 @@ class Record:
     """Training time, with that of the backbone and without validation."""
     parameters: int | None = None
     beyond: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By part."""
+    """The measures beyond accuracy, by part."""
     ranks: dict[str, dict[str, Ranks]] = field(default_factory=dict)
     """By part, then by view."""
     validation_means: dict[str, float] = field(default_factory=dict)
     """What a brief record has in place of the validation ranks, by `view.metric.k`."""
+    is_migrated: bool = False
+    """Whether it comes from an older format, which said less about the run."""
 
     def ranks_for(self, part: Part, measure: Measure) -> Ranks | None:
         """None if the record lacks the view, or if its ranks are not deep enough."""
@@ -75,7 +61,7 @@ class Record:
         return bool(self.ranks_for(part, measure)) or (part == "validation" and _name(measure) in self.validation_means)
 
     def mean(self, part: Part, measure: Measure) -> float:
-        """Over queries, for a measure that the record gives."""
+        """The mean over queries, for a measure that the record gives."""
         ranks = self.ranks_for(part, measure)
         return float(ranks.values(*measure[1:]).mean()) if ranks else self.validation_means[_name(measure)]
 
@@ -83,12 +69,24 @@ class Record:
         """The means of those of the measures that the record gives."""
         return {measure: self.mean(part, measure) for measure in measures if self.gives(part, measure)}
 
-    def brief(self, measures: Iterable[Measure]) -> Self:
-        """With the test ranks to a small depth, and of validation only the means of `measures`."""
+    def lacks(self, task: Task, part: Part) -> list[str]:
+        """What the task asks for that only another evaluation could give, as in "no K above 20"."""
+        if self.divergence or self.about.role != "run":
+            return []
+        found = [f"no {view} view" for view in task.views if view not in self.views]
+        if self.depth < task.list_length:
+            found.insert(0, f"no K above {self.depth}")
+        if part not in self.ranks:
+            found.append(f"no test of a gap on {part}")
+        return found
+
+    def brief(self, depth: int) -> Self:
+        """The form in which a run is published: with the test ranks to `depth`, and only the means of validation."""
+        means = self.metrics("validation", self.about.task.measures)
         return replace(
             self,
-            ranks={"test": {view: ranks.cut(BRIEF_DEPTH) for view, ranks in self.ranks.get("test", {}).items()}},
-            validation_means={_name(measure): mean for measure, mean in self.metrics("validation", measures).items()},
+            ranks={"test": {view: ranks.cut(depth) for view, ranks in self.ranks.get("test", {}).items()}},
+            validation_means={_name(measure): mean for measure, mean in means.items()},
         )
 
     @property
@@ -100,25 +98,45 @@ class Record:
         """The largest K that the record gives."""
         return min((ranks.depth for views in self.ranks.values() for ranks in views.values()), default=USUAL_DEPTH)
 
-    def save(self, path: Path) -> None:
+    def require_name(self, name: str, path: Path) -> None:
+        """Refuse the record unless it is the run that `name` says, which is its place below `records/` of a store.
+
+        A migrated record lacks some of what its key was made from, so its digest cannot be checked.
+        """
+        if not name.startswith(f"{self.about.prefix}-" if self.is_migrated else self.about.key):
+            raise BenchError(
+                f"{path} contradicts its name: it holds the record {self.about.prefix} of "
+                f"{self.about.model.title} on {self.about.split.label}, and not {name}. Was it copied or renamed?"
+            )
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The header and the arrays of its file."""
         meta = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.name != "ranks"}
-        arrays = {
-            f"{part}.{view}.{column}": values
-            for part, views in self.ranks.items()
-            for view, ranks in views.items()
-            for column, values in _packed(ranks).items()
-        }
-        write_archive(path, "record", meta | {"depth": self.depth}, arrays)
+        arrays: dict[str, np.ndarray] = {}
+        for part, views in self.ranks.items():
+            for view, ranks in views.items():
+                # A count for every query, zeros included, compresses far better than the queries' ids do.
+                counts = np.bincount(ranks.queries, ranks.counts)
+                columns = {"counts": counts.astype(np.min_scalar_type(ranks.counts.max(initial=0)))}
+                columns |= {"above": ranks.above, "tied": ranks.tied}
+                arrays |= {f"{part}.{view}.{column}": values for column, values in columns.items()}
+        return meta | {"about": self.about.model_dump(mode="json"), "depth": self.depth}, arrays
+
+    @classmethod
+    def from_stored(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        values, ranks = dict(meta), dict[str, dict[str, Ranks]]()
+        depth = values.pop("depth")
+        for part, view in dict.fromkeys(tuple(name.split(".")[:2]) for name in arrays):
+            counts, above, tied = (arrays[f"{part}.{view}.{column}"] for column in ("counts", "above", "tied"))
+            queries = np.flatnonzero(counts).astype(np.int32)
+            ranks.setdefault(part, {})[view] = Ranks(queries, counts[queries].astype(np.int32), above, tied, depth)
+        values |= {"about": RunInfo.parse(meta["about"], "a record"), "selected_on": Measure(*meta["selected_on"])}
+        return cls(**values, ranks=ranks)
+
+    def save(self, path: Path) -> None:
+        write_archive(path, "record", *self.to_stored())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         meta, arrays = read_archive(path, "record")
-        ranks: dict[str, dict[str, Ranks]] = {}
-        depth, measure = meta.pop("depth"), Measure(*meta.pop("selected_on"))
-        for part, view in dict.fromkeys(tuple(name.split(".")[:2]) for name in arrays):
-            columns = {name.split(".")[2]: arrays[name] for name in arrays if name.startswith(f"{part}.{view}.")}
-            ranks.setdefault(part, {})[view] = _unpacked(columns, depth)
-        record = cls(**meta, selected_on=measure, ranks=ranks)
-        if "selection_value" not in meta:  # version 1 left it to the ranks
-            return replace(record, selection_value=record.metrics("validation", [measure]).get(measure))
-        return record
+        return cls.from_stored(meta, arrays) if meta["about"] else cls.from_stored(*upgrade_record(meta, arrays, path))

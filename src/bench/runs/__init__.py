@@ -1,1 +1,4 @@
-"""A run: its identity, its training loop and checkpoints, its device, its record, the store, and the worker."""
+"""One run: its job, training loop, checkpoints and device, the store that it writes to, and the worker that does it.
+
+It may import `results`, `evaluation`, `models` and the packages below those.
+"""

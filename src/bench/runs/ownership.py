@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from bench.data.spec import TextOptions
 from bench.errors import BenchError
 from bench.models.plugins import Plugin
 from bench.outputs import Inputs, check_outputs
+from bench.results.description import ModelSpec
 from bench.results.record import Part, Record
+from bench.results.tables import METRIC_COLUMNS
 from bench.runs.checkpoint import CHECKPOINT
-from bench.runs.job import ModelSpec
-from bench.runs.metrics_file import COLUMNS
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_meta
 from bench.schema import Schema
@@ -49,7 +48,8 @@ class Subject(NamedTuple):
 
     @classmethod
     def of_record(cls, record: Record) -> Self:
-        return cls(record.model, record.dataset, record.split, record.seed, record.rank)
+        about = record.about
+        return cls(about.model.name, about.split.dataset, about.split.label, about.seed, about.task.rank)
 
     def matches(self, other: Self) -> bool:
         return all(None in pair or pair[0] == pair[1] for pair in zip(self, other, strict=True))
@@ -62,13 +62,6 @@ class Subject(NamedTuple):
         return f"an evaluated run ({name}, split {self.split}, seed {self.seed}{lists})"
 
 
-class Encoding(Schema):
-    """The options of a data set with which its encoders were fitted."""
-
-    text: TextOptions
-    components: int
-
-
 class Manifest(Schema):
     """What a run's folder is for and what it was made from. It is written before the training starts."""
 
@@ -76,8 +69,6 @@ class Manifest(Schema):
     subject: Subject
     inputs: Inputs
     """The user's files. Commands that use the run later protect them too."""
-    encodings: dict[str, Encoding] = {}
-    """By the key of the prepared data."""
 
     def save(self, folder: Path) -> None:
         write_text(folder / MANIFEST, self.model_dump_json(indent=1) + "\n")
@@ -147,7 +138,7 @@ def _lists_only(table: Path, owner: Subject) -> bool:
     with suppress(OSError, ValueError, csv.Error), table.open(encoding="utf-8", newline="") as stream:
         header, *rows = csv.reader(stream)
         listed = (Subject(model, dataset, split, int(seed), None) for dataset, split, model, _, seed, *_ in rows)
-        return tuple(header) in (COLUMNS, COLUMNS[:-1]) and all(map(owner.matches, listed))
+        return tuple(header) in (METRIC_COLUMNS, METRIC_COLUMNS[:-1]) and all(map(owner.matches, listed))
     return False
 
 

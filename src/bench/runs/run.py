@@ -3,7 +3,7 @@
 import glob
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -13,23 +13,24 @@ from typing import Any, NamedTuple
 import torch
 
 from bench.data.matrices import matrix_digest
-from bench.data.spec import SplitSpec
 from bench.data.split import Split, TrainingData
-from bench.errors import NonFiniteError
+from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.selection import Selector
-from bench.evaluation.task import PROTOCOL_REVISION, Measure, Task
+from bench.evaluation.task import Measure, Task
 from bench.locks import hold
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry
+from bench.results.description import ModelSpec
+from bench.results.migrations import former_identity
 from bench.results.record import Record
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint, Progress
+from bench.runs.job import Job, describe_model
 from bench.runs.loop import Trainer
 from bench.runs.provenance import provenance
 from bench.runs.seeding import seeded
 from bench.runs.store import WEIGHTS
-from bench.runs.tensorfile import read_tensors, write_tensors
-from bench.schema import keyed_values
+from bench.runs.tensorfile import read_meta, read_tensors, write_tensors
 from bench.storage import DamagedFileError, digest, discard, sweep
 from bench.tuning.pruner import Pruner
 
@@ -38,22 +39,21 @@ LOCK = ".lease"
 
 @dataclass(frozen=True)
 class Pretrained:
-    """A backbone's factors, what they cost, and what they came from."""
+    """A backbone's factors, and the time that they took."""
 
     factors: Factors
     seconds: float
-    identity: str
 
     def save(self, path: Path) -> None:
-        write_tensors(path, "factors", {"seconds": self.seconds, "identity": self.identity}, self.factors._asdict())
+        write_tensors(path, "factors", {"seconds": self.seconds}, self.factors._asdict())
 
     @classmethod
     def load(cls, path: Path) -> "Pretrained":
         meta, tensors = read_tensors(path, "factors")
-        return cls(Factors(**tensors), **meta)
+        return cls(Factors(**tensors), meta["seconds"])
 
 
-class Source(NamedTuple):
+class StoredFit(NamedTuple):
     """A folder that may hold a fit's weights, and the record that was made with them, which says on what."""
 
     folder: Path
@@ -92,15 +92,26 @@ def own_folder(folder: Path, *results: Path) -> Iterator[None]:
 class Run:
     """The caller holds `folder` with `own_folder`. It receives the checkpoint, and the weights if they are kept."""
 
+    job: Job
     entry: Entry
     settings: Mapping[str, Any]
-    spec: SplitSpec
+    """The job's, with the values that tuning gives it."""
     split: Split
-    task: Task
-    seed: int
     folder: Path
     device: torch.device
     pretrained: Pretrained | None = None
+
+    @property
+    def task(self) -> Task:
+        return self.job.task
+
+    @property
+    def seed(self) -> int:
+        return self.job.seed
+
+    @cached_property
+    def model(self) -> ModelSpec:
+        return describe_model(self.entry, self.settings, self.job.model.backbone)
 
     @cached_property
     def selector(self) -> Selector:
@@ -108,26 +119,30 @@ class Run:
         return Selector(self.task, data, validation, caps_weights=self.split.caps_weights)
 
     @cached_property
-    def identity(self) -> str:
-        """Of the fit: all that decides the weights, and nothing of how they are evaluated."""
-        backbone = self.pretrained and self.pretrained.identity
-        model = [
-            self.entry.model.name,
-            self.entry.revision,
-            keyed_values(self.entry.model.Config, self.settings),
-            backbone,
-        ]
-        selection = self.selector.measure if self.entry.model.fits_on_validation() else None
-        task = [] if issubclass(self.entry.model, Backbone) else self.task.fit_identity(selection)
+    def _identities(self) -> list[str]:
+        """The mark of this fit's weights and checkpoint, and then the one that earlier releases gave them.
+
+        It comes from the key of an untuned run with these settings, so the best trial's weights can serve the run.
+        """
+        job, content = self.job, self.split.data.content
+        model, role = (
+            self.model.model_copy(update={"name": self.model.base}),
+            "run" if job.role == "trial" else job.role,
+        )
+        fit = Job(split=job.split, task=job.task, model=model, seed=job.seed, role=role).info
         # The split's digest leaves out sentence embeddings, but weights only fit the vectors that they were trained on.
-        content = self.split.dataset.content
-        vectors = [matrix_digest({"values": content.values})] if content.encoder and content.encoder.embedded else []
-        return digest([PROTOCOL_REVISION, model, self.spec.key, self.split.digest, self.seed, *task, *vectors])
+        if content.encoder and content.encoder.embedded:
+            return [digest([fit.key, self.split.digest, matrix_digest({"values": content.values})])]
+        former = former_identity(fit, job.split.former_key or "", self.split.digest, self.selector.measure)
+        return [digest([fit.key, self.split.digest]), former]
 
     def _trainer(self, pruner: Pruner | None = None) -> Trainer:
         model = build_model(self.entry, self.settings, self.selector.data, self.seed).to(self.device)
-        checkpoint = Checkpoint(self.folder / CHECKPOINT, self.identity)
-        return Trainer(model, self.selector, self.seed, self.device, checkpoint, pruner=pruner)
+        path, identity = self.folder / CHECKPOINT, self._identities[0]
+        with suppress(BenchError):
+            if (stored := read_meta(path, "checkpoint")["identity"]) in self._identities:
+                identity = stored
+        return Trainer(model, self.selector, self.seed, self.device, Checkpoint(path, identity), pruner=pruner)
 
     def discard_checkpoint(self) -> None:
         """To be called once the result is stored."""
@@ -141,9 +156,9 @@ class Run:
             factors = trainer.model.factors()
         except NonFiniteError:  # each model on these factors then records that it diverged
             factors = Factors(*(torch.full_like(part, torch.nan) for part in trainer.model.factors()))
-        return Pretrained(factors, trainer.progress.seconds, self.identity)
+        return Pretrained(factors, trainer.progress.seconds)
 
-    def execute(self, *, test: bool, about: Mapping[str, Any], sources: Sequence[Source]) -> Record:
+    def execute(self, *, test: bool, about: Mapping[str, Any], sources: Sequence[StoredFit]) -> Record:
         """Fit, unless this fit's weights are stored in one of the `sources`, and evaluate.
 
         The weights go into the folder, with `about` in their header. Without `test`, the test pairs are not touched.
@@ -161,8 +176,13 @@ class Run:
                 trainer.fit(self.pretrained.factors if self.pretrained else None)
             if not source or source.folder != self.folder:
                 self._save(trainer, about)
+            elif (
+                stored and stored["dataset"] != about["dataset"]
+            ):  # the data has been prepared anew, perhaps more fully
+                write_tensors(self.folder / WEIGHTS, "weights", {**stored, **about}, model.state_dict())
             with torch.no_grad(), seeded(self.device, self.seed, "score"):
-                for part, scorer in [("validation", model.validation_scorer), *[("test", model.scorer)] * test]:
+                for part in ["validation", "test"] if test else ["validation"]:
+                    scorer = model.scorer if part == "test" else model.validation_scorer
                     held_out = self.split.held_out(part)
                     evaluations[part] = evaluate(scorer(), self.selector.data, held_out, self.task, self.device)
         except NonFiniteError as error:
@@ -198,9 +218,9 @@ class Run:
 
     def _record(self, trainer: Trainer) -> Record:
         """Of the training alone."""
-        progress, entry = trainer.progress, self.entry
+        progress = trainer.progress
         return replace(
-            blank_record(self.spec, self.split, self.task, entry.name, entry.revision, self.seed, self.device),
+            blank_record(self.job, self.split, self.device),
             settings=dict(self.settings),
             selected_on=self.selector.measure,
             history=progress.history,
@@ -215,7 +235,11 @@ class Run:
         return replace(self._record(trainer), divergence=f"{self.entry.name} diverged {where}: {error}")
 
     def _save(self, trainer: Trainer, about: Mapping[str, Any]) -> None:
-        meta = {"identity": self.identity, "progress": asdict(trainer.progress), "selected_on": self.selector.measure}
+        meta = {
+            "identity": self._identities[0],
+            "progress": asdict(trainer.progress),
+            "selected_on": self.selector.measure,
+        }
         write_tensors(self.folder / WEIGHTS, "weights", {**about, **meta}, trainer.model.state_dict())
 
     def _restore(self, trainer: Trainer, folder: Path) -> dict[str, Any] | None:
@@ -227,7 +251,7 @@ class Run:
         except DamagedFileError:
             print(f"{folder / WEIGHTS} is damaged, and is not used.", file=sys.stderr)
             return None
-        if meta["identity"] != self.identity:
+        if meta["identity"] not in self._identities:
             return None
         trainer.model.load_state_dict(weights)
         trainer.model.eval()
@@ -235,9 +259,6 @@ class Run:
         return meta
 
 
-def blank_record(
-    spec: SplitSpec, split: Split, task: Task, model: str, revision: int | str, seed: int, device: torch.device
-) -> Record:
+def blank_record(job: Job, split: Split, device: torch.device) -> Record:
     """A record that says whose it is and what made it, and holds no result yet."""
-    whose = spec.dataset.name, task.kind, spec.label, model, revision, seed
-    return Record(*whose, {}, split.digest, provenance(device), task.rank, task.select)
+    return Record(job.info, job.model.settings, split.digest, provenance(device), job.task.select, list(job.task.views))

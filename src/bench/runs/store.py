@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.data.audit import AUDIT_REVISION, Audit, audit, require_same_data
+from bench.data.audit import Audit, require_same_data
 from bench.data.dataset import Dataset
 from bench.data.spec import DatasetSpec, SplitSpec
 from bench.data.split import Split
-from bench.errors import BenchError
-from bench.evaluation.task import BRIEF_DEPTH, USUAL_DEPTH
+from bench.evaluation.task import USUAL_DEPTH
+from bench.results.migrations import FORMER_ENDINGS
+from bench.results.packs import open_pack
+from bench.results.record import Record
 
 if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
     from bench.runs.job import Job
@@ -20,25 +23,34 @@ if TYPE_CHECKING:  # jobs import torch, which the jobs that make data do without
 STORE = Path("results/_store")
 WEIGHTS = "weights.safetensors"
 
-#: The endings of the records of one fit. Each holds all that those before it hold: shallow test ranks; both parts' to
-#: the usual depth; the warm view too, which records of version 1 lack; and ranks to the largest K.
-_EVALUATIONS = _BRIEF, _USUAL, _WARM, _DEEP = "-brief", "", "-warm", "-deep"
-#: It follows those endings in a plug-in's record. A record without it was made when a model could still write to the
-#: data that it was evaluated on, so it is made again from the weights.
-_ISOLATED = "-isolated"
+#: What follows the key in the name of a record with ranks to the largest K, and of one without test results.
+_DEEP, _VALIDATION = "-deep", "-validation"
 
 
 @dataclass(frozen=True)
 class Store:
-    """A folder in `reuse` is read only, and has the same `records/` and `audits/` as the store."""
+    """A folder in `reuse` is read only, and has the same `records/` and `audits/` as the store.
+
+    What an earlier release stored is read where it lies, under the key that it had then.
+    """
 
     root: Path = STORE
     reuse: Sequence[Path] = ()
 
-    def _reused(self, *names: str) -> Path:
-        """The first that exists, else the place in the store where the last name would be written."""
-        places = [folder / name for name in names for folder in (*self.reuse, self.root)]
-        return next((place for place in places if place.exists()), places[-1])
+    def _existing(self, names: Iterable[str]) -> Iterator[Path]:
+        places = (folder / name for name in names for folder in (*self.reuse, self.root))
+        return (place for place in places if place.exists())
+
+    def _of_split(self, spec: SplitSpec, pattern: str) -> Path:
+        """The file of a split in any folder, or else the place where it would be written."""
+        names = [pattern.format(key) for key in (spec.key, spec.former_key) if key]
+        return next(self._existing(names), self.root / names[0])
+
+    def _of_job(self, job: Job, pattern: str) -> Path:
+        """The file or folder of a job in the store itself, or else the place where it would be written."""
+        own = self.root / pattern.format(job.key)
+        former = self.root / pattern.format(job.former_key)
+        return former if job.former_key and not own.exists() and former.exists() else own
 
     @property
     def raw(self) -> Path:
@@ -75,29 +87,12 @@ class Store:
         return self.root / "audits" / f"{spec.key}.npz"
 
     def audit(self, spec: SplitSpec) -> Path:
-        return self._reused(f"audits/{spec.key}.npz")
+        return self._of_split(spec, "audits/{}.npz")
 
     def leaks(self, specs: Sequence[SplitSpec]) -> list[str]:
         """A line for each leak in the audits that there are of these splits."""
         audits = [(spec, Audit.load(path)) for spec in specs if (path := self.audit(spec)).exists()]
         return [f"LEAK in {spec.dataset.name} ({spec.label}): {leak}" for spec, found in audits for leak in found.leaks]
-
-    def audit_again(self, specs: Sequence[SplitSpec]) -> None:
-        """Check again the stored splits of tables of content that have no audit by today's rules.
-
-        A split that would be refused today is refused here too, so that its records are not reused. Otherwise its
-        audit is replaced, and its records stay.
-        """
-        for spec in specs:
-            config, path = spec.dataset.config, self.own_audit(spec)
-            if not (config.has_text and (config.path or isinstance(config.content, dict)) and self.has_split(spec)):
-                continue
-            if path.exists() and Audit.load(path).revision >= AUDIT_REVISION:
-                continue
-            split = replace(self.load_split(spec), accepts_counts=config.states_content)
-            if leaks := split.leaks():
-                raise BenchError(f"the split of {spec.dataset.name} ({spec.label}) cannot be used: {'; '.join(leaks)}")
-            audit(split, spec).save(path)
 
     def check_against_audit(self, spec: SplitSpec, split: Split) -> None:
         """Refuse a split whose data is not that of its audit, which may be a reused one."""
@@ -108,46 +103,66 @@ class Store:
         return self.root / "audits" / f"{spec.key}.labels.npz"
 
     def labels(self, spec: SplitSpec) -> Path:
-        return self._reused(f"audits/{spec.key}.labels.npz")
+        return self._of_split(spec, "audits/{}.labels.npz")
 
     def factors(self, job: Job) -> Path:
-        return self.root / "factors" / f"{job.key}.safetensors"
+        return self._of_job(job, "factors/{}.safetensors")
 
     def folder(self, job: Job) -> Path:
         """The job's weights and checkpoint."""
-        return self.root / "runs" / job.key
+        return self._of_job(job, "runs/{}")
 
     def own_record(self, job: Job) -> Path:
         return self.root / "records" / f"{record_name(job)}.npz"
 
-    def brief_record(self, job: Job) -> Path:
-        """Where `Record.brief` goes. No job writes one."""
-        return self.root / "records" / f"{job.key}{_BRIEF}.npz"
+    def _files(self, job: Job, key: str | None, endings: Sequence[str]) -> Iterator[Path]:
+        """A record with test results also serves a study that wants validation alone."""
+        parts = ["", _VALIDATION] if job.role == "run" and not job.test else [""]
+        endings = endings if job.role == "run" else [""]
+        return self._existing(f"records/{key}{ending}{part}.npz" for ending in endings for part in parts if key)
 
-    def _stored(self, job: Job, endings: Sequence[str]) -> Path | None:
-        """The first that exists. A record with test results also serves a study that wants validation alone."""
-        names = [f"{job.key}{ending}{part}" for ending in endings for part in dict.fromkeys(["", _part_ending(job)])]
-        places = (folder / f"records/{name}.npz" for name in names for folder in (*self.reuse, self.root))
-        return next((place for place in places if place.exists()), None)
+    def _whole_record(self, job: Job) -> Path | None:
+        """A record whose name shows that it has all that the job's task asks for."""
+        return next(self._files(job, job.key, [_DEEP] if job.task.depth > USUAL_DEPTH else ["", _DEEP]), None)
 
     def best_record(self, job: Job) -> Path | None:
-        """One that has all that the job's task asks for, else the one that has the most."""
-        return self._stored(job, [*_serving(job), *_lesser(job)])
+        """The file that has the job's fullest record. It may be a pack, which holds many others too."""
+        if whole := self._whole_record(job):
+            return whole
+        packs = self._existing([f"records/{job.split.dataset.name}.npz"])
+        others = chain(self._files(job, job.key, [""]), self._files(job, job.former_key, FORMER_ENDINGS))
+        return next(chain(others, (path for path in packs if job.key in open_pack(path).keys)), None)
+
+    def read(self, job: Job) -> Record | None:
+        """The job's fullest record, with the job's own description. One that contradicts its name is refused."""
+        if (path := self.best_record(job)) is None:
+            return None
+        if path.parent.name == "records":
+            return replace(open_pack(path).record(job.key), about=job.info)
+        record = Record.load(path)
+        record.require_name(job.key, path)
+        return replace(record, about=job.info)
+
+    def lacks(self, job: Job) -> list[str]:
+        """What the job's task asks for and its record does not give. It is empty if there is no record."""
+        if job.role != "run" or self._whole_record(job) or (record := self.read(job)) is None:
+            return []
+        return record.lacks(job.task, "test" if job.test else "validation")
+
+    def is_due_again(self, job: Job) -> bool:
+        """Whether the job has a record, and is to evaluate its weights again.
+
+        That is so if the record lacks a K or a view, or if it is a plug-in's from an earlier release, in which a model
+        could write to the data that it was evaluated on. Without the weights, the record is used as it is.
+        """
+        if job.role != "run" or self._whole_record(job) or not self.has_weights(job) or not (record := self.read(job)):
+            return False
+        return bool(self.lacks(job) or (record.is_migrated and job.model.plugin))
 
     def record(self, job: Job) -> Path:
-        """The job's record, or where it is to be written.
-
-        One that falls short of the task is made again from the weights. Without those it stands: nothing is trained
-        again for the sake of a metric, a K or a view.
-        """
-        if whole := self._stored(job, _serving(job)):
-            return whole
-        short = self._stored(job, _lesser(job))
-        return short if short and not self.has_weights(job) else self.own_record(job)
-
-    def falls_short(self, job: Job) -> bool:
-        """Whether the job has a record, but none that is sure to have all that its task asks for."""
-        return bool(self._stored(job, _lesser(job)) and not self._stored(job, _serving(job)))
+        """The file that has the job's record, or the place where the job is to write it."""
+        stored = self.best_record(job)
+        return self.own_record(job) if stored is None or self.is_due_again(job) else stored
 
     def has_weights(self, job: Job) -> bool:
         return (self.folder(job) / WEIGHTS).exists()
@@ -160,40 +175,10 @@ class Store:
         return self.root / "logs" / f"{record_name(job)}.log"
 
 
-def _evaluation(job: Job) -> str:
-    """The ending of the record that the job writes."""
-    if job.role != "run":
-        return _USUAL
-    if job.task.depth > USUAL_DEPTH:
-        return _DEEP
-    return _WARM if "warm" in job.task.views and job.split.dataset.config.holdout in ("pairs", "mixed") else _USUAL
-
-
-def _serving(job: Job) -> list[str]:
-    """The endings of the records that have all that the job's task asks for."""
-    if job.role != "run":
-        return [_USUAL]
-    brief_serves = job.test and job.task.list_length <= BRIEF_DEPTH
-    endings = [ending + _plugin_ending(job) for ending in _EVALUATIONS[_EVALUATIONS.index(_evaluation(job)) :]]
-    return [*endings, _BRIEF] if brief_serves else endings
-
-
-def _lesser(job: Job) -> list[str]:
-    """The endings of the job's other records, the fullest first."""
-    endings = dict.fromkeys(ending + own for own in (_plugin_ending(job), "") for ending in reversed(_EVALUATIONS))
-    return [ending for ending in endings if job.role == "run" and ending not in _serving(job)]
-
-
-def _plugin_ending(job: Job) -> str:
-    return _ISOLATED if job.role == "run" and job.model.plugin else ""
-
-
-def _part_ending(job: Job) -> str:
-    return "-validation" if job.role == "run" and not job.test else ""
-
-
 def record_name(job: Job) -> str:
-    return job.key + _evaluation(job) + _plugin_ending(job) + _part_ending(job)
+    if job.role != "run":
+        return job.key
+    return job.key + (_DEEP if job.task.depth > USUAL_DEPTH else "") + ("" if job.test else _VALIDATION)
 
 
 @dataclass(frozen=True)
@@ -206,5 +191,6 @@ class RunFolder(Store):
     def own_record(self, job: Job) -> Path:
         return self.root / "record.npz"
 
-    def best_record(self, job: Job) -> Path | None:
-        return path if (path := self.own_record(job)).exists() else None
+    def read(self, job: Job) -> Record | None:
+        """The folder's record, which may be that of other settings."""
+        return Record.load(path) if (path := self.own_record(job)).exists() else None

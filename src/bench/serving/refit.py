@@ -2,21 +2,20 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from scipy.sparse import csr_array
 
 from bench.data.split import Split, usual_groups
 from bench.errors import BenchError
-from bench.models.base import Backbone, Factors, Stage
+from bench.models.base import Backbone, Factors
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint
 from bench.runs.devices import DeviceChoice, take_device
-from bench.runs.loop import Trainer
+from bench.runs.job import entry_of
+from bench.runs.loop import Trainer, chosen_epochs
 from bench.runs.ownership import ALL_PAIRS, MANIFEST, Manifest, Subject, check_run_folder, own_results, stored_header
 from bench.runs.run import own_folder
 from bench.runs.store import WEIGHTS
@@ -28,20 +27,6 @@ from bench.storage import DamagedFileError, digest, discard, file_hash
 
 #: Raised whenever a change to this file moves the refitted model, so that a stored one is fitted anew.
 REFIT_REVISION = 2
-
-
-def chosen_epochs(stages: Sequence[Stage], progress: Mapping[str, Any]) -> list[int]:
-    """For each stage, the epoch whose weights the run went on with."""
-    history, epochs = list(progress["history"]), []
-    for stage in stages:
-        next_stage = next((n for n, entry in enumerate(history) if n and entry["epoch"] == 1), len(history))
-        length = next_stage if stage.epochs else 0
-        own, history = history[:length], history[length:]
-        judged = [entry for entry in own if "validation" in entry and stage.keep == "best"]
-        # As in training: the first of the best, but the latest while validation stays at zero.
-        best = max(judged, key=lambda entry: entry["validation"], default=None)
-        epochs.append(best["epoch"] if best and best["validation"] > 0 else length)
-    return epochs
 
 
 def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool = False) -> None:
@@ -110,7 +95,7 @@ def _factors(run: StoredRun, split: Split, choice: DeviceChoice) -> Factors | No
     """The backbone is trained on all pairs too."""
     if (spec := run.spec.backbone) is None:
         return None
-    backbone = build(spec, spec.entry(), split.training(run.task.ranks_targets), run.seed)
+    backbone = build(spec, entry_of(spec), split.training(run.task.ranks_targets), run.seed)
     assert isinstance(backbone, Backbone)
     with take_device(choice if backbone.uses_gpu else "cpu") as device:
         Trainer(backbone.to(device), None, run.seed, device).fit()

@@ -12,19 +12,19 @@ from bench.data.split import Split, TrainingData
 from bench.evaluation.task import Task
 from bench.models.base import Model, Scorer, isolated
 from bench.models.registry import Entry
-from bench.runs.job import ModelSpec
+from bench.results.description import ModelSpec
+from bench.runs.job import entry_of
 from bench.runs.run import build_model
 from bench.runs.seeding import seeded
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors
-from bench.schema import released_values
 
 CPU = torch.device("cpu")
 
 
 def build(spec: ModelSpec, entry: Entry, data: TrainingData, seed: int) -> Model:
-    """An untrained model with stored settings, which lack those that were added since."""
-    return build_model(entry, released_values(entry.model.Config) | spec.settings, data, seed)
+    """An untrained model with stored settings, to which a setting that was added since is neutral."""
+    return build_model(entry, spec.settings, data, seed)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class StoredRun:
             shares_file = backbone and backbone["plugin"] and backbone["plugin"] == values["plugin"]
             values = values | moved | ({"backbone": backbone | moved} if shares_file else {})
         spec = ModelSpec.parse(values, str(folder / WEIGHTS))
-        entry = spec.entry()
+        entry = entry_of(spec)
         task = Task.parse(meta["task"], str(folder / WEIGHTS)) if meta["task"] else Task.of_papers(split.dataset.kind)
         model = build(spec, entry, split.training(task.ranks_targets), meta["seed"])
         model.load_state_dict(weights)

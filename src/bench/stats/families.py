@@ -4,9 +4,6 @@ import gc
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy.stats import false_discovery_control
-from statsmodels.stats.multitest import multipletests
-
 from bench.stats import ALPHA
 
 
@@ -27,6 +24,9 @@ def correct(p_values: Sequence[float | None]) -> list[Corrected]:
     """Correct one family's p-values. None stands for a pair that was not tested, and does not count in the family."""
     if not (tested := [p for p in p_values if p is not None]):
         return [Corrected()] * len(p_values)
+    from scipy.stats import false_discovery_control
+    from statsmodels.stats.multitest import multipletests
+
     gc.freeze()  # statsmodels collects garbage in each call, which takes 0.2 s once torch is loaded
     holm = multipletests(tested, method="holm")[1]
     gc.unfreeze()

@@ -6,7 +6,6 @@ Each function takes a (data sets, models) array with one mean for each data set.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import friedmanchisquare
 
 from bench.stats import ALPHA
 from bench.stats.places import ranks
@@ -46,7 +45,8 @@ def friedman(means: np.ndarray) -> Friedman | None:
     own = ranks(means, "average")
     if min(means.shape) < 3 or not np.ptp(own, axis=1).any():
         return None
-    import scikit_posthocs  # slow to import, and most studies do without it
+    import scikit_posthocs
+    from scipy.stats import friedmanchisquare
 
     pairwise = scikit_posthocs.posthoc_nemenyi_friedman(own).to_numpy()
     return Friedman(float(friedmanchisquare(*own.T).pvalue), pairwise)

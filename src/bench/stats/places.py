@@ -3,7 +3,6 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 
 class Place(NamedTuple):
@@ -17,6 +16,8 @@ class Place(NamedTuple):
 
 def ranks(values: np.ndarray, ties: Literal["min", "average"]) -> np.ndarray:
     """Ranks along the last axis, with 1 for the highest value. Values that differ by rounding alone are tied."""
+    from scipy.stats import rankdata
+
     return rankdata(-values.round(9), ties, axis=-1)
 
 

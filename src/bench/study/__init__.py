@@ -1,1 +1,4 @@
-"""Studies: their config, the jobs that they expand to, and the execution of each job."""
+"""A study: from its config to the jobs that it needs, and from their records to its result set. It trains nothing.
+
+It may import every other package. Only the command line and `bench.api` import it.
+"""

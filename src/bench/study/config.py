@@ -1,20 +1,18 @@
 """The keys of a study. docs/studies.md is their manual."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bench.data.spec import Cutoff, Holdout, Kind, SplitMethod
+from bench.data.spec import Kind
 from bench.errors import BenchError, unknown
-from bench.evaluation.task import Metric, TaskChoices, View
+from bench.results.experiments import Experiment, PaperTable
 from bench.schema import Name, Schema, Some, read_yaml, shared_path
 from bench.tuning.space import Between
 
 STUDIES = {"papers": "config.yaml", "cpu": "cpu.yaml", "leaderboard": "leaderboard.yaml", "demo": "demo.yaml"}
-#: In the `models` of an experiment or of a tuning rule, it stands for every model but the ablations.
-EVERY_MODEL = "*"
 
 
 class Rule(Schema):
@@ -50,20 +48,6 @@ class Tuning(Schema):
     """By model and setting: a range or a list of values, in place of the model's own or beside them."""
 
 
-class Variant(Schema):
-    model: str
-    set: dict[str, Any] = Field(min_length=1)
-    title: str = ""
-
-
-class Sweep(Schema):
-    name: Name
-    """Its runs have the variant `name=value`."""
-    models: Some[str] = Field(min_length=1)
-    setting: str
-    values: list[Any] = Field(min_length=1)
-
-
 class Outside(Schema):
     """Top-K lists that another framework made."""
 
@@ -72,69 +56,6 @@ class Outside(Schema):
     title: str = ""
     deterministic: bool = False
     """The method has no randomness, so there is one set of lists, under the first seed."""
-
-
-class PaperTable(Schema):
-    """The table that the report writes for a paper on your own model."""
-
-    caption: str = ""
-    label: str = Field("", pattern=r"^[A-Za-z0-9:._-]*$")
-    """Default: `tab:` and the model's name."""
-    candidates: Some[View] = []
-    """Default, and on data that has none of these: the view that decides."""
-    metrics: Some[Metric] = []
-    """Default: those that the experiments name, or else the selecting metric and, if there is room, one more."""
-    ks: Some[Cutoff] = []
-    """Default: those that the experiments name, or else the selecting K."""
-
-
-class Experiment(TaskChoices):
-    """Some models on some data sets."""
-
-    name: Name
-    title: str = ""
-    datasets: Some[str] = Field(min_length=1)
-    models: Some[str] = []
-    """A `*` stands for every model that serves one of the data sets, plug-ins included, but for the ablations."""
-    focus: str | None = None
-    """The model that is tested against the others. Default: the first, and none if `models` begins with `*`."""
-    seeds: Some[int] = Field([0, 1, 2, 3, 4], min_length=1)
-    """Not for folds: fold n has the one seed n."""
-    split: SplitMethod | None = None
-    """Default: the data set's, which is the released one where there is one."""
-    holdout: Holdout | None = None
-    """Default: the data set's."""
-    split_seeds: Some[int] = Field([0], min_length=1)
-    ablation: bool = False
-    """The rows are changes to the focus model, and are shown as such."""
-    variants: dict[Name, Variant] = {}
-    sweeps: list[Sweep] = []
-    stability: Some[str] = []
-    """Models whose loss is drawn beside their validation accuracy."""
-
-    @model_validator(mode="after")
-    def _names_its_rows(self) -> Self:
-        if not self.rows and not self.sweeps:
-            raise ValueError("an experiment needs `models`, `variants` or `sweeps`")
-        for name in filter(None, [self.focus, *self.stability]):
-            if name not in self.rows and EVERY_MODEL not in self.models:
-                raise ValueError(unknown("focus or stability model", name, self.rows))
-        return self
-
-    @property
-    def rows(self) -> list[str]:
-        return list(dict.fromkeys([*self.models, *self.variants]))
-
-    def spelt_out(self, every_model: Sequence[str]) -> Self:
-        """With `every_model` in place of the wildcard, and with its default focus named."""
-        models = [name for given in self.models for name in (every_model if given == EVERY_MODEL else [given])]
-        focus = self.focus or next((name for name in self.rows[:1] if name != EVERY_MODEL), None)
-        return self.parse({**dict(self), "models": models, "focus": focus}, f"experiment {self.name}")
-
-    def focused_on(self, model: str | None) -> Self:
-        if model is None or self.ablation or not self.rows:
-            return self
-        return self.model_copy(update={"models": [*self.models, model], "focus": model})
 
 
 class Study(Schema):
@@ -162,7 +83,7 @@ class Study(Schema):
     """Python files that define models."""
     outside: dict[Name, Outside] = {}
     reuse: Some[str] = []
-    """Folders of records. Whatever has a record there gets no job."""
+    """Folders of records. Whatever has a record there gets no job. `reference` stands for the published results."""
     validation_only: bool = False
     """Compute no test metric."""
     device: Literal["auto", "cpu", "cuda"] | None = None
@@ -186,17 +107,17 @@ class Study(Schema):
         return self
 
 
-def study_file(reference: str) -> Path:
-    """The file of a built-in study's name, or of a path."""
-    if reference in STUDIES:
-        return shared_path(f"config/{STUDIES[reference]}")
-    if not Path(reference).is_file():
-        raise BenchError(unknown("study or file", reference, STUDIES))
-    return Path(reference)
+def study_file(name: str) -> Path:
+    """`name` is that of a built-in study, or a path."""
+    if name in STUDIES:
+        return shared_path(f"config/{STUDIES[name]}")
+    if not Path(name).is_file():
+        raise BenchError(unknown("study or file", name, STUDIES))
+    return Path(name)
 
 
-def load_study(reference: str, overrides: Mapping[str, Any] | None = None) -> Study:
-    values = read_yaml(study_file(reference))
+def load_study(name: str, overrides: Mapping[str, Any] | None = None) -> Study:
+    values = read_yaml(study_file(name))
     if not isinstance(values, dict):
-        raise BenchError(f"{reference} holds no study: it must be a YAML mapping with `study` and `experiments`")
-    return Study.parse({**values, **(overrides or {})}, reference)
+        raise BenchError(f"{name} holds no study: it must be a YAML mapping with `study` and `experiments`")
+    return Study.parse({**values, **(overrides or {})}, name)

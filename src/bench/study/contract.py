@@ -19,6 +19,7 @@ from bench.importer.readers import read_dataset
 from bench.models.base import Backbone, Factors, Model, Scorer, isolated
 from bench.models.registry import Entry, Registry
 from bench.runs.checkpoint import Checkpoint
+from bench.runs.job import entry_of
 from bench.runs.loop import Trainer
 from bench.runs.run import build_model
 from bench.runs.seeding import seeded
@@ -63,7 +64,7 @@ def fit_on_demo(
     resolved = resolve(entry, spec.dataset, [], overrides, ranks_targets=task.ranks_targets)
     model = model_spec(registry, entry, spec.dataset, [], resolved.settings)
     if model.backbone and factors is None:
-        backbone = fit_on_demo(model.backbone.entry(), kind, seed, model.backbone.settings).model
+        backbone = fit_on_demo(entry_of(model.backbone), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)
         factors = backbone.factors()
     data = split.training(task.ranks_targets)

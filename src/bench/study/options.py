@@ -7,20 +7,24 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bench.catalog import find_dataset, find_split
+from bench.catalog import find_dataset, find_split, find_splits
 from bench.data.spec import DatasetSpec, Holdout, SplitMethod, SplitSpec
 from bench.evaluation.task import Task, TaskChoices
 from bench.outputs import Inputs
-from bench.study.config import EVERY_MODEL, Experiment, Study, study_file
-from bench.study.tracks import splits_of
+from bench.results.experiments import EVERY_MODEL, Experiment
+from bench.study.config import Study, study_file
 
 
-def refers_to(reference: str, dataset: DatasetSpec, study: Study) -> bool:
-    """Whether the study means this data set by `reference`, which is a name or a folder."""
-    if reference == dataset.name:
+def splits_of(experiment: Experiment, dataset: DatasetSpec) -> list[SplitSpec]:
+    return find_splits(dataset, experiment.split, experiment.split_seeds, experiment.holdout)
+
+
+def refers_to(given: str, dataset: DatasetSpec, study: Study) -> bool:
+    """Whether the study means this data set by `given`, which is a name or a folder."""
+    if given == dataset.name:
         return True
-    is_folder = bool(dataset.config.path) and dataset.name not in study.data and reference not in study.data
-    return is_folder and Path(reference).expanduser().resolve() == Path(dataset.config.path)
+    is_folder = bool(dataset.config.path) and dataset.name not in study.data and given not in study.data
+    return is_folder and Path(given).expanduser().resolve() == Path(dataset.config.path)
 
 
 def experiments_on(dataset: DatasetSpec, study: Study | None) -> list[Experiment]:
@@ -31,7 +35,7 @@ def experiments_on(dataset: DatasetSpec, study: Study | None) -> list[Experiment
 
 def runs_model(experiment: Experiment, model: str, study: Study) -> bool:
     named = [*experiment.rows, *(name for sweep in experiment.sweeps for name in sweep.models)]
-    return model in named or EVERY_MODEL in named or model in experiment.focused_on(study.focus).models
+    return model in named or EVERY_MODEL in named or model in experiment.with_focus(study.focus).models
 
 
 def _closest(
@@ -103,8 +107,8 @@ def task_for(spec: SplitSpec, choices: Mapping[str, Any], study: Study | None = 
 
 def default_seed(spec: SplitSpec, task: Task, study: Study | None, model: str) -> int:
     """A fold's number, else the study's first seed, else 0."""
-    if spec.method == "folds":
-        return spec.seed
+    if spec.training_seed is not None:
+        return spec.training_seed
     experiment = _experiment_for(spec, study, model, task.rank)
     return (study.seeds or experiment.seeds)[0] if study and experiment else 0
 

@@ -2,18 +2,20 @@
 
 from pathlib import Path
 
+from bench.data.spec import SplitSpec
 from bench.errors import BenchError
-from bench.runs.job import Job, ModelSpec
+from bench.evaluation.task import Task
+from bench.results.description import ModelSpec
+from bench.runs.job import Job
 from bench.storage import file_hash
 from bench.study.config import Outside
-from bench.study.tracks import Track
 
 NOTE = "The lists were made outside this benchmark, which cannot vouch for how they were trained or selected."
 
 
-def outside_jobs(name: str, outside: Outside, track: Track, seeds: list[int]) -> dict[int, Job]:
+def outside_jobs(name: str, outside: Outside, split: SplitSpec, task: Task, seeds: list[int]) -> dict[int, Job]:
     """By seed."""
-    split, task, jobs = track.split, track.task, {}
+    jobs = {}
     unasked = {"pairs": ("cold", "warm"), "mixed": ("warm",)}.get(split.dataset.config.holdout, ())
     views = [view for view in task.views if view not in unasked]
     for seed in seeds[: 1 if outside.deterministic else None]:
@@ -29,7 +31,17 @@ def outside_jobs(name: str, outside: Outside, track: Track, seeds: list[int]) ->
                     f"outside.{name}: {path} is missing; there must be one file per seed and candidate view"
                 )
         hashes = {view: file_hash(Path(path)) for view, path in lists.items()}
-        spec = ModelSpec(name=name, base="", revision=0, settings=hashes)
+        spec = ModelSpec(
+            name=name,
+            base="",
+            revision=0,
+            settings=hashes,
+            changed=list(hashes),
+            deterministic=outside.deterministic,
+            title=outside.title or name,
+            summary="Lists that another framework made.",
+            origin="outside",
+        )
         jobs[seed] = Job(split=split, task=task, model=spec, seed=seed, role="outside", lists=lists)
     if len({tuple(job.lists.values()) for job in jobs.values()}) < len(jobs):
         raise BenchError(f"outside.{name}: `lists` needs the placeholder {{seed}}, or `deterministic: true`")

@@ -1,4 +1,4 @@
-"""Expands a study into cells and jobs, and refuses a faulty one before any job starts."""
+"""Expands a study into rows and jobs, and refuses a faulty one before any job starts."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -10,39 +10,42 @@ from bench.data.spec import DatasetSpec, SplitSpec
 from bench.errors import BenchError, unknown
 from bench.evaluation.task import Task
 from bench.models.registry import Entry
+from bench.results.experiments import EVERY_MODEL, Experiment
+from bench.results.published import store_folder
+from bench.results.rows import Row
 from bench.runs.job import Job
 from bench.runs.store import STORE, Store
-from bench.study.config import EVERY_MODEL, Experiment, Study, Sweep
-from bench.study.grid import Cell, CellKey, Grid
+from bench.study.config import Study
+from bench.study.options import splits_of
 from bench.study.outside import NOTE, outside_jobs
 from bench.study.search import plan_search, tuning_for
 from bench.study.settings import model_spec, resolve, resolve_backbone, study_registry
-from bench.study.tracks import Track, Tracks, splits_of
 
 
 class Plan:
     def __init__(self, study: Study, root: Path = STORE, report_folder: Path | None = None) -> None:
         self.study, self.registry = study, study_registry(study)
         self.report_folder = report_folder or Path("reports", study.study)
-        self.store = Store(root, [Path(folder) for folder in study.reuse])
-        self.cells: dict[CellKey, Cell] = {}
+        self.store = Store(root, list(map(store_folder, study.reuse)))
+        #: Each row, which has no records yet, with its jobs by seed.
+        self.rows: dict[Row, dict[int, Job]] = {}
+        #: For a data set and a model, why there is no run.
         self.declined: dict[tuple[str, str], str] = {}
-        """For a data set and a model, why there is no run."""
         self._datasets: dict[str, DatasetSpec] = {}
         self._first_split: dict[str, str] = {}
-        spelt_out = [experiment.spelt_out(self._serving(experiment)) for experiment in study.experiments]
-        self._experiments = [experiment.focused_on(study.focus) for experiment in spelt_out]
-        self._check_names()
+        self._named_rows: dict[tuple[str, ...], Row] = {}
+        self._tracks: dict[tuple[str, str, str], tuple[SplitSpec, Task]] = {}
+        experiments = [experiment.with_focus(study.focus) for experiment in study.experiments]
+        self._check_names(experiments)
         self.rules = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.settings]
         self.tunings = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.tuning]
         # All tracks come first: a job's task has the metrics and Ks of every experiment that shares it.
-        tracks = Tracks()
-        grids = [
-            Grid(experiment, self._tasks(experiment, tracks), contest=given.focus is None)
-            for experiment, given in zip(self._experiments, spelt_out, strict=True)
-        ]
-        self.grids = [grid for grid in map(self._fill, grids) if grid.cells or grid.sweeps]
-        if not self.cells:
+        tracks = [list(self._add_tracks(experiment)) for experiment in experiments]
+        for experiment, own in zip(experiments, tracks, strict=True):
+            for track in own:
+                self._add_rows(experiment, *self._tracks[track])
+        self.experiments = [e.model_copy(update={"datasets": self._names(e.datasets)}) for e in experiments]
+        if not self.rows:
             reasons = "".join(f" {model} declines {data}: {why}." for (data, model), why in self.declined.items())
             raise BenchError(
                 f"nothing to run: no experiment has one of these models on one of these data sets.{reasons}"
@@ -50,22 +53,11 @@ class Plan:
 
     @cached_property
     def splits(self) -> list[SplitSpec]:
-        return list({track.split.key: track.split for track in self.tracks}.values())
-
-    @cached_property
-    def tracks(self) -> list[Track]:
-        """Those with a cell. None is pooled."""
-        return list(dict.fromkeys(cell.track for cell in self.cells.values()))
-
-    @cached_property
-    def pools(self) -> list[Track]:
-        """The pooled tracks."""
-        tracks = (track for grid in self.grids for track in grid.tasks)
-        return list(dict.fromkeys(track for track in tracks if track.members and track.first in self.tracks))
+        return list({job.split.key: job.split for job in self.runs}.values())
 
     @cached_property
     def runs(self) -> list[Job]:
-        return list({job.key: job for cell in self.cells.values() for job in cell.jobs.values()}.values())
+        return list({job.key: job for jobs in self.rows.values() for job in jobs.values()}.values())
 
     @cached_property
     def searches(self) -> dict[str, list[Job]]:
@@ -89,37 +81,40 @@ class Plan:
         """All files that the study's results are made from."""
         return [*self.needed, *map(self.store.labels, self.splits)]
 
-    def _dataset(self, reference: str) -> DatasetSpec:
-        if reference not in self._datasets:
-            spec = find_dataset(reference, self.study.data, self.study.sources)
+    def _dataset(self, name: str) -> DatasetSpec:
+        if name not in self._datasets:
+            spec = find_dataset(name, self.study.data, self.study.sources)
             if any(other.name == spec.name and other != spec for other in self._datasets.values()):
                 raise BenchError(f"two different data sets are named '{spec.name}'; name them under `data`")
-            self._datasets[reference] = spec
-        return self._datasets[reference]
+            self._datasets[name] = spec
+        return self._datasets[name]
 
-    def _names(self, references: Iterable[str]) -> list[str]:
+    def _names(self, given: Iterable[str]) -> list[str]:
         """A folder may be named by its path, or by the name that it gets."""
         known = [spec.name for spec in self._datasets.values()]
-        return [reference if reference in known else self._dataset(reference).name for reference in references]
+        return list(dict.fromkeys(name if name in known else self._dataset(name).name for name in given))
 
-    def _serving(self, experiment: Experiment) -> list[str]:
-        """The models, without ablations, that serve one of its data sets."""
-        kinds = {self._dataset(name).config.cold for name in experiment.datasets}
-        return [name for name in self.registry.contenders if not all(map(self.registry[name].model.declines, kinds))]
+    def _models(self, experiment: Experiment) -> list[str]:
+        """The experiment's models. `*` stands for those that serve one of its data sets, without ablations."""
+        kinds, registry = {self._dataset(name).config.cold for name in experiment.datasets}, self.registry
+        serving = [name for name in registry.contenders if not all(map(registry[name].model.declines, kinds))]
+        names = [name for given in experiment.rows for name in (serving if given == EVERY_MODEL else [given])]
+        for name in filter(None, [experiment.focus, *experiment.stability]):
+            if name not in names:
+                raise BenchError(f"experiment {experiment.name}: {unknown('focus or stability model', name, names)}")
+        return list(dict.fromkeys(names))
 
-    def _check_names(self) -> None:
+    def _check_names(self, experiments: list[Experiment]) -> None:
         study, registry = self.study, self.registry
-        datasets = [self._dataset(name).name for experiment in study.experiments for name in experiment.datasets]
-        models = [
-            name for e in self._experiments for name in [*e.rows, *(m for sweep in e.sweeps for m in sweep.models)]
-        ]
+        datasets = [self._dataset(name).name for experiment in experiments for name in experiment.datasets]
+        models = [name for e in experiments for name in [*self._models(e), *(m for s in e.sweeps for m in s.models)]]
         for name in study.outside:
             if name in registry.entries:
                 raise BenchError(f"outside.{name}: two different models are named '{name}'")
         for name in models:
             if name not in study.outside:
                 registry.ranked(name)
-        if study.focus and all(experiment.focus != study.focus for experiment in self._experiments):
+        if study.focus and all(experiment.focus != study.focus for experiment in experiments):
             raise BenchError(f"focus: no experiment compares models, so {study.focus} has none to join")
         for what, wanted, present in (
             ("data set", self._names(study.datasets), datasets),
@@ -148,36 +143,52 @@ class Plan:
             if not (folder / "records").is_dir():
                 raise BenchError(f"reuse: {folder} has no folder `records`")
 
-    def _tasks(self, experiment: Experiment, tracks: Tracks) -> dict[Track, Task]:
-        tasks, wanted = {}, self._names(self.study.datasets)
-        for dataset in {self._dataset(name).name: self._dataset(name) for name in experiment.datasets}.values():
-            if dataset.name in (wanted or [dataset.name]):
-                splits = splits_of(experiment, dataset)
-                tasks[tracks.add(experiment, splits)] = Task.of(splits[0], experiment)
-        return tasks
+    def _add_tracks(self, experiment: Experiment) -> Iterator[tuple[str, str, str]]:
+        """A study's files name a track by data set, split and `rank`, so those three must tell its tracks apart."""
+        wanted = self._names(self.study.datasets)
+        for name, dataset in {self._dataset(own).name: self._dataset(own) for own in experiment.datasets}.items():
+            for split in splits_of(experiment, dataset) if name in (wanted or [name]) else ():
+                task = Task.of(split, experiment)
+                known_split, known = self._tracks.get(track := (name, split.label, task.rank), (split, task))
+                for key, differs in (
+                    ("holdout", known_split.key != split.key),
+                    ("select", known.select != task.select),
+                ):
+                    if differs:
+                        raise BenchError(
+                            f"{experiment.name} has another `{key}` on {name} ({split.label}) than an earlier "
+                            "experiment, and their results would have the same names. Give the data a second name: "
+                            f"`data: {{other: {{base: {name}}}}}`, or use two studies."
+                        )
+                self._tracks[track] = split, known.joined(task)
+                yield track
 
-    def _fill(self, grid: Grid) -> Grid:
-        study, experiment = self.study, grid.experiment
-        for track in (member for own in grid.tasks for member in own.singles):
-            split, variant = track.split, self._variant(track.split)
-            seeds = [split.seed] if split.method == "folds" else list(dict.fromkeys(study.seeds or experiment.seeds))
-            for name in self._kept(experiment.rows, split.dataset):
-                if name in study.outside:
-                    grid.cells.append(self._outside_cell(name, track, variant, seeds))
-                    continue
-                entry = self.registry[name]
-                grid.cells.append(self._cell(entry, track, variant, seeds))
-                tuning = tuning_for(entry, split.dataset, self.tunings, self.rules)
-                if tuning and tuning[0].untuned and variant == "main":
-                    self._cell(entry, track, "untuned", seeds, tune=False)
-            for sweep in experiment.sweeps:
-                for value, cell in self._sweep(sweep, track, seeds):
-                    grid.sweeps.setdefault(sweep.name, []).append((value, cell))
-        return grid
+    def _add_rows(self, experiment: Experiment, split: SplitSpec, task: Task) -> None:
+        study, variant = self.study, self._variant(split)
+        seeds = list(dict.fromkeys(study.seeds or experiment.seeds))
+        if split.training_seed is not None:
+            seeds = [split.training_seed]
+        for name in self._kept(self._models(experiment), split.dataset):
+            if name in study.outside:
+                if study.validation_only:
+                    raise BenchError(f"outside.{name}: outside lists are test results, which `validation_only` hides")
+                jobs = outside_jobs(name, study.outside[name], split, task, seeds)
+                self._add(Row(jobs[seeds[0]].info, variant, notes=[NOTE]), jobs, experiment)
+                continue
+            entry = self.registry[name]
+            self._add(*self._row(entry, split, task, variant, seeds), experiment)
+            tuning = tuning_for(entry, split.dataset, self.tunings, self.rules)
+            if tuning and tuning[0].untuned and variant == "main":
+                self._add(*self._row(entry, split, task, "untuned", seeds), experiment)
+        for sweep in experiment.sweeps:
+            for entry in map(self.registry.ranked, self._kept(sweep.models, split.dataset)):
+                for value in sweep.values:
+                    point = self._row(entry, split, task, f"{sweep.name}={value}", seeds, {sweep.setting: value})
+                    self._add(*point, experiment)
 
     def _variant(self, split: SplitSpec) -> str:
         """Further released or random splits of a data set get a variant of their own, so that `main` names one."""
-        if split.method in ("folds", "time"):
+        if split.method not in ("released", "random"):
             return "main"
         first = self._first_split.setdefault(split.dataset.name, split.label)
         return "main" if first == split.label else f"split={split.label}"
@@ -191,66 +202,47 @@ class Plan:
             else:
                 yield name
 
-    def _sweep(self, sweep: Sweep, track: Track, seeds: list[int]) -> Iterator[tuple[Any, Cell]]:
-        for entry in map(self.registry.ranked, self._kept(sweep.models, track.dataset)):
-            for value in sweep.values:
-                yield value, self._cell(entry, track, f"{sweep.name}={value}", seeds, {sweep.setting: value})
-
-    def _cell(
+    def _row(
         self,
         entry: Entry,
-        track: Track,
+        split: SplitSpec,
+        task: Task,
         variant: str,
         seeds: list[int],
         overrides: Mapping[str, Any] | None = None,
-        *,
-        tune: bool = True,
-    ) -> Cell:
-        dataset, model, ranks_targets = track.dataset, entry.model, track.task.ranks_targets
-        resolved = resolve(entry, dataset, self.rules, overrides, ranks_targets=ranks_targets)
-        spec = model_spec(self.registry, entry, dataset, self.rules, resolved.settings)
-        tuning = tuning_for(entry, dataset, self.tunings, self.rules) if tune else None
+    ) -> tuple[Row, dict[int, Job]]:
+        dataset, registry, rules = split.dataset, self.registry, self.rules
+        resolved = resolve(entry, dataset, rules, overrides, ranks_targets=task.ranks_targets)
+        model = model_spec(registry, entry, dataset, rules, resolved.settings)
+        tuning = None if variant == "untuned" else tuning_for(entry, dataset, self.tunings, rules)
         search = tuning and plan_search(
-            self.registry, tuning[1], dataset, self.rules, tuning[0], ranks_targets=ranks_targets
+            registry, tuning[1], dataset, rules, tuning[0], ranks_targets=task.ranks_targets
         )
-        pinned = sorted(resolved.pinned & set(search.space)) if search else []
-        key = CellKey(dataset.name, track.label, entry.name, variant, track.task.rank)
-        test = not self.study.validation_only
+        shared: dict[str, Any] = {"split": split, "task": task, "model": model, "search": search}
+        shared["pinned"] = sorted(resolved.pinned & set(search.space)) if search else []
+        shared["test"] = not self.study.validation_only
         # A model with no randomness is stored under seed 0, whichever seed it is listed under.
-        once = model.deterministic and not model.backbone
-        backbone = resolve_backbone(self.registry, entry, dataset, self.rules, resolved.settings)
-        notes = [*resolved.notes, *(backbone.notes if backbone else ())]
-        cell = Cell(key, track, entry.title, once, model.reference, resolved.official, notes)
-        if search and search.model != spec:
-            cell.tuned_as = self.registry[search.model.name].title
-        jobs = {
-            seed: Job(
-                split=track.split,
-                task=track.task,
-                model=spec,
-                seed=0 if once else seed,
-                search=search,
-                pinned=pinned,
-                test=test,
-            )
-            for seed in seeds
-        }
-        return self._register(cell, jobs)
+        jobs = {seed: Job(**shared, seed=0 if model.deterministic else seed) for seed in seeds}
+        backbone = resolve_backbone(registry, entry, dataset, rules, resolved.settings)
+        row = Row(jobs[seeds[0]].info, variant, notes=[*resolved.notes, *(backbone.notes if backbone else ())])
+        if search and row.takes_tuned_values:
+            row.settings_origin = f"With the values tuned for {search.model.title}, not tuned again"
+        elif search:
+            row.settings_origin = f"Tuned on validation in {search.trials} trial{'s' if search.trials > 1 else ''}"
+        elif resolved.official:
+            row.settings_origin = "Based on the authors' settings"
+        return row, jobs
 
-    def _outside_cell(self, name: str, track: Track, variant: str, seeds: list[int]) -> Cell:
-        if self.study.validation_only:
-            raise BenchError(f"outside.{name}: outside lists are test results, which `validation_only` does not show")
-        outside = self.study.outside[name]
-        key = CellKey(track.dataset.name, track.label, name, variant, track.task.rank)
-        cell = Cell(key, track, outside.title or name, outside.deterministic, notes=[NOTE])
-        return self._register(cell, outside_jobs(name, outside, track, seeds))
-
-    def _register(self, cell: Cell, jobs: dict[int, Job]) -> Cell:
-        """Experiments that share a cell pool their seeds."""
-        cell = self.cells.setdefault(cell.key, cell)
+    def _add(self, row: Row, jobs: dict[int, Job], experiment: Experiment) -> None:
+        """Experiments that share a row pool their seeds."""
+        split = row.about.split
+        row = self._named_rows.setdefault(
+            (split.dataset, split.label, row.name, row.listed_as, row.about.task.rank), row
+        )
+        row.experiments.append(experiment.name)
+        known = self.rows.setdefault(row, {})
         for seed, job in jobs.items():
-            if cell.jobs.get(seed, job).key != job.key:
-                raise BenchError(f"two sweeps give {cell.key.model} the variant '{cell.key.variant}'; rename one")
-            if not (cell.deterministic and cell.jobs):
-                cell.jobs[seed] = job
-        return cell
+            if known.get(seed, job).key != job.key:
+                raise BenchError(f"two sweeps give {row.name} the variant '{row.listed_as}'; rename one")
+            if not (row.model.deterministic and known):
+                known[seed] = job

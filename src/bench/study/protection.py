@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bench.models.plugins import Plugin
 from bench.outputs import Inputs, protect_inputs
+from bench.results.tables import TABLES
 from bench.study.freshness import results_folder
 from bench.study.plan import Plan
 
-_RESULTS = ("metrics.csv", "validation.csv", "significance.csv", "leaderboard.csv", "pairs.csv")
 #: Snakemake empties the folders `tables` and `figures` before it writes a report.
 _REPORT = ("index.html", "study.yaml", "tables", "figures", "paper/table.tex", "paper/references.bib")
 
@@ -20,6 +20,6 @@ def protect_study_inputs(plan: Plan, study_files: Sequence[str | Path]) -> None:
     inputs = Inputs.of(*study_files, *filter(Path.is_file, plugins), *lists)
     for dataset in {split.dataset.key: split.dataset for split in plan.splits}.values():
         inputs |= Inputs.of_data(dataset.config)
-    results = [results_folder(plan.study) / name for name in _RESULTS]
+    results = [results_folder(plan.study) / name for name in TABLES]
     report = [plan.report_folder / name for name in _REPORT]
     protect_inputs([*results, *report], inputs, "Move the input out of the study's folders, or rename the study.")

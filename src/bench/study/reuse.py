@@ -2,41 +2,39 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
+from bench.results.folders import records_in
 from bench.results.record import Record
 from bench.runs.job import Job
-from bench.schema import released_values
 from bench.study.plan import Plan
 
 
 def near_misses(plan: Plan) -> Iterator[str]:
-    """One sentence for each cell with such a run, on the record that is most like it."""
-    store, planned = plan.store, tuple(Path(job.key).name for job in plan.jobs)
-    for key, cell in plan.cells.items():
-        for job in (job for job in cell.jobs.values() if job.role == "run" and not store.best_record(job)):
-            pattern = f"records/{Path(job.key).parent}/seed{job.seed}-*.npz"
-            paths = [path for folder in store.reuse for path in sorted(folder.glob(pattern))]
-            records = [Record.load(path) for path in paths if not path.stem.startswith(planned)]
-            if found := [_differences(job, record, plan) for record in records if record.split == key.split]:
-                fewest = min(found, key=len)
-                closest = "; ".join(fewest) or "the tuning, the backbone or the data's files or options"
-                variant = f" ({key.variant})" * (key.variant != "main")
-                yield f"{key.model}{variant} on {key.dataset} is not reused. Its record differs in {closest}."
-                break
+    """One sentence for each row that is to be trained although `reuse` has its model on its split and seed."""
+    store, planned = plan.store, tuple(key for job in plan.runs for key in (job.key, job.former_key) if key)
+    for row, jobs in plan.rows.items():
+        split = row.about.split
+        if not (missing := [job for job in jobs.values() if job.role == "run" and not store.best_record(job)]):
+            continue
+        stored = (own for folder in store.reuse for own in records_in(folder, split.dataset, row.name))
+        others = [own for name, own in stored if not name.startswith(planned) and own.about.split.label == split.label]
+        if found := [_differences(job, own) for job in missing for own in others if own.about.seed == job.seed]:
+            fewest = min(found, key=len)
+            closest = "; ".join(fewest) or "the tuning, the backbone or the data's files or options"
+            name = row.name if row.listed_as == "main" else f"{row.name} ({row.listed_as})"
+            yield f"{name} on {split.dataset} is not reused. Its record differs in {closest}."
 
 
-def _differences(job: Job, record: Record, plan: Plan) -> list[str]:
-    """Settings that the tuner has yet to choose are not compared."""
-    searched = set(job.search.space) - set(job.pinned) if job.search else set()
-    theirs = released_values(plan.registry[job.model.base].model.Config) | record.settings
-    pairs = {name: (theirs.get(name), ours) for name, ours in job.model.settings.items() if name not in searched}
-    pairs["rank"] = record.rank, job.task.rank
-    if job.selects:
-        pairs["select"] = record.selected_on, job.task.select
+def _differences(job: Job, record: Record) -> list[str]:
+    """Settings that the tuner has yet to choose are not compared, nor those that the record's release lacked."""
+    ours = job.info.settings_with(record.settings)
+    pairs = {"the revision": (record.about.model.revision, job.model.revision)}
+    pairs |= {name: (theirs, ours[name]) for name, theirs in record.settings.items() if name in ours}
+    pairs["rank"] = record.about.task.rank, job.task.rank
+    selection = [("select", (record.selected_on, job.task.select))] if job.info.selects else []
     return [
         f"{name} ({json.dumps(there)} there, {json.dumps(here)} here)"
-        for name, (there, here) in {"the revision": (record.revision, job.model.revision), **pairs}.items()
+        for name, (there, here) in [*pairs.items(), *selection]
         if there != here
     ]
 
@@ -44,20 +42,14 @@ def _differences(job: Job, record: Record, plan: Plan) -> list[str]:
 def shortfalls(plan: Plan) -> Iterator[str]:
     """What becomes of the runs whose record has less than the task asks for."""
     store = plan.store
-    short = [job for job in plan.runs if store.falls_short(job)]
-    if again := sum(map(store.has_weights, short)):
+    if again := sum(map(store.is_due_again, plan.runs)):
         yield f"{again:,} run(s) need another evaluation. The study makes it from their weights, and trains nothing."
     lacking: dict[str, list[str]] = {}
-    for job in (job for job in short if not store.has_weights(job)):
-        record = Record.load(store.record(job))
-        lacks = [f"no K above {record.depth}"] * (record.depth < job.task.list_length)
-        views = {view for part in record.ranks.values() for view in part}
-        lacks += ["no warm view"] * ("warm" in job.task.views and "warm" not in views)
-        lacks += ["no test of a gap on validation"] * (not job.test and "validation" not in record.ranks)
-        if lacks and not record.divergence:
+    for job in plan.runs:
+        if not store.has_weights(job) and (lacks := store.lacks(job)):
             lacking.setdefault(" and ".join(lacks), []).append(f"{job.model.name} on {job.split.dataset.name}")
     for lacks_text, names in lacking.items():
         yield (
             f"The records of {', '.join(dict.fromkeys(names))} give {lacks_text}, and their weights are not in this "
-            "store. To get those values, train them again: delete the records, or leave out `reuse`."
+            "store. To get those values, train them again: run the study without `reuse`, or in another folder."
         )

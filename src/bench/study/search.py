@@ -4,8 +4,9 @@ from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
 from bench.models.base import Model
 from bench.models.registry import Entry, Registry
-from bench.runs.job import Search
-from bench.study.config import EVERY_MODEL, Rule, Tuning
+from bench.results.description import Search
+from bench.results.experiments import EVERY_MODEL
+from bench.study.config import Rule, Tuning
 from bench.study.settings import model_spec, resolve
 from bench.tuning.space import Between
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from bench.data.spec import DatasetSpec
 from bench.models.base import Backbone, Preset
 from bench.models.registry import Entry, Registry
-from bench.runs.job import ModelSpec
+from bench.results.description import ModelSpec
+from bench.runs.job import describe_model
 from bench.schema import read_yaml, shared_path
 from bench.study.config import Rule, Study
 
@@ -83,7 +84,7 @@ def model_spec(
 ) -> ModelSpec:
     """The entry with `settings`, and the backbone that they call for."""
     backbone = resolve_backbone(registry, entry, dataset, rules, settings)
-    return ModelSpec.of(entry, settings, backbone and ModelSpec.of(registry.backbone_of(entry), backbone.settings))
+    return describe_model(entry, settings, backbone and describe_model(registry.backbone_of(entry), backbone.settings))
 
 
 def study_registry(study: Study) -> Registry:

@@ -14,13 +14,12 @@ from bench.evaluation.task import Task
 from bench.models.registry import Registry
 from bench.outputs import Inputs
 from bench.results.record import Record
+from bench.results.tables import METRIC_COLUMNS, metric_lines
 from bench.runs.devices import DeviceChoice
 from bench.runs.job import Job
-from bench.runs.metrics_file import ListedRun, write_metrics
 from bench.runs.ownership import (
     RUN_FILES,
     TABLES,
-    Encoding,
     Manifest,
     Subject,
     check_run_folder,
@@ -33,7 +32,7 @@ from bench.runs.ownership import (
 from bench.runs.run import own_folder
 from bench.runs.store import RunFolder
 from bench.runs.worker import execute
-from bench.storage import discard
+from bench.storage import discard, write_csv
 from bench.study.config import Study
 from bench.study.settings import model_spec, resolve, study_registry
 from bench.study.tuned import Tuned, rules_for, tuned_settings
@@ -84,7 +83,6 @@ def check_folder(job: Job, inputs: Inputs, out: Path, *, overwrite: bool) -> Man
     manifest = Manifest(
         subject=Subject(job.model.name, dataset.name, job.split.label, job.seed, job.task.rank),
         inputs=inputs | plugin_inputs(job.model),
-        encodings={dataset.key: Encoding(text=dataset.config.text, components=dataset.config.components)},
     )
     # A run that computes no test metric leaves alone a `metrics.csv` that is no run's.
     names = [name for name in RUN_FILES if job.test or name != TABLES["test"] or owner_of(out / name)]
@@ -111,7 +109,7 @@ def run_in_folder(
         is_same_fit = not record.divergence and stored_header(out).get("identity") == fit
         for part, name in TABLES.items():
             if part in record.ranks:
-                write_metrics(out / name, [ListedRun(record, "main", job.seed, job.task)], part)
+                write_csv(out / name, METRIC_COLUMNS, metric_lines(record, part, "main", job.seed))
             elif earlier and is_same_fit and part in earlier.ranks:  # earlier test results still hold, and stay
                 kept = replace(record, ranks=earlier.ranks | record.ranks, beyond=earlier.beyond | record.beyond)
                 kept.save(store.own_record(job))

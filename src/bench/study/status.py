@@ -2,11 +2,11 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import get_args
 
 from bench.errors import BenchError
 from bench.locks import is_held
-from bench.results.record import Record
+from bench.results.rows import State, Status
 from bench.runs.devices import describe_device
 from bench.runs.job import Job
 from bench.runs.run import LOCK
@@ -14,23 +14,13 @@ from bench.runs.store import Store
 from bench.study.plan import Plan
 from bench.study.reuse import near_misses, shortfalls
 
-State = Literal["done", "diverged", "under way", "failed", "waiting"]
-STATES: tuple[State, ...] = ("done", "diverged", "under way", "failed", "waiting")
-
-
-class Status(NamedTuple):
-    state: State
-    detail: str = ""
-    """The divergence's message, or the path of the log."""
-    device: str = ""
-    """What a finished job computed on."""
+STATES = get_args(State)
 
 
 def job_status(job: Job, store: Store) -> Status:
     if job.role == "backbone" and store.factors(job).exists():
         return Status("done")
-    if job.role != "backbone" and (path := store.record(job)).exists():
-        record = Record.load(path)
+    if job.role != "backbone" and not store.is_due_again(job) and (record := store.read(job)):
         return Status("diverged" if record.divergence else "done", record.divergence, record.provenance["device"])
     if is_held(store.folder(job) / LOCK):
         return Status("under way", str(store.log(job)))

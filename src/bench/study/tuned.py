@@ -1,21 +1,19 @@
 """The settings that a study's tuning chose, for one run outside the study."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bench.data.spec import SplitSpec
 from bench.errors import BenchError
 from bench.evaluation.task import Task
 from bench.models.registry import Entry, Registry
-from bench.results.record import Record
+from bench.results.published import store_folder
 from bench.runs.job import Job
 from bench.runs.store import Store
 from bench.study.config import Rule, Study, Tuning
-from bench.study.options import experiments_on, refers_to, runs_model, unsplit
+from bench.study.options import experiments_on, refers_to, runs_model, splits_of, unsplit
 from bench.study.search import plan_search, tuning_for
 from bench.study.settings import resolve, study_registry
-from bench.study.tracks import splits_of
 from bench.tuning.sampler import best_trial, final_value
 
 _WITHOUT_TUNING = "To train without the study's tuning, add --untuned (in Python, `untuned=True`)."
@@ -67,20 +65,19 @@ def tuned_settings(
             f"{spec.holdout}, rank {task.rank}). Settings that were chosen there may have seen this run's test pairs. "
             f"Use the study's split and direction, or add this one to the study and run it. {_WITHOUT_TUNING}"
         )
-    store = Store(reuse=list(map(Path, study.reuse)))
-    paths = list(map(store.record, Job(split=spec, task=same[0], model=search.model, seed=0, search=search).trials))
-    if (finished := sum(path.exists() for path in paths)) < len(paths):
+    store = Store(reuse=list(map(store_folder, study.reuse)))
+    jobs = Job(split=spec, task=same[0], model=search.model, seed=0, search=search).trials
+    if len(trials := list(filter(None, map(store.read, jobs)))) < len(jobs):
         places = " or ".join(map(str, [store.root, *store.reuse]))
         raise BenchError(
-            f"the study {study.study} tunes {entry.name} on {dataset.name}, but only {finished} of its {len(paths)} "
+            f"the study {study.study} tunes {entry.name} on {dataset.name}, but only {len(trials)} of its {len(jobs)} "
             f"trials have a record in {places}. Run the study first in this folder, with `bench reproduce STUDY "
             f"--cores N`, or name a folder that has its records with `--config reuse=FOLDER`. {_WITHOUT_TUNING}"
         )
-    trials = list(map(Record.load, paths))
     best = best_trial(trials)
     if final_value(trials[best]) < 0:
         return Tuned({}, f"Every trial of {entry.name} in the study {study.study} diverged, so it chose no settings.")
-    origin = f"The study {study.study} tuned {tuning[1].name} in {len(trials)} trial(s). The best is {paths[best]}."
+    origin = f"The study {study.study} tuned {tuning[1].name} in {len(trials)} trial(s). The best is {jobs[best].key}."
     return Tuned({name: trials[best].settings[name] for name in searched if name in trials[best].settings}, origin)
 
 

@@ -58,7 +58,7 @@ class Workflow:
 
     def arguments(self, key: str) -> list[str]:
         study = self.plan.study
-        reuse = [f"--reuse={folder}" for folder in study.reuse]
+        reuse = [f"--reuse={folder}" for folder in self.plan.store.reuse]
         work = (
             ["batch", pack(self.batches[key].runs)]
             if key in self.batches
@@ -74,11 +74,11 @@ class Workflow:
     def data_inputs(self, key: str) -> list[Path]:
         """What it takes to prepare a data set."""
         spec, store = self.datasets[key], self.plan.store
-        return [store.downloaded(spec), *[store.embedded(spec)] * bool(spec.config.embeddings)]
+        return [store.downloaded(spec), store.embedded(spec)] if spec.config.embeddings else [store.downloaded(spec)]
 
     def downloads(self, key: str) -> list[Path]:
         spec, store = self.datasets[key], self.plan.store
-        return [store.downloaded(spec), *[store.model_downloaded(spec)] * bool(spec.config.embeddings)]
+        return [store.downloaded(spec), *([store.model_downloaded(spec)] if spec.config.embeddings else [])]
 
     @staticmethod
     def embedding_minutes(dataset: DatasetSpec) -> int:

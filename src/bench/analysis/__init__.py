@@ -1,1 +1,0 @@
-"""Aggregation, significance tests and the comparison with published numbers."""

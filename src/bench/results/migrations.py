@@ -1,0 +1,139 @@
+"""Opens the records and stores of the releases before 0.2.0.
+
+Their records did not say all that a run is, and their keys were made in another way. `released_models.json` has what
+those releases knew of each built-in model. It never changes.
+"""
+
+import json
+import re
+from contextlib import suppress
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.data.audit import Audit
+from bench.data.dataset import Dataset
+from bench.data.split import Split
+from bench.evaluation.metrics import Ranks
+from bench.evaluation.task import Measure, Task
+from bench.results.description import ModelSpec, RunInfo
+from bench.storage import digest
+from bench.tuning.pruner import PRUNER
+from bench.tuning.sampler import SAMPLER
+
+#: What followed the key in the name of a run's record, from the fullest record to the smallest.
+FORMER_ENDINGS = ("-deep", "-warm", "", "-brief")
+#: Settings that plug-ins may have inherited, and that entered no key at their defaults.
+_UNKEYED = ("negatives_among", "content_pairs")
+
+
+@cache
+def _released_models() -> dict[str, dict[str, Any]]:
+    return dict(json.loads(Path(__file__).with_name("released_models.json").read_bytes()))
+
+
+def upgrade_record(
+    meta: dict[str, Any], arrays: dict[str, np.ndarray], path: Path
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Describe an older record as far as its header allows. A study that plans the run knows the rest."""
+    for name in [name for name in arrays if name.endswith(".queries")]:  # format 1 listed the queries' ids
+        of_counts = name.replace(".queries", ".counts")
+        arrays[of_counts] = np.bincount(arrays.pop(name), arrays[of_counts]).astype(int)
+    view, metric, k = meta["selected_on"]
+    if "selection_value" not in meta and f"validation.{view}.counts" in arrays:  # format 1 left it to the ranks
+        counts, above, tied = (arrays[f"validation.{view}.{column}"] for column in ("counts", "above", "tied"))
+        ranks = Ranks(np.flatnonzero(counts), counts[counts > 0], above, tied)
+        meta["selection_value"] = float(ranks.values(metric, k).mean())
+    dataset, kind, label, name, revision, seed, rank = (
+        meta.pop(key) for key in ("dataset", "kind", "split", "model", "revision", "seed", "rank")
+    )
+    model: dict[str, Any] = {"name": name, "base": name, "title": name, "origin": "plug-in", "revision": revision}
+    model |= _released_models().get(name, {}) | {"settings": meta["settings"], "changed": list(meta["settings"])}
+    views = ["all", *(view for view in ("cold", "warm") if any(f".{view}." in name for name in arrays))]
+    method, _, number = label.replace("fold", "folds").partition("-")
+    split = {
+        "dataset": dataset,
+        "title": dataset,
+        "dataset_key": dataset,
+        "key": meta["data_digest"],
+        "label": label,
+        "method": method,
+        "seed": int(number or 0),
+        "holdout": "mixed" if "warm" in views else "targets",
+        "is_fold": method == "folds",
+        "usual_label": label,
+        "usual_rank": Task.of_papers(kind).rank,
+        "generated": dataset.startswith("demo-"),
+    }
+    metrics, ks = Task.usual_measures(rank == kind)
+    task = Task(kind=kind, rank=rank, views=views, metrics=metrics, ks=ks, select=meta["selected_on"])
+    about = {"split": split, "task": task, "model": model, "seed": seed}
+    if trial := re.match(r"trial(\d+)-", path.name):
+        search = {"model": model, "space": {}, "trials": trial[1], "at_once": 1, "prune": False}
+        about |= {"role": "trial", "search": search}
+    elif meta["provenance"].get("device") == "outside":
+        about |= {"role": "outside", "model": model | {"origin": "outside", "changed": []}}
+    return meta | {"about": about, "is_migrated": True}, arrays
+
+
+def _former_settings(model: ModelSpec) -> dict[str, Any]:
+    """Every setting that existed then entered a key. One that came later has no effect at its default."""
+    known = None if model.plugin else _released_models().get(model.base, {}).get("settings")
+    names = {*model.changed, *(set(model.settings) - set(_UNKEYED) if known is None else known)}
+    return {name: value for name, value in model.settings.items() if name in names}
+
+
+def _former_model(model: ModelSpec) -> list[Any]:
+    backbone = model.backbone and _former_model(model.backbone)
+    return [model.name, model.base, model.revision, _former_settings(model), backbone]
+
+
+def _former_task(run: RunInfo, selection: Measure | None) -> list[Any]:
+    """A key named the task only where it departed from the papers'."""
+    papers, departures = Task.of_papers(run.task.kind), dict[str, Any]()
+    if run.task.rank != papers.rank:
+        departures["rank"] = run.task.rank
+    if selection not in (None, papers.select):
+        departures["select"] = selection
+    found: list[Any] = [departures] if departures and run.role != "backbone" else []
+    if run.role == "outside" and run.task.list_length != papers.list_length:
+        found.append(run.task.list_length)
+    return found
+
+
+def former_key(run: RunInfo, split_key: str) -> str:
+    """The key that the run had in those releases. `split_key` is the one that its split had."""
+    search = None
+    if run.search:
+        space = run.search.model_dump(mode="json", include={"space"})["space"]
+        search = [_former_model(run.search.model), space, run.search.trials, run.pinned]
+        if run.search.at_once > 1 or run.search.prune:
+            search += [SAMPLER, run.search.at_once, PRUNER if run.search.prune else None]
+    task = _former_task(run, run.task.select if run.selects else None)
+    identity = [run.protocol, split_key, _former_model(run.model), run.seed, run.role, search, *task]
+    return f"{run.prefix}-{digest(identity)}"
+
+
+def former_identity(run: RunInfo, split_key: str, data_digest: str, selection: Measure) -> str:
+    """What the run's weights and checkpoint were marked with. `selection` is the measure that selects on its data."""
+
+    def of(model: ModelSpec, task: list[Any]) -> str:
+        backbone = model.backbone and of(model.backbone, [])
+        fitted = [model.base, model.revision, _former_settings(model), backbone]
+        return digest([run.protocol, fitted, split_key, data_digest, run.seed, *task])
+
+    return of(run.model, _former_task(run, selection if run.model.fits_on_validation else None))
+
+
+def former_split(audit: Path) -> Split | None:
+    """The split that this audit describes, if the audit's store still has it under any name of its data set."""
+    store, wanted = audit.parents[1], Audit.load(audit).digest
+    datasets = [path for path in store.glob("datasets/*.npz") if audit.name.startswith(path.name.rpartition("-")[0])]
+    for split, dataset in product(store.glob(f"splits/{audit.name}"), datasets):
+        with suppress(ValueError, IndexError):  # a split of other data has another shape
+            if (found := Split.load(split, Dataset.load(dataset))).digest == wanted:
+                return found
+    return None

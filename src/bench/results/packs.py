@@ -1,0 +1,86 @@
+"""A pack is one compact file with many records of one data set. The published results consist of packs.
+
+Models mostly hit and miss the same positives. So the ranks of all records on one split are stored side by side, and are
+compressed together.
+"""
+
+import json
+import lzma
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.errors import BenchError
+from bench.results.record import Record
+from bench.storage import DamagedFileError, read_archive, write_archive
+
+
+class Pack:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        meta, self._compressed = read_archive(path, "pack")
+        #: The position of each record, by its key.
+        self.keys: dict[str, int] = {key: number for number, key in enumerate(meta["keys"])}
+
+    def _unpacked(self, name: str) -> bytes:
+        try:
+            return lzma.decompress(self._compressed[name].tobytes())
+        except (lzma.LZMAError, KeyError) as error:
+            raise DamagedFileError("pack", self.path, error) from error
+
+    @cached_property
+    def _contents(self) -> dict[str, Any]:
+        return dict(json.loads(self._unpacked("contents")))
+
+    @cached_property
+    def _tables(self) -> list[np.ndarray]:
+        shapes = enumerate(self._contents["tables"])
+        return [np.frombuffer(self._unpacked(f"table{n}"), dtype).reshape(shape) for n, (dtype, shape) in shapes]
+
+    @property
+    def rows(self) -> dict[str, list[dict[str, Any]]]:
+        """By study, the stored form of each row that the study shows of this data set."""
+        return dict(self._contents["rows"])
+
+    def record(self, key: str) -> Record:
+        meta, places = self._contents["records"][self.keys[key]]
+        arrays = {name: self._tables[table][:, column].copy() for name, (table, column) in places.items()}
+        record = Record.from_stored(meta, arrays)
+        record.require_name(key, self.path)
+        if record.about.split.dataset != self.path.stem:
+            raise BenchError(f"{self.path} contradicts its name: it holds records of {record.about.split.dataset}")
+        return record
+
+
+@lru_cache(32)
+def _opened(path: Path, _version: tuple[int, int]) -> Pack:
+    return Pack(path)
+
+
+def open_pack(path: Path) -> Pack:
+    """A file is read once, unless it changes."""
+    state = path.stat()
+    return _opened(path.absolute(), (state.st_ino, state.st_mtime_ns))
+
+
+def write_pack(path: Path, records: Mapping[str, Record], rows: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """`records` are by key. A file that has these contents already is left as it is."""
+    columns: dict[tuple[Any, ...], list[np.ndarray]] = {}
+    stored, keys = [], sorted(records)
+    for record in (records[key] for key in keys):
+        (meta, arrays), places = record.to_stored(), {}
+        for name, values in arrays.items():
+            group = record.data_digest, record.about.task.rank, name, values.dtype.str, len(values)
+            columns.setdefault(group, []).append(values)
+            places[name] = list(columns).index(group), len(columns[group]) - 1
+        stored.append([meta, places])
+    tables = [np.stack(own, axis=1) for own in columns.values()]
+    contents = json.dumps({"records": stored, "rows": rows, "tables": [[t.dtype.str, t.shape] for t in tables]})
+    if path.exists() and open_pack(path)._unpacked("contents") == contents.encode():
+        return
+    members = {"contents": contents.encode()} | {f"table{n}": table.tobytes() for n, table in enumerate(tables)}
+    compressed = {name: np.frombuffer(lzma.compress(data), np.uint8) for name, data in members.items()}
+    write_archive(path, "pack", {"keys": keys}, compressed)

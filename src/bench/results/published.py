@@ -1,0 +1,56 @@
+"""The published results, which come with the package.
+
+Their folder is a store: `records/` has a pack for each data set, and `audits/` has each split's audit and labels. A
+pack also lists the rows that each study shows of it, and `studies.json` has the layout of each study.
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bench.results.folders import evidence_in
+from bench.results.packs import Pack, open_pack
+from bench.results.result_set import Layout, ResultSet
+from bench.results.rows import Row
+from bench.schema import shared_path
+
+REFERENCE, STUDIES = Path("results/reference"), "studies.json"
+#: The folder of each published study's report.
+REPORTS = {"leaderboard": Path("reports/reference/leaderboard"), "reproduction": Path("reports/reference")}
+_LISTED = ("listed_as", "experiments", "settings_origin", "notes", "command")
+
+
+def store_folder(name: str | Path) -> Path:
+    """The folder that a user means. `reference` is the published results, unless there is a store of that name."""
+    is_published = str(name) == REFERENCE.name and not Path(name, "records").is_dir()
+    return shared_path(str(REFERENCE)) if is_published else Path(name)
+
+
+def layouts(folder: Path) -> dict[str, Layout]:
+    """The published studies, by name. Any other store has none."""
+    path = folder / STUDIES
+    stored = json.loads(path.read_bytes()) if path.exists() else {}
+    return {name: Layout.parse(layout, str(path)) for name, layout in stored.items()}
+
+
+def stored_row(row: Row, runs: Mapping[int, str]) -> dict[str, Any]:
+    """A row as a pack lists it. `runs` has the key of each seed's record."""
+    trials = [trial.about.key for trial in row.trials]
+    return {name: getattr(row, name) for name in _LISTED} | {"runs": list(runs.items()), "trials": trials}
+
+
+def _row(stored: Mapping[str, Any], pack: Pack) -> Row:
+    records = {seed: pack.record(key) for seed, key in stored["runs"]}
+    row = Row(next(iter(records.values())).about, **{name: stored[name] for name in _LISTED})
+    row.trials = list(map(pack.record, stored["trials"]))
+    for seed, record in records.items():
+        row.add(seed, record)
+    return row
+
+
+def open_published(folder: Path, layout: Layout) -> ResultSet:
+    datasets = dict.fromkeys(name for experiment in layout.experiments for name in experiment.datasets)
+    packs = [open_pack(path) for name in datasets if (path := folder / "records" / f"{name}.npz").exists()]
+    rows = [_row(stored, pack) for pack in packs for stored in pack.rows.get(layout.name, ())]
+    return ResultSet(layout, rows, evidence_in([folder], rows))
