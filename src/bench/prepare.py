@@ -10,7 +10,6 @@ from bench.datasets import reader_of
 from bench.features.attributes import Attributes
 from bench.features.sentences import embed
 from bench.importer.readers import Reader, read_dataset, read_files, read_layout
-from bench.importer.readers.assemble import select
 from bench.splitting import make_split
 
 _EMBEDDINGS = "_embeddings"
@@ -32,7 +31,7 @@ def _reader(spec: DatasetSpec) -> Reader:
 
 def embed_texts(spec: DatasetSpec, raw: Path) -> None:
     """Do the slow part of `prepare` ahead of it: encode those of the targets' texts that have no embedding in `raw`."""
-    content = select(read_files(fetch_dataset(spec, raw), spec.config, _reader(spec)), spec.config).content
+    content = read_files(fetch_dataset(spec, raw), spec.config, _reader(spec)).content
     assert isinstance(content, Attributes)
     embed(spec.config.embeddings, content.texts, [raw / _EMBEDDINGS])
 

@@ -93,13 +93,11 @@ def audit(split: Split, spec: SplitSpec) -> Audit:
             Fact(f"{targets} with a {name} pair", _any(column_counts(part))),
             Fact(f"most {name} pairs on one of the {targets}", int(column_counts(part).max())),
         ]
+    untrained = (row_counts(split.test) > 0) & (row_counts(split.train) == 0)
     cold_pairs = column_counts(split.test)[split.groups["cold"]].sum()
     facts += [
         Fact(f"test pairs on cold {targets}, %", float(100 * cold_pairs / max(split.test.nnz, 1))),
-        Fact(
-            f"{users} with a test pair and no training pair",
-            _any((row_counts(split.test) > 0) & (row_counts(split.train) == 0)),
-        ),
+        Fact(f"{users} with a test pair and no training pair", _any(untrained)),
         Fact(f"{users} with no pair", _any(row_counts(pairs) == 0)),
         Fact(f"{targets} with no pair", _any(column_counts(pairs) == 0)),
         Fact(f"{targets} with empty content", _any(row_counts(content) == 0)),
@@ -148,12 +146,8 @@ def tolerated_leaks(split: Split) -> list[str]:
     """The leaks for which a split is not refused. Whatever shows a metric shows these too."""
     found = [leak.text for leak in split.column_leaks if leak.accepted]
     if leak := user_item_leak(split.data, *split.parts.values()):
-        remedy = (
-            UNSEEN
-            if split.rebuild_user_items
-            else "`user_items: rebuilt` replaces them by the items of training bundles."
-        )
-        found.append(f"{leak}. {remedy}")
+        remedy = "`user_items: rebuilt` replaces them by the items of training bundles."
+        found.append(f"{leak}. {UNSEEN if split.rebuild_user_items else remedy}")
     return found
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from bench.data.inputs import Input, Origin
-from bench.data.matrices import binary, column_counts, pack, unpack
+from bench.data.matrices import column_counts, pack, union, unpack
 from bench.data.migrations import with_late_users
 from bench.data.spec import Kind
 from bench.errors import BenchError
@@ -145,8 +145,7 @@ class Dataset:
 
     @property
     def pairs(self) -> csr_array:
-        first, *others = self.parts.values()
-        return binary(sum(others, first))
+        return union(self.parts.values())
 
     @property
     def is_lost(self) -> np.ndarray:

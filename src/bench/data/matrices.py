@@ -1,7 +1,9 @@
 """Helpers for the sparse matrices that hold pairs and content."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import add
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +20,11 @@ def binary(matrix: csr_array) -> csr_array:
     result = csr_array(matrix != 0, dtype=np.float32)
     result.sort_indices()
     return result
+
+
+def union(matrices: Iterable[csr_array | None]) -> csr_array:
+    """The pairs that are in any of the matrices. None stands for an empty one."""
+    return binary(reduce(add, (matrix for matrix in matrices if matrix is not None)))
 
 
 def row_counts(matrix: csr_array) -> np.ndarray:
@@ -57,13 +64,8 @@ def pack(matrices: Mapping[str, csr_array | None]) -> dict[str, np.ndarray]:
 
 def unpack(arrays: Mapping[str, np.ndarray]) -> dict[str, csr_array]:
     names = [key.removesuffix(".shape") for key in arrays if key.endswith(".shape")]
-    return {
-        name: csr_array(
-            tuple(arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr")),
-            shape=tuple(arrays[f"{name}.shape"]),
-        )
-        for name in names
-    }
+    parts = {name: tuple(arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr")) for name in names}
+    return {name: csr_array(parts[name], shape=tuple(arrays[f"{name}.shape"])) for name in names}
 
 
 def matrix_digest(matrices: Mapping[str, csr_array | None]) -> str:

@@ -1,7 +1,9 @@
 """What is known about a data set before it is read: its files, how to read them, and how to split it."""
 
 import codecs
+from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -17,6 +19,8 @@ Kind = Literal["bundles", "items", "users"]
 SplitMethod = str
 Holdout = Literal["targets", "both", "pairs", "mixed"]
 Cutoff = Annotated[int, Field(ge=1, le=LARGEST_K)]
+#: The files of a data set by their roles, such as `interactions` or `items`.
+Files = Mapping[str, Path]
 Quoting = Literal["standard", "backslash", "none"]
 ContentType = Literal["text", "category", "categories", "number", "vector", "inferred"]
 

@@ -1,9 +1,6 @@
 """Amazon's category Video Games of 2018, with times, and with titles as the only content."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets import seqrec
 from bench.datasets.amazon import Amazon
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
@@ -30,7 +27,7 @@ class AmazonGames(BuiltinDataset):
         metadata=("proc.zip", "61e683906378924ffb9bfba719afab4c5adf29c287942deba521f69ee6f17bf4"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         from bench.importer.readers.metadata import with_metadata
 
         pairs, titles = seqrec.read_pairs_and_titles(files["metadata"], config)

@@ -1,9 +1,6 @@
 """Amazon's category Industrial and Scientific: JSON of each user's items, and of each item's text."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.amazon import Amazon
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.importer.lines import read_json
@@ -30,7 +27,7 @@ class AmazonScientific(BuiltinDataset):
         metadata=("Scientific.item.json", "ad24200106868dac2b544d812305d61a11bf07fed78b2f7cdca41d66f3418e71"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         from bench.importer.readers.interactions import Interactions
         from bench.importer.readers.metadata import with_metadata
 

@@ -2,11 +2,9 @@
 
 import csv
 import zipfile
-from collections.abc import Mapping
-from pathlib import Path
 
 from bench.citation import cite
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.importer.readers.raw import RawData
 
@@ -43,7 +41,7 @@ class Anime(BuiltinDataset):
         metadata=("anime.zip", "99882032ba25342e7e15e9669f93d596ae1ce1d95ed40dd6199b27e943f9a925"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         import pandas as pd
 
         from bench.importer.readers.interactions import Interactions

@@ -1,10 +1,9 @@
 """What the file of a built-in data set states."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.data.spec import About, DatasetConfig, FileSource
+from bench.data.spec import About, DatasetConfig, Files, FileSource
 from bench.importer.readers import read_layout
 from bench.importer.readers.raw import RawData
 
@@ -46,7 +45,7 @@ class BuiltinDataset:
     """Those that a study may name under `files` in place of the usual ones."""
     has_times: bool = False
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         """Read the verified files, which are given by role. Filters and encoders are applied afterwards."""
         return read_layout(files, config)
 

@@ -1,12 +1,9 @@
 """Product reviews on Ciao. The users are cold, and a user's content is whom they trust."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
 
 from bench.citation import cite
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.errors import BenchError
 from bench.importer.readers.pairs import merged, note
@@ -41,7 +38,7 @@ class Ciao(BuiltinDataset):
         friends=("trustnetwork.mat", "0a8963ed22e6b534ce8d14e478f54ce0af6f5a3440a67ed5a35e62486580ce3a"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         """Any rating is a pair. The columns of `rating` are the user, product, category, rating and helpfulness."""
         from scipy.io import loadmat
 

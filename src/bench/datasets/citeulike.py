@@ -3,7 +3,8 @@
 Line n of its files lists user n's articles, or article n's words, after their count.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from scipy.sparse import csr_array
 from bench import citation
 from bench.citation import cite
 from bench.data.matrices import keep_columns
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.errors import LineError
 from bench.features.attributes import Attributes
@@ -58,7 +59,7 @@ class CiteULike(BuiltinDataset):
         test=("test_item_ids.csv", "ef7af432445a002a011bea59d7da251c4b723135b574ca531a66a4f60de5cec4"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         content: Counts | Attributes
         if "titles" in files:
             titles = [title.strip() for title in read_lines(files["titles"])]
@@ -67,7 +68,8 @@ class CiteULike(BuiltinDataset):
             content = read_words(files)
             n_items = content.values.shape[0]
         notes: dict[str, int] = {}
-        pairs = _read_libraries(files["users"], n_items, notes)
+        libraries = _read_lists(files["users"], "article", n_items)
+        pairs = merged(*_flattened(libraries), (len(libraries), n_items), notes, files["users"].name)
         parts = {"train": pairs}
         if "test" in files:
             test = _read_test_items(files["test"], n_items)
@@ -75,54 +77,42 @@ class CiteULike(BuiltinDataset):
         return RawData(numbered(pairs.shape[0]), numbered(n_items), parts, content, notes)
 
 
-def read_words(files: Mapping[str, Path]) -> Counts:
+def read_words(files: Files) -> Counts:
     names = [line.strip() for line in read_lines(files["vocabulary"])]
     return Counts("words", read_word_counts(files["words"], len(names)), names)
 
 
-def _counted_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """A line's position is an id, so an empty line is an error and not something to skip."""
+def _read_lists(path: Path, what: str, limit: int, *, with_counts: bool = False) -> list[list[int]]:
+    """The numbers of each line, without the length that comes first. With counts, ids and counts alternate.
+
+    A line's position is an id, so an empty line is an error and not something to skip.
+    """
+    lists = []
     for line, text in enumerate(read_lines(path), 1):
-        count, *entries = text.split() or [""]
-        if whole_numbers([count], path, line) != [len(entries)]:
-            raise LineError(path, line, f"announces {count} entries but holds {len(entries)}")
-        yield line, entries
+        length, *entries = text.split() or [""]
+        if whole_numbers([length], path, line) != [len(entries)]:
+            raise LineError(path, line, f"announces {length} entries but holds {len(entries)}")
+        if with_counts and any(entry.count(":") != 1 for entry in entries):
+            raise LineError(path, line, "every entry must have the form word:count")
+        fields = [field for entry in entries for field in entry.split(":")] if with_counts else entries
+        lists.append(numbers := whole_numbers(fields, path, line))
+        if (largest := max(numbers[::2] if with_counts else numbers, default=-1)) >= limit:
+            raise LineError(path, line, f"{what} {largest} is out of range: there are {limit:,}")
+    return lists
 
 
-def _check_range(ids: list[int], count: int, what: str, path: Path, line: int) -> None:
-    if ids and max(ids) >= count:
-        raise LineError(path, line, f"{what} {max(ids)} is out of range: there are {count:,}")
+def _flattened(lists: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The index of each entry's list, and the entries."""
+    return np.repeat(np.arange(len(lists)), list(map(len, lists))), np.fromiter(chain(*lists), np.int64)
 
 
 def read_word_counts(path: Path, n_words: int) -> csr_array:
-    words: list[int] = []
-    counts: list[int] = []
-    starts = [0]
-    for line, entries in _counted_lines(path):
-        if any(entry.count(":") != 1 for entry in entries):
-            raise LineError(path, line, "every entry must have the form word:count")
-        numbers = whole_numbers([field for entry in entries for field in entry.split(":")], path, line)
-        _check_range(numbers[::2], n_words, "word", path, line)
-        words += numbers[::2]
-        counts += numbers[1::2]
-        starts.append(len(words))
-    parts = np.array(counts, np.float32), np.array(words, np.int32), np.array(starts, np.int32)
-    matrix = csr_array(parts, shape=(len(starts) - 1, n_words))
-    matrix.sum_duplicates()
+    lists = _read_lists(path, "word", n_words, with_counts=True)
+    articles, numbers = _flattened(lists)
+    places = articles[::2].astype(np.int32), numbers[::2].astype(np.int32)
+    matrix = csr_array((numbers[1::2].astype(np.float32), places), shape=(len(lists), n_words))
     matrix.eliminate_zeros()
     return matrix
-
-
-def _read_libraries(path: Path, n_items: int, notes: dict[str, int]) -> csr_array:
-    users: list[int] = []
-    items: list[int] = []
-    line = 0
-    for line, entries in _counted_lines(path):
-        library = whole_numbers(entries, path, line)
-        _check_range(library, n_items, "article", path, line)
-        users += [line - 1] * len(library)
-        items += library
-    return merged(np.array(users), np.array(items), (line, n_items), notes, path.name)
 
 
 def _read_test_items(path: Path, n_items: int) -> np.ndarray:

@@ -1,16 +1,9 @@
 """ALDI's split of `citeulike`: tables of pairs, with a warm and a cold one for each held-out part."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
-import numpy as np
-
 from bench.citation import cite
-from bench.data.dataset import PARTS
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.base import NO_LICENCE, downloads
 from bench.datasets.citeulike import PAPER, CiteULike, read_words
-from bench.importer.readers.pairs import MAX_IDS, merged, numbered
 from bench.importer.readers.raw import RawData
 
 
@@ -45,14 +38,8 @@ class CiteULikeAldi(CiteULike):
         warm_test=("warm_test.csv", "da03704c86b9b09d9fef8aecfbc5ac21f0d0ba01038d38137916b222e94c4e10"),
     ) | {role: CiteULike.files[role] for role in ("words", "vocabulary")}
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
-        from bench.importer.readers.numbered import read_numbered_pairs
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
+        from bench.importer.readers.numbered import read_numbered_parts
 
-        words = read_words(files)
-        limits = {"user": MAX_IDS, "item": words.values.shape[0]}
-        roles = {part: [part] if part == "train" else [part, f"warm_{part}"] for part in PARTS}
-        pairs = {part: np.hstack([read_numbered_pairs(files[r], limits) for r in own]) for part, own in roles.items()}
-        shape = 1 + max(int(ids[0].max(initial=0)) for ids in pairs.values()), limits["item"]
-        notes: dict[str, int] = {}
-        parts = {part: merged(ids[0], ids[1], shape, notes, part) for part, ids in pairs.items()}
-        return RawData(numbered(shape[0]), numbered(shape[1]), parts, words, notes)
+        held_out = {part: [files[part], files[f"warm_{part}"]] for part in ("validation", "test")}
+        return read_numbered_parts({"train": [files["train"]], **held_out}, ("user", "item"), read_words(files))

@@ -1,16 +1,13 @@
 """Last.fm as Heater split it: three tables of numbered pairs, and each user's friends as a SciPy matrix."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 from scipy.sparse import csr_array, load_npz
 
 from bench import citation
 from bench.citation import cite
 from bench.data.dataset import PARTS
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.base import BuiltinDataset, downloads
-from bench.importer.readers.pairs import MAX_IDS, merged, numbered
+from bench.importer.readers.pairs import numbered
 from bench.importer.readers.raw import Counts, RawData
 
 
@@ -45,15 +42,10 @@ class LastFm(BuiltinDataset):
         friends=("user_content.npz", "e3019efbd3c05948a4278bd7485465253fc5d47d7352bea05d877e7602caa8a3"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         """The users are cold, so they are the data set's targets."""
-        from bench.importer.readers.numbered import read_numbered_pairs
+        from bench.importer.readers.numbered import read_numbered_parts
 
         friends = csr_array(load_npz(files["friends"]))
-        limits = {"iid": MAX_IDS, "uid": friends.shape[0]}
-        pairs = {part: read_numbered_pairs(files[part], limits) for part in PARTS}
-        shape = 1 + max(int(artists.max(initial=0)) for artists, _ in pairs.values()), friends.shape[0]
-        notes: dict[str, int] = {}
-        parts = {part: merged(*ids, shape, notes, files[part].name) for part, ids in pairs.items()}
         content = Counts("friends", friends, numbered(friends.shape[1]))
-        return RawData(numbered(shape[0]), numbered(shape[1]), parts, content, notes)
+        return read_numbered_parts({part: [files[part]] for part in PARTS}, ("iid", "uid"), content)

@@ -1,13 +1,12 @@
 """Spotify's playlists, with their songs and the users who follow them. Each line is an id, a tab and a JSON list."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from bench.citation import cite
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.errors import BenchError
 from bench.importer.lines import read_lines, whole_numbers
@@ -43,7 +42,7 @@ class Spotify(BuiltinDataset):
         bundle_items=("listItem_spotify.txt", "94fbc6737730d2012c8b2d40b56c45f5a487f6d8978fcbf56936f5b8073a4fcf"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         (users, followed), (lists, songs) = _read_links(files["pairs"]), _read_links(files["bundle_items"])
         n_users, n_lists = 1 + int(users.max()), 1 + int(max(followed.max(), lists.max()))
         names, songs = np.unique(songs, return_inverse=True)

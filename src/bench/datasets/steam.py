@@ -1,11 +1,9 @@
 """Games on Steam and the users who reviewed them, with the times of the reviews."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from bench.citation import cite
-from bench.data.spec import About, DatasetConfig, Size
+from bench.data.spec import About, DatasetConfig, Files, Size
 from bench.datasets import seqrec
 from bench.datasets.base import NO_LICENCE, BuiltinDataset, downloads
 from bench.importer.lines import read_json_lines
@@ -54,7 +52,7 @@ class Steam(BuiltinDataset):
         metadata=("steam_games.json.gz", "717f4653a26585fec8f463f59311a654127c2ed66b07b9f78b4c0ce64961c740"),
     )
 
-    def load(self, files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+    def load(self, files: Files, config: DatasetConfig) -> RawData:
         """The archive and the catalogue have no id in common, so they are joined by title."""
         from bench.importer.readers.metadata import with_metadata
 

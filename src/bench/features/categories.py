@@ -36,9 +36,8 @@ class Categories:
         values = {}
         for name in sorted(attributes.of_type("category", "categories")):
             counts = Counter(label for labels in _labels(attributes, name) for label in labels)
-            frequent = sorted(
-                (label for label in counts if counts[label] >= min_targets), key=lambda v: (-counts[v], v)
-            )
+            ranked = sorted(counts, key=lambda label: (-counts[label], label))
+            frequent = [label for label in ranked if counts[label] >= min_targets]
             unset = min(counts) if set(counts) in _FLAGS and attributes.types[name] == "category" else None
             is_constant = list(counts.values()) == [attributes.size]
             values[name] = sorted(label for label in frequent[:most] if label != unset and not is_constant)

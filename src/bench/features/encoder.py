@@ -43,12 +43,6 @@ def _spans(coders: Sequence[Coder]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate((len(coder.names) for coder in coders), initial=0))]
 
 
-def _with_entries(matrix: csr_array, entries: np.ndarray) -> csr_array:
-    """Other entries in the same places. A large matrix shares its indices with the result."""
-    places = [part if matrix.nnz >= _SHARE_INDICES_FROM else part.copy() for part in (matrix.indices, matrix.indptr)]
-    return csr_array((entries, *places), shape=matrix.shape)
-
-
 def encode(coders: Sequence[Coder], attributes: Attributes) -> csr_array:
     """(targets, features) the values that the coders give."""
     return side_by_side([coder.transform(attributes) for coder in coders])
@@ -125,7 +119,9 @@ class Encoder:
             unit = blocks[0][0] if len(blocks) == 1 else unit_rows(hstack([unit for unit, _ in blocks], format="csr"))
             entries[values.indptr[rows.start] : values.indptr[rows.stop]] = unit.sorted_indices().data
             dense[rows] = np.hstack([part for _, part in blocks])
-        return _with_entries(values, entries), dense
+        is_large = values.nnz >= _SHARE_INDICES_FROM  # the result then shares its indices with `values`
+        places = [part if is_large else part.copy() for part in (values.indices, values.indptr)]
+        return csr_array((entries, *places), shape=values.shape), dense
 
     def pack(self) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
         """JSON and arrays, for an archive."""
@@ -134,15 +130,13 @@ class Encoder:
             | {entry.name: getattr(coder, entry.name) for entry in fields(coder) if entry.metadata.get("stored", True)}
             for coder in self.coders
         ]
-        return meta, {
-            f"block{n}.{name}": array for n, forms in enumerate(self.forms) for name, array in vars(forms).items()
-        }
+        arrays = {f"block{n}.{name}": part for n, forms in enumerate(self.forms) for name, part in vars(forms).items()}
+        return meta, arrays
 
     @classmethod
     def unpack(cls, meta: Sequence[Mapping[str, Any]], arrays: Mapping[str, np.ndarray]) -> Self:
         classes = {kind.__name__: kind for kind in get_args(Coder)}
         coders = [classes[own["coder"]](**{key: own[key] for key in own if key != "coder"}) for own in meta]
         kinds = [CountForms if _gives_counts(coder) else VectorForms for coder in coders]
-        return cls(
-            coders, [kind(*(arrays[f"block{n}.{f.name}"] for f in fields(kind))) for n, kind in enumerate(kinds)]
-        )
+        forms = [kind(*(arrays[f"block{n}.{f.name}"] for f in fields(kind))) for n, kind in enumerate(kinds)]
+        return cls(coders, forms)

@@ -16,15 +16,11 @@ class Scaler:
 
     @classmethod
     def fit(cls, values: np.ndarray) -> Self:
-        rows = values[values.any(axis=1)].astype(np.float64)
-        if not len(rows):
-            return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
-        deviation = rows.std(axis=0)
-        return cls(rows.mean(axis=0), np.where(deviation > 1e-12, deviation, 1))
+        return cls.fit_in_pieces(lambda: [values[values.any(axis=1)].astype(np.float64)])
 
     @classmethod
     def fit_in_pieces(cls, pieces: Callable[[], Iterable[np.ndarray]]) -> Self:
-        """`fit` on the rows that `pieces` gives, without holding them all."""
+        """Fit without holding all rows. `pieces` gives them a few at a time, and is called twice."""
         sums = [(piece.any(axis=1).sum(), piece.sum(axis=0, dtype=np.float64)) for piece in pieces()]
         count = max(sum(rows for rows, _ in sums), 1)
         mean = np.sum([total for _, total in sums], axis=0) / count

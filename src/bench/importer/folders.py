@@ -64,9 +64,8 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
     folder = Path(str(values["path"])).expanduser().resolve()
     if not folder.is_dir():
         raise BenchError(f"the data folder {folder} does not exist")
-    given = _FolderOptions.parse(
-        {key: values[key] for key in _FolderOptions.model_fields if key in values}, str(folder)
-    )
+    needed = {key: value for key, value in values.items() if key in _FolderOptions.model_fields}
+    given = _FolderOptions.parse(needed, str(folder))
     names = [name for name in other_files(folder, given.files) if name not in given.ignore]
     layout = values.get("layout") or _layout(folder, names, given.files)
     if layout not in ROLES:
@@ -75,13 +74,16 @@ def describe_folder(values: Mapping[str, Any]) -> dict[str, Any]:
     cold = values.get("cold") or FIXED_COLD.get(layout)
     if layout == "tables" and "interactions" in files:
         table = _interactions(folder / files["interactions"], given)
-        for role in given.columns.keys() & {"split", "rating", "time"} | {"split"} & _stated_split(values):
-            table.position(role)
+        for role in given.columns.keys() & {"split", "rating", "time"}:
+            table.position(role)  # it refuses a column that is missing
+        if values.get("split") == "released":
+            table.position("split")
         if not table.has("split") and values.get("split") not in ("random", "time"):
             _refuse_unread_test(folder, names)
-        cold = cold or (
-            "bundles" if table.has("bundle") else "users" if "users" in files and "items" not in files else None
-        )
+        if not cold and table.has("bundle"):
+            cold = "bundles"
+        elif not cold and "users" in files and "items" not in files:
+            cold = "users"
     cold = cold or "items"
     used = _used(folder, layout, cold, files, names)
     if stray := [role for role in given.files if role not in used]:
@@ -120,10 +122,6 @@ def _refuse_unread_test(folder: Path, names: list[str]) -> None:
                 f"{folder / name} would not be read, and a random split made. Put all pairs into one table with a "
                 "column `split`, or name the file under `ignore` in the study's `data`."
             )
-
-
-def _stated_split(values: Mapping[str, Any]) -> set[str]:
-    return {"split"} if values.get("split") == "released" else set()
 
 
 def _interactions(path: Path, config: DatasetConfig | _FolderOptions) -> "InputTable":

@@ -56,9 +56,8 @@ class TimeSplitter(Splitter):
                 f"a split at {first} and at {second} leaves a part empty: the pairs run from "
                 f"{describe(times.min())} to {describe(times.max())}. Choose other `split_times`."
             )
-        parts = {
-            p: from_pairs(pairs.row[places == n], pairs.col[places == n], pairs.shape) for n, p in enumerate(PARTS)
-        }
+        chosen = {name: places == place for place, name in enumerate(PARTS)}
+        parts = {name: from_pairs(pairs.row[some], pairs.col[some], pairs.shape) for name, some in chosen.items()}
         first_part = np.full(len(dataset.targets), len(PARTS))
         np.minimum.at(first_part, pairs.col, places)
         known, notes = row_counts(parts["train"]) > 0, dict(dataset.notes)

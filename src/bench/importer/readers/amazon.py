@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.data.inputs import Input
-from bench.data.spec import DatasetConfig
+from bench.data.spec import DatasetConfig, Files
 from bench.errors import LineError
 from bench.importer.lines import read_json_lines
 from bench.importer.readers.interactions import Interactions
@@ -32,7 +32,7 @@ _ASIN = r"^(B[0-9A-Z]{9}|\d{9}[\dX])$"
 _BLOCK_LINES = 100_000
 
 
-def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+def read(files: Files, config: DatasetConfig) -> RawData:
     """Holds the metadata of those items alone that survive the filters."""
     path = files["ratings"]
     rows, positions = _reviews(path) if ".json" in path.name.lower() else _ratings(path, config)
@@ -41,9 +41,8 @@ def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
     inputs += [Input(path.name, name, uses.get(p, ""), p in uses) for p, name in enumerate(rows.header) if name]
     rows.numbers(positions["rating"])  # every review has one, so a row without is broken
     pairs = Interactions.read(rows, positions, ("user", "item"), config)
-    return with_metadata(
-        pairs, read_metadata(files["metadata"]), files["metadata"], config, inputs=pairs.describe(inputs)
-    )
+    metadata = read_metadata(files["metadata"])
+    return with_metadata(pairs, metadata, files["metadata"], config, inputs=pairs.describe(inputs))
 
 
 def read_metadata(path: Path) -> Metadata:
@@ -65,27 +64,20 @@ def _reviews(path: Path) -> tuple[RowBlock, dict[str, int]]:
     reviews, blocks, header = read_json_lines(path), list[RowBlock](), list(_REVIEW_FIELDS)
     while (some := list(islice(reviews, _BLOCK_LINES))) or not blocks:
         if some and not blocks:
-            header = [
-                next((name for name in names if name in some[0][1]), "") for role, names in _REVIEW_FIELDS.items()
-            ]
+            header = [next((name for name in names if name in some[0][1]), "") for names in _REVIEW_FIELDS.values()]
             header += [name for name in some[0][1] if name not in header]
-        columns = [
-            pa.array([_field(row, role, path, line) for line, row in some], pa.string()) for role in _REVIEW_FIELDS
-        ]
-        blocks.append(RowBlock(path, header, dict(enumerate(columns)), np.array([line for line, _ in some], int)))
+        cells = ([_field(row, role, path, line) for line, row in some] for role in _REVIEW_FIELDS)
+        columns = {position: pa.array(column, pa.string()) for position, column in enumerate(cells)}
+        blocks.append(RowBlock(path, header, columns, np.array([line for line, _ in some], int)))
     return RowBlock.joined(blocks), {role: position for position, role in enumerate(_REVIEW_FIELDS)}
 
 
 def _ratings(path: Path, config: DatasetConfig) -> tuple[RowBlock, dict[str, int]]:
     """Read ratings from a CSV. The files of 2014 and 2018 have no header, and differ in the order of user and item."""
-    options, table = config.tables.get("ratings"), None
-    with suppress(NoHeaderError):
-        table = InputTable(
-            path,
-            Heading(["user", "item"], {"item": "parent_asin"} | config.columns, elsewhere={"item": "asin"}),
-            options,
-        )
-    if table is None:
+    options, renamed = config.tables.get("ratings"), {"item": "parent_asin"} | config.columns
+    try:
+        table = InputTable(path, Heading(["user", "item"], renamed, elsewhere={"item": "asin"}), options)
+    except NoHeaderError:
         table = InputTable(path, Heading(["user", "item"], stated=["item", "user", "rating", "time"]), options)
         first, second = (matches(table.start().text(position), _ASIN).sum() for position in (0, 1))
         if second > first or (second == first and re.match("ratings_", path.name, re.IGNORECASE)):

@@ -8,53 +8,67 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from bench.data.dataset import Dataset
+from bench.data.dataset import CORE_NOTE, Dataset
 from bench.data.inputs import Origin
 from bench.data.leaks import column_leak, naming_columns
-from bench.data.matrices import binary, column_counts
+from bench.data.matrices import binary, column_counts, row_counts, union
 from bench.data.spec import DatasetConfig
+from bench.errors import BenchError
 from bench.features.attributes import Attributes
 from bench.importer.readers.encoding import build_content, fit_content, given_blocks, require_content
-from bench.importer.readers.pairs import core_filter
+from bench.importer.readers.pairs import note
 from bench.importer.readers.raw import Counts, RawData
 
 
 def select(raw: RawData, config: DatasetConfig) -> RawData:
     """Apply the core filter, and read the content of the targets that it leaves."""
-    parts, rows, columns = core_filter(raw.parts, raw.users, raw.targets, config, raw.notes)
+    pairs = union(raw.parts.values())
+    rows, columns = _core(pairs, config, raw.notes)
+    if raw.user_items is not None and not raw.user_items.nnz:
+        raw = replace(raw, user_items=None)
     if config.core:
-        raw = _with_targets_lost_to_core(raw, parts, columns)
-    targets, content = [raw.targets[column] for column in columns.tolist()], raw.content
-    if callable(content):
-        content = content(targets)
-    elif isinstance(content, Counts):
+        raw = _restricted(raw, pairs, rows, columns)
+    return replace(raw, content=raw.content(raw.targets)) if callable(raw.content) else raw
+
+
+def _core(pairs: csr_array, config: DatasetConfig, notes: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of the users and of the targets that have at least `config.core` pairs."""
+    (n_users, n_targets), n_pairs = pairs.shape, pairs.nnz
+    rows, columns = np.arange(n_users), np.arange(n_targets)
+    while config.core:
+        keep_rows, keep_columns = row_counts(pairs) >= config.core, column_counts(pairs) >= config.core
+        rows, columns, pairs = rows[keep_rows], columns[keep_columns], pairs[keep_rows][:, keep_columns]
+        if not config.repeat_core or (keep_rows.all() and keep_columns.all()):
+            break
+    if not pairs.nnz:
+        cause = f"the {config.core}-core filter leaves none of {n_pairs:,}" if n_pairs else "none is in the files"
+        rating = "" if config.min_rating is None else f" with a rating of at least {config.min_rating:g}"
+        raise BenchError(f"there are no pairs{rating}: {cause}")
+    note(notes, CORE_NOTE, n_pairs - pairs.nnz)
+    note(notes, f"{'items' if config.cold == 'users' else 'users'} dropped by the core filter", n_users - len(rows))
+    note(notes, f"{config.cold} dropped by the core filter", n_targets - len(columns))
+    return rows, columns
+
+
+def _restricted(raw: RawData, pairs: csr_array, rows: np.ndarray, columns: np.ndarray) -> RawData:
+    """The data of the users `rows` and the targets `columns`. A target that has none of its `pairs` left is lost."""
+    lost = np.setdiff1d(np.flatnonzero(column_counts(pairs)), columns[column_counts(pairs[rows][:, columns]) > 0])
+    dropped, content = union([pairs, raw.low_rated])[:, lost], raw.content
+    if isinstance(content, Counts):
         content = content._replace(values=content.values[columns])
-    elif len(columns) < content.size:
+    elif isinstance(content, Attributes) and len(columns) < content.size:
         content = content.take(columns)
     return replace(
         raw,
         users=[raw.users[row] for row in rows.tolist()],
-        targets=targets,
-        parts=parts,
+        targets=[raw.targets[column] for column in columns.tolist()],
+        parts={name: binary(part[rows][:, columns]) for name, part in raw.parts.items()},
         content=content,
-        user_items=raw.user_items[rows] if raw.user_items is not None and raw.user_items.nnz else None,
+        user_items=None if raw.user_items is None else raw.user_items[rows],
         low_rated=None if raw.low_rated is None else raw.low_rated[rows][:, columns],
-        lost_pairs=None if raw.lost_pairs is None else raw.lost_pairs[rows],
-        times=raw.times[rows][:, columns] if config.core and raw.times is not None else raw.times,
-    )
-
-
-def _with_targets_lost_to_core(raw: RawData, parts: dict[str, csr_array], columns: np.ndarray) -> RawData:
-    """Add to the lost targets those that the core filter left no pair. It kept `parts`, on the targets `columns`."""
-    is_lost = sum(map(column_counts, raw.parts.values()), np.zeros(len(raw.targets), int)) > 0
-    is_lost[columns[sum(map(column_counts, parts.values())) > 0]] = False
-    lost = np.flatnonzero(is_lost)
-    first, *others = (pairs[:, lost] for pairs in (*raw.parts.values(), raw.low_rated) if pairs is not None)
-    blocks = [pairs for pairs in (raw.lost_pairs, sum(others, first)) if pairs is not None]
-    return replace(
-        raw,
+        times=None if raw.times is None else raw.times[rows][:, columns],
         lost_targets=[*raw.lost_targets, *(raw.targets[target] for target in lost.tolist())],
-        lost_pairs=binary(hstack(blocks, format="csr")),
+        lost_pairs=binary(dropped if raw.lost_pairs is None else hstack([raw.lost_pairs, dropped], format="csr"))[rows],
     )
 
 
@@ -63,8 +77,7 @@ def assemble(raw: RawData, config: DatasetConfig, caches: Sequence[Path] = ()) -
 
     Encoders are fitted on warm and cold targets together, since content is known before any pair is.
     """
-    first, *others = raw.parts.values()
-    pairs, inputs, leaks = binary(sum(others, first)), raw.inputs, []
+    pairs, inputs, leaks = union(raw.parts.values()), raw.inputs, []
     if isinstance(raw.content, Counts):
         require_content(raw.content.values, column_counts(pairs) > 0, config)
         content = build_content(raw.content.kind, raw.content.values, config.components, raw.content.names)

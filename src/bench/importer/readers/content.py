@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,9 +59,8 @@ class ContentRows:
         own = self.attributes.take(rows)
         texts = own.of_type("text")
         distinct = sorted(set(zip(*texts.values(), strict=True)))
-        merged: dict[str, Any] = {
-            name: " ".join(filter(None, (row[n] for row in distinct))) for n, name in enumerate(texts)
-        }
+        merged: dict[str, Any] = {}
+        merged |= {name: " ".join(filter(None, (row[n] for row in distinct))) for n, name in enumerate(texts)}
         merged |= {name: max(cells) for name, cells in own.of_type("category").items()}
         merged |= {name: sorted(set().union(*cells)) for name, cells in own.of_type("categories").items()}
         for name, cells in own.of_type("number").items():
@@ -69,10 +68,8 @@ class ContentRows:
             merged[name] = float(np.mean(known)) if known else np.nan
         for vectors in own.of_type("vector").values():
             if (differs := (vectors != vectors[0]).any(axis=1)).any():
-                name = self.ids.names[self.ids.codes[rows[0]]].as_py()
-                raise LineError(
-                    self.ids.path, int(self.lines[rows[differs.argmax()]]), f"{name!r} has two different vectors"
-                )
+                name, line = self.ids.names[self.ids.codes[rows[0]]].as_py(), int(self.lines[rows[differs.argmax()]])
+                raise LineError(self.ids.path, line, f"{name!r} has two different vectors")
         return merged
 
 
@@ -85,7 +82,8 @@ def read_content(
     groups = dimension_groups(start, (position for position, kind in types.items() if kind == "inferred"))
     groups += [[p] for p, kind in types.items() if kind == "vector" or (kind == "inferred" and holds_vectors(start, p))]
     columns = {group[0]: vector_column(table, start, group, role) for group in groups}
-    others = [position for position in types if not any(position in group for group in groups)]
+    in_vectors = set(chain(*groups))
+    others = [position for position in types if position not in in_vectors]
     rows, vectors = _scan(table, [id_position, *others], list(columns.values()))
     ids, unused = Ids.read(rows, id_position), {}
     for position in others:
@@ -110,8 +108,10 @@ def read_content(
     inputs = [Input(table.path.name, "", f"{role}; {table.form}")]
     for position, header in enumerate(table.header):
         if position in columns:
-            inputs.append(describe_column(table.path, columns[position], inferred=types[position] == "inferred"))
-        elif header and not any(position in group for group in groups):
+            name, kind, size = columns[position].name, columns[position].type, columns[position].size
+            use = {"categories": "list of categories", "vector": f"vector of {size:,}"}.get(kind, kind)
+            inputs.append(Input(table.path.name, name, f"{use} (inferred)" if types[position] == "inferred" else use))
+        elif header and position not in in_vectors:
             reason = unused.get(position, "it is an index" if table.is_index(position) else "")
             use = key if position == id_position else reason
             inputs.append(Input(table.path.name, header, use, used=position == id_position))
@@ -134,29 +134,20 @@ def read_known_columns(table: InputTable, key: str, columns: Sequence[ContentCol
 def vector_column(table: InputTable, start: RowBlock, positions: Sequence[int], role: str) -> ContentColumn:
     """Describe a vector that has a column for each dimension, or that is written in one column."""
     headers = [table.header[position] for position in positions]
-    size = (
-        len(headers)
-        if len(headers) > 1
-        else vector_size(start, positions[0]) or vector_size(table.columns(positions), positions[0])
-    )
+    size = len(headers)
+    if size == 1:
+        size = vector_size(start, positions[0]) or vector_size(table.columns(positions), positions[0])
     if not size:
         raise BenchError(f"{table.path}: the column {headers[0]!r} holds no vector")
     name = bare(headers[0]) if len(headers) == 1 else f"{bare(headers[0])} to {bare(headers[-1])}"
     return ContentColumn(name=name, type="vector", role=role, headers=headers, size=size)
 
 
-def describe_column(path: Path, column: ContentColumn, *, inferred: bool) -> Input:
-    kind = {"categories": "list of categories", "vector": f"vector of {column.size:,}"}.get(column.type, column.type)
-    return Input(path.name, column.name, f"{kind} (inferred)" if inferred else kind)
-
-
 def _chosen(table: InputTable, id_position: int, config: DatasetConfig) -> dict[int, ContentType]:
     """The columns that may be content, by position."""
     if isinstance(config.content, dict):
         return {table.column(name): kind for name, kind in config.content.items()}
-    others = (
-        position for position in range(len(table.header)) if position != id_position and not table.is_index(position)
-    )
+    others = [p for p in range(len(table.header)) if p != id_position and not table.is_index(p)]
     return dict.fromkeys([table.column(name) for name in config.text_columns] or others, config.content)
 
 
@@ -167,9 +158,8 @@ def _scan(
     places = [[table.column(header) for header in column.headers] for column in vectors]
 
     def convert(rows: RowBlock) -> tuple[RowBlock, list[np.ndarray]]:
-        return rows.only(positions), [
-            rows.vectors(own, column.size) for own, column in zip(places, vectors, strict=True)
-        ]
+        arrays = [rows.vectors(own, column.size) for own, column in zip(places, vectors, strict=True)]
+        return rows.only(positions), arrays
 
     blocks = table.read(convert)
     arrays = {column.name: np.concatenate([parts[n] for _, parts in blocks]) for n, column in enumerate(vectors)}
@@ -179,16 +169,12 @@ def _scan(
 def _attributes(
     table: InputTable, rows: RowBlock, columns: Sequence[ContentColumn], vectors: dict[str, np.ndarray]
 ) -> Attributes:
-    values = {
-        column.name: vectors[column.name]
-        if column.type == "vector"
-        else _cells(rows, table.column(column.headers[0]), column)
-        for column in columns
-    }
+    values = {c.name: vectors[c.name] if c.type == "vector" else _cells(table, rows, c) for c in columns}
     return Attributes(len(rows), {column.name: column.type for column in columns}, values)
 
 
-def _cells(rows: RowBlock, position: int, column: ContentColumn) -> list[Any]:
+def _cells(table: InputTable, rows: RowBlock, column: ContentColumn) -> list[Any]:
+    position = table.column(column.headers[0])
     if column.type == "number":
         return list(_numbers(rows, position).tolist())
     cells: list[str] = rows.text(position).to_pylist()

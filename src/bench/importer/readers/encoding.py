@@ -111,10 +111,10 @@ def _kind(coders: Sequence[Coder]) -> ContentKind:
 
 
 def _rare(what: str, config: DatasetConfig) -> str:
+    """Why no word or value became a feature."""
     rule = f"no {what} occurs in at least {config.text.min_texts} rows"
-    return (
-        f"{rule} and in at most {config.text.max_share:.0%}" if what == "word" and config.text.max_share < 1 else rule
-    )
+    has_upper_limit = what == "word" and config.text.max_share < 1
+    return f"{rule} and in at most {config.text.max_share:.0%}" if has_upper_limit else rule
 
 
 def _with_features(
@@ -124,10 +124,8 @@ def _with_features(
     if len(raw.of_type("text")) > 1:
         unit += " in all text"
     found = dict.fromkeys(raw.of_type("text"), (len(text.names), unit, _rare("word", config)))
-    found |= {
-        name: (len(values), "values", f"it has one value, or {_rare('value', config)}")
-        for name, values in categories.values.items()
-    }
+    no_values = f"it has one value, or {_rare('value', config)}"
+    found |= {name: (len(values), "values", no_values) for name, values in categories.values.items()}
     found |= {name: (len(knots), "knots", "it has one value") for name, knots in numbers.knots.items()}
     files = {entry.file for entry in inputs if not entry.column and entry.use.split(";")[0] in CONTENT_ROLES}
     described = []

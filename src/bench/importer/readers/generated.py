@@ -1,20 +1,17 @@
 """Small generated data with planted topics, so that content predicts who likes a cold target."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.matrices import from_pairs
-from bench.data.spec import DatasetConfig
+from bench.data.spec import DatasetConfig, Files
 from bench.importer.readers.pairs import numbered
 from bench.importer.readers.raw import Counts, RawData
 
 _TOPICS = 8
 
 
-def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+def read(files: Files, config: DatasetConfig) -> RawData:
     """Users, targets and features each have a topic, and mostly pick what shares it."""
     assert config.about.size is not None
     size, rng = config.about.size, np.random.RandomState(0)

@@ -29,13 +29,10 @@ class Ids:
             raise BenchError(
                 f"{rows.path} is past the limit of {limits.MAX_PAIRS:,} pairs or {limits.MAX_IDS:,} ids on a side"
             )
-        rows.refuse(
-            matches(ids.names, r"^\d([.,]\d+)?[eE]\+\d+$")[ids.codes],
-            lambda row: (
-                f"{rows.show(position, row)}: a spreadsheet has rounded this id to a number with an exponent, "
-                "which merges ids. Export the file again with that column as text."
-            ),
-        )
+        rounded = matches(ids.names, r"^\d([.,]\d+)?[eE]\+\d+$")[ids.codes]
+        cause = "a spreadsheet has rounded this id to a number with an exponent, which merges ids"
+        remedy = "Export the file again with that column as text."
+        rows.refuse(rounded, lambda row: f"{rows.show(position, row)}: {cause}. {remedy}")
         floats = np.flatnonzero(matches(ids.names, r"^\d+\.0$"))
         whole = pc.utf8_slice_codeunits(ids.names.take(floats), 0, -2)
         if len(floats) and len(twice := floats[np.asarray(pc.is_in(whole, ids.names))]):
@@ -53,9 +50,8 @@ class Ids:
         """Some rows, without the names that only others have."""
         codes = self.codes[kept]
         used = np.bincount(codes, minlength=len(self.names)) > 0
-        return replace(
-            self, names=self.names.filter(pa.array(used)), codes=(np.cumsum(used, dtype=np.int32) - 1)[codes]
-        )
+        new_codes = np.cumsum(used, dtype=np.int32) - 1
+        return replace(self, names=self.names.filter(pa.array(used)), codes=new_codes[codes])
 
     def among(self, order: pa.Array) -> np.ndarray:
         """(rows,) each one's place in `order`, or -1."""
@@ -67,6 +63,11 @@ def all_ids(*columns: Ids) -> pa.Array:
     return pc.unique(pa.concat_arrays([column.names for column in columns])).sort()
 
 
+def without(ids: pa.Array, others: pa.Array) -> pa.Array:
+    """Those of `ids` that are not among the `others`."""
+    return ids.filter(pc.invert(pc.is_in(ids, others)))
+
+
 def link_matrix(left: Ids, right: Ids, rows: pa.Array, columns: pa.Array, notes: dict[str, int]) -> csr_array:
     return limits.merged(left.among(rows), right.among(columns), (len(rows), len(columns)), notes, left.path.name)
 
@@ -76,7 +77,7 @@ def check_join(role: str, one: Ids, other: Ids, least_share: float) -> None:
 
     It is fine for either file to have ids that the other lacks.
     """
-    ours, theirs = (a.names.filter(pc.invert(pc.is_in(a.names, b.names))) for a, b in ((one, other), (other, one)))
+    ours, theirs = without(one.names, other.names), without(other.names, one.names)
     if not len(ours) or not len(theirs):
         return
     common, fewer = len(one.names) - len(ours), min(len(ours), len(theirs))

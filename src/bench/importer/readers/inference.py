@@ -7,27 +7,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
 
 from bench.features.attributes import AttributeType
 from bench.importer.tables.header import bare
-from bench.importer.tables.rows import RowBlock, is_list, is_missing, to_numbers, vector_entries
+from bench.importer.tables.rows import RowBlock, is_list, is_missing, to_numbers
 
 #: A header that ends in one of these words says what the column is.
 _PROSE = {"title", "description", "text", "abstract", "summary", "overview", "plot", "body", "bio", "review", "caption"}
-_CODES = {
-    "id",
-    "code",
-    "category",
-    "class",
-    "type",
-    "genre",
-    "group",
-    "tag",
-    "zip",
-    "zipcode",
-    "postcode",
-    "occupation",
-}
+_CODES = {"id", "code", "category", "class", "type", "genre", "group", "tag"}
+_CODES |= {"zip", "zipcode", "postcode", "occupation"}
 #: A column with this share of numbers is one of numbers, and its other cells are faults.
 _MOSTLY = 0.9
 _MOST_CATEGORY_WORDS = 3
@@ -41,8 +30,7 @@ def _last_word(header: str) -> str:
 
 def vector_size(rows: RowBlock, position: int) -> int:
     """The usual number of entries in the column's cells, or 0 if all are empty."""
-    cells = rows.cells[position]
-    sizes, _ = vector_entries(cells if is_list(cells) else rows.text(position))
+    sizes, _ = rows.vector_entries(position)
     return int(np.bincount(sizes[sizes > 0], minlength=1).argmax())
 
 
@@ -51,15 +39,13 @@ def holds_vectors(rows: RowBlock, position: int) -> bool:
     cells = rows.cells[position]
     if not is_list(cells) and not np.isnan(rows.loose_numbers(position)[~is_missing(rows.text(position))]).any():
         return False
-    sizes, entries = vector_entries(cells if is_list(cells) else rows.text(position))
+    sizes, entries = rows.vector_entries(position)
     numbers, sizes = to_numbers(entries), sizes[sizes > 0]
     finite = numbers[np.isfinite(numbers)]
     if not len(sizes) or np.median(sizes) < 2 or len(finite) < 0.8 * len(numbers):
         return False
     are_flags = sizes.min() == sizes.max() > 2 and np.isin(finite, (0, 1)).all()
-    is_float = (
-        "float" in str(entries.type) or "double" in str(entries.type) or rows.header[position].endswith(":float_seq")
-    )
+    is_float = pa.types.is_floating(entries.type) or rows.header[position].endswith(":float_seq")
     return bool(is_float or are_flags or (finite != np.rint(finite)).any() or (finite < 0).any())
 
 
@@ -109,9 +95,8 @@ def _are_categories(values: Sequence[str]) -> bool:
     distinct = Counter(values)
     words = [word for value in distinct for word in value.split()]
     is_short = len(words) <= _MOST_CATEGORY_WORDS * len(distinct)
-    return (
-        is_short and 2 * len(distinct) <= len(values) and 2 * len(set(words)) >= min(len(words), 2 * len(distinct) - 2)
-    )
+    words_are_varied = 2 * len(set(words)) >= min(len(words), 2 * len(distinct) - 2)
+    return is_short and 2 * len(distinct) <= len(values) and words_are_varied
 
 
 def list_separator(cells: Sequence[str]) -> str:

@@ -17,15 +17,14 @@ from bench.data.matrices import from_pairs
 from bench.data.spec import DatasetConfig
 from bench.data.times import TimeError, to_seconds
 from bench.errors import BenchError, LineError
-from bench.importer.readers.ids import Ids
+from bench.importer.readers.ids import Ids, without
 from bench.importer.readers.pairs import merged, note
 from bench.importer.readers.raw import RawContent, RawData
 from bench.importer.tables.rows import RowBlock, matches
 
 #: By its name in a file, a part's place in `PARTS`.
-PART_NAMES = {"train": 0, "training": 0, "test": 2, "testing": 2} | dict.fromkeys(
-    ("validation", "valid", "val", "dev", "tune"), 1
-)
+PART_NAMES = {"train": 0, "training": 0, "test": 2, "testing": 2}
+PART_NAMES |= dict.fromkeys(("validation", "valid", "val", "dev", "tune"), 1)
 
 
 @dataclass(frozen=True)
@@ -73,12 +72,7 @@ class Interactions:
     def raw_data(self, users: pa.Array, targets: pa.Array, content: RawContent, notes: dict[str, int]) -> RawData:
         """The pairs as matrices, with their `content`. `users` and `targets` must hold all ids that have a pair."""
         rows, columns, shape = self.users.among(users), self.targets.among(targets), (len(users), len(targets))
-        low_rated = times = None
-        if self.low_rated:
-            low_rows, low_columns = self.low_rated[0].among(users), self.low_rated[1].among(targets)
-            known = (low_rows >= 0) & (low_columns >= 0)
-            low_rated = from_pairs(low_rows[known], low_columns[known], shape)
-            note(notes, RATING_NOTE, len(known))
+        note(notes, RATING_NOTE, len(self.low_rated[0].codes) if self.low_rated else 0)
         chosen: dict[str, np.ndarray | slice] = {"train": slice(None)}
         if self.places is not None:
             # An empty test part stays, so that the split is refused and not replaced by a random one.
@@ -86,21 +80,21 @@ class Interactions:
             chosen = {part: mask for part, mask in masks.items() if mask.any() or part != "validation"}
         name = self.users.path.name
         parts = {part: merged(rows[some], columns[some], shape, notes, name) for part, some in chosen.items()}
-        if self.seconds is not None:
-            times = _first_times(rows, columns, self.seconds, shape)
-        raw = RawData(users.to_pylist(), targets.to_pylist(), parts, content, notes, times=times, low_rated=low_rated)
-        lost_targets, lost_pairs = self._lost(users)
-        return replace(raw, lost_targets=lost_targets, lost_pairs=lost_pairs, faults=self.faults)
-
-    def _lost(self, users: pa.Array) -> tuple[list[str], csr_array | None]:
-        """The targets whose pairs are all below the rating threshold, and their (users, those targets) pairs."""
+        times = None if self.seconds is None else _first_times(rows, columns, self.seconds, shape)
+        raw = RawData(users.to_pylist(), targets.to_pylist(), parts, content, notes, times=times, faults=self.faults)
         if not self.low_rated:
-            return [], None
+            return raw
         raters, rated = self.low_rated
-        targets = rated.names.filter(pc.invert(pc.is_in(rated.names, self.targets.names))).sort()
-        rows, columns = raters.among(users), rated.among(targets)
-        known = (rows >= 0) & (columns >= 0)
-        return targets.to_pylist(), from_pairs(rows[known], columns[known], (len(users), len(targets)))
+        lost = without(rated.names, self.targets.names).sort()  # all of their pairs are below the threshold
+        low_rated, lost_pairs = (_known_pairs(raters, rated, users, some) for some in (targets, lost))
+        return replace(raw, low_rated=low_rated, lost_targets=lost.to_pylist(), lost_pairs=lost_pairs)
+
+
+def _known_pairs(left: Ids, right: Ids, users: pa.Array, targets: pa.Array) -> csr_array:
+    """(users, targets) the pairs of two columns, less those with any other id."""
+    rows, columns = left.among(users), right.among(targets)
+    known = (rows >= 0) & (columns >= 0)
+    return from_pairs(rows[known], columns[known], (len(users), len(targets)))
 
 
 def _first_times(rows: np.ndarray, columns: np.ndarray, seconds: np.ndarray, shape: tuple[int, int]) -> csr_array:
@@ -130,22 +124,22 @@ def _ratings(rows: RowBlock, position: int, *, strict: bool) -> np.ndarray:
     ratings = rows.loose_numbers(position)
     if np.isfinite(ratings).all():
         return ratings
-    cells = Ids.of(rows.path, rows.text(position))
-    truths = {"true": 1, "yes": 1, "false": 0, "no": 0}
-    flags = np.array([truths.get(name.lower(), np.nan) for name in cells.names.to_pylist()])[cells.codes]
-    ratings = np.where(np.isnan(flags), ratings, flags)
+    flags = _looked_up(rows, position, {"true": 1, "yes": 1, "false": 0, "no": 0})
+    ratings = np.where(flags < 0, ratings, flags)
     rows.refuse(~np.isfinite(ratings) & strict, lambda row: f"{rows.show(position, row)}, not a number")
     return ratings
 
 
 def _places(rows: RowBlock, position: int) -> np.ndarray:
-    cells = Ids.of(rows.path, rows.text(position))
-    names = cells.names.to_pylist()
-    places = np.array([PART_NAMES.get(name.lower(), -1) for name in names], np.int8)[cells.codes]
-    rows.refuse(
-        places < 0, lambda row: f"the split is {names[cells.codes[row]]!r}; it must be train, validation or test"
-    )
+    places, text = _looked_up(rows, position, PART_NAMES), rows.text(position)
+    rows.refuse(places < 0, lambda row: f"the split is {text[row].as_py()!r}; it must be train, validation or test")
     return places
+
+
+def _looked_up(rows: RowBlock, position: int, codes: Mapping[str, int]) -> np.ndarray:
+    """(rows,) the code of each cell's text in lower case, or -1 if it has none."""
+    cells = Ids.of(rows.path, rows.text(position))
+    return np.array([codes.get(name.lower(), -1) for name in cells.names.to_pylist()], np.int8)[cells.codes]
 
 
 def _usual_seconds(text: pa.ChunkedArray) -> np.ndarray | None:

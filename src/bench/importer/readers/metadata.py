@@ -29,10 +29,8 @@ _USUAL_FIELDS = {"title": "text", "description": "text"}
 
 def metadata_table(rows: Mapping[str, Mapping[str, Any]], fields: Mapping[str, str], path: Path) -> InputTable:
     """A row for each item, and a column for each field. `fields` gives their types."""
-    frame = {"item": list(rows)} | {
-        name: [_cell(row.get(name), kind) for row in rows.values()] for name, kind in fields.items()
-    }
-    return InputTable(pd.DataFrame(frame, dtype="string"), Heading(["item"]), name=path)
+    columns = {name: [_cell(row.get(name), kind) for row in rows.values()] for name, kind in fields.items()}
+    return InputTable(pd.DataFrame({"item": list(rows)} | columns, dtype="string"), Heading(["item"]), name=path)
 
 
 def with_metadata(
@@ -45,15 +43,12 @@ def with_metadata(
 ) -> RawData:
     """Join the pairs and the records of a file. `usual_fields` are the content, unless the config names others."""
     notes, columns, described = dict[str, int](), list[ContentColumn](), list(inputs)
-    fields = (
-        config.content
-        if isinstance(config.content, dict)
-        else dict.fromkeys(config.text_columns, "text") or usual_fields
-    )
+    stated = config.content if isinstance(config.content, dict) else dict.fromkeys(config.text_columns, "text")
+    fields = stated if config.states_content else usual_fields
 
     def content(targets: list[str]) -> Attributes:
         found, present = _wanted_rows(rows, set(targets), list(fields), notes)
-        for name in fields if isinstance(config.content, dict) else config.text_columns:
+        for name in stated:
             if name not in present:
                 raise BenchError(f"the content of {path.name}: {unknown('field', name, present)}")
         note(notes, "items with no row of content", len(targets) - len(found))

@@ -18,7 +18,7 @@ from bench.errors import BenchError
 from bench.features.attributes import Attributes
 from bench.importer.readers.amazon import read_metadata
 from bench.importer.readers.content import ContentRows, read_known_columns
-from bench.importer.readers.ids import Ids
+from bench.importer.readers.ids import Ids, without
 from bench.importer.readers.metadata import metadata_table
 from bench.importer.readers.vectors import NAME, array_rows, read_array, read_vector_table
 from bench.importer.tables.header import Heading, NoHeaderError, named
@@ -30,29 +30,26 @@ def read_new_rows(sources: Sequence[Any], dataset: Dataset) -> tuple[list[str], 
     if dataset.origin is None:
         raise BenchError(PREPARE_AGAIN)
     origin, key = dataset.origin, dataset.kind[:-1]
-    if dataset.content.kind in ("items", "friends"):
-        found = [_members(source, origin, key, dataset.content.kind) for source in _only_one(sources)]
-    elif not origin.columns:
-        found = [_any_text(source, origin, key, dataset) for source in _only_one(sources)]
+    is_members = dataset.content.kind in ("items", "friends")
+    if origin.columns and not is_members:
+        used = {entry.column for entry in dataset.inputs if entry.used}  # the others gave no feature
+        found = _columns(sources, origin, key, [c for c in origin.columns if c.name in used or c.type == "vector"])
+    elif len(sources) != 1:
+        raise BenchError(f"this data set's content is one file, so give one of new rows, and not {len(sources)}")
+    elif is_members:
+        found = [_members(sources[0], origin, key, dataset.content.kind)]
     else:
-        found = _columns(sources, origin, key, _used_columns(dataset))
+        found = [_any_text(sources[0], origin, key, dataset)]
     ids = pc.unique(pa.concat_arrays([rows.ids.names for rows in found]))
     for rows in found[1:]:
-        if len(lacking := ids.filter(pc.invert(pc.is_in(ids, rows.ids.names)))) or len(ids) > len(found[0].ids.names):
-            name = (lacking if len(lacking) else ids[len(found[0].ids.names) :])[0].as_py()
-            raise BenchError(f"the {key} {name!r} is in only one of {found[0].ids.path} and {rows.ids.path}")
+        if odd := without(ids, rows.ids.names) or without(ids, found[0].ids.names):
+            raise BenchError(f"the {key} {odd[0].as_py()!r} is in only one of {found[0].ids.path} and {rows.ids.path}")
     if not len(ids):
         raise BenchError(f"{found[0].ids.path} has no rows")
     if known := sorted(set(ids.to_pylist()) & set(dataset.targets)):
         raise BenchError(f"{len(known):,} of the new {dataset.kind} are in the data already, such as {known[0]!r}")
     attributes = reduce(or_, (rows.aligned(ids, {}) for rows in found))
     return ids.to_pylist(), attributes
-
-
-def _only_one(sources: Sequence[Any]) -> Sequence[Any]:
-    if len(sources) != 1:
-        raise BenchError(f"this data set's content is one file, so give one of new rows, and not {len(sources)}")
-    return sources
 
 
 def _suffixes(source: Any) -> list[str]:
@@ -89,18 +86,10 @@ def _any_text(source: Any, origin: Origin, key: str, dataset: Dataset) -> Conten
     """Where content came as lines or as counts of words, every column beside the id is text."""
     table = _open(source, origin, [key])
     headers = [name for p, name in enumerate(table.header) if p != table.position(key) and not table.is_index(p)]
-    rows = read_known_columns(
-        table, key, [ContentColumn(name=name, type="text", role="", headers=[name]) for name in headers]
-    )
+    columns = [ContentColumn(name=name, type="text", role="", headers=[name]) for name in headers]
+    rows = read_known_columns(table, key, columns)
     name = next(iter(dataset.content.attributes), "text")
     return ContentRows(rows.ids, Attributes(len(rows.lines), {name: "text"}, {name: rows.attributes.texts}), rows.lines)
-
-
-def _used_columns(dataset: Dataset) -> list[ContentColumn]:
-    """The columns of content that gave at least one feature."""
-    assert dataset.origin is not None
-    used = {entry.column for entry in dataset.inputs if entry.used}
-    return [column for column in dataset.origin.columns if column.name in used or column.type == "vector"]
 
 
 def _columns(sources: Sequence[Any], origin: Origin, key: str, columns: Sequence[ContentColumn]) -> list[ContentRows]:
@@ -118,9 +107,8 @@ def _columns(sources: Sequence[Any], origin: Origin, key: str, columns: Sequence
             own = [c for c in wanted.values() if c.headers and all(named(table.header, name) for name in c.headers)]
             if NAME in wanted and wanted[NAME] not in own and named(table.header, NAME):
                 own.append(wanted[NAME].model_copy(update={"headers": [NAME]}))
-            rows = (
-                read_known_columns(table, key, own) if own or NAME not in wanted else read_vector_table(table, key)[0]
-            )
+            is_vectors = NAME in wanted and not own
+            rows = read_vector_table(table, key)[0] if is_vectors else read_known_columns(table, key, own)
         for name, values in rows.attributes.columns.items():
             if name not in wanted:
                 raise BenchError(f"{rows.ids.path} holds vectors, and no file of vectors is wanted")

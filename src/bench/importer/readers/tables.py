@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.data.inputs import ContentColumn, Input
-from bench.data.spec import DatasetConfig
+from bench.data.spec import DatasetConfig, Files
 from bench.errors import BenchError, LineError
 from bench.features.attributes import Attributes
 from bench.importer.readers.content import ContentRows, read_content
@@ -33,7 +32,7 @@ _FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|`+", re.IGNORECASE)
 class _FolderReader:
     """Opens the tables of one data set, and keeps the account of what was read."""
 
-    def __init__(self, files: Mapping[str, Path], config: DatasetConfig) -> None:
+    def __init__(self, files: Files, config: DatasetConfig) -> None:
         self.files, self.config = files, config
         self.notes: dict[str, int] = {}
         self.inputs: list[Input] = []
@@ -70,7 +69,7 @@ class _FolderReader:
                 raise BenchError(f"columns.{role}: no table in {self.config.path} has the header {header!r}")
 
 
-def read(files: Mapping[str, Path], config: DatasetConfig) -> RawData:
+def read(files: Files, config: DatasetConfig) -> RawData:
     folder, columns, user_items = _FolderReader(files, config), list[ContentColumn](), None
     pairs, notes = _interactions(folder), folder.notes
     content: Counts | Attributes

@@ -32,9 +32,8 @@ def read_vector_table(table: InputTable, key: str) -> tuple[ContentRows, Content
     column, file = vector_column(table, start, positions, NAME), table.path.name
     inputs = [Input(file, "", f"{NAME}; {table.form}"), Input(file, table.header[id_position], key)]
     inputs.append(Input(file, column.name, f"vector of {column.size:,}"))
-    inputs += [
-        Input(file, table.header[p], "", used=False) for p in sorted(set(others) - set(positions)) if table.header[p]
-    ]
+    used = set(positions)
+    inputs += [Input(file, table.header[p], "", used=False) for p in others if p not in used and table.header[p]]
     column = column.model_copy(update={"name": NAME})
     return read_known_columns(table, key, [column]), column, inputs
 
@@ -54,16 +53,14 @@ def read_array(path: Path) -> np.ndarray:
     if (faulty := ~np.isfinite(vectors).all(axis=1)).any():
         row = int(faulty.argmax())
         value = stored[row, (~np.isfinite(vectors[row])).argmax()]
-        raise BenchError(
-            f"{path}, row {row} (from 0): {value:g} is {'too large' if np.isfinite(value) else 'not a number'}"
-        )
+        cause = "too large" if np.isfinite(value) else "not a number"
+        raise BenchError(f"{path}, row {row} (from 0): {value:g} is {cause}")
     return vectors
 
 
 def array_rows(path: Path, names: pa.Array, vectors: np.ndarray) -> ContentRows:
-    return ContentRows(
-        Ids.of(path, names), Attributes(len(vectors), {NAME: "vector"}, {NAME: vectors}), np.arange(len(vectors))
-    )
+    attributes = Attributes(len(vectors), {NAME: "vector"}, {NAME: vectors})
+    return ContentRows(Ids.of(path, names), attributes, np.arange(len(vectors)))
 
 
 def read_numbered_array(path: Path, paired: Ids, listed: Ids | None) -> tuple[ContentRows, ContentColumn, list[Input]]:

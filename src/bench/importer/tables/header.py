@@ -11,12 +11,11 @@ from bench.errors import BenchError
 SEARCHED_LINES = 20
 ID_ROLES = ("user", "item", "bundle")
 
+_RATING_HEADERS = ("rating", "ratings", "stars", "overall", "label", "score", "clicked", "click", "liked")
 #: Other headers for a role. Of several groups, the first that the table has counts.
 _SYNONYMS = {
     "time": [["time", "timestamp", "date", "datetime"]],
-    "rating": [
-        [name] for name in ("rating", "ratings", "stars", "overall", "label", "score", "clicked", "click", "liked")
-    ],
+    "rating": [[name] for name in _RATING_HEADERS],
 }
 #: RecBole's atomic files state a type after each name.
 _STATED_TYPE = re.compile(r":(token|token_seq|float|float_seq)$")

@@ -35,10 +35,6 @@ def is_list(cells: Cells) -> bool:
     return isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
-def _is_numeric(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
-
-
 def to_numbers(cells: Cells) -> np.ndarray:
     """NaN where a cell is no number. Of a point and a comma, the later is the decimal mark; so is a lone comma."""
     try:
@@ -55,17 +51,6 @@ def to_numbers(cells: Cells) -> np.ndarray:
         text = pc.if_else(matches(text, grouped), pc.replace_substring(text, mark, ""), text)
     text = pc.replace_substring(text, ",", ".")
     return np.asarray(pc.cast(pc.if_else(matches(text, _NUMBER), text, None), pa.float64()))
-
-
-def vector_entries(cells: Cells) -> tuple[np.ndarray, Cells]:
-    """Split cells such as `0.1 0.2` or `[0.1, 0.2]`. Returns each cell's number of entries, and all the entries."""
-    if not is_list(cells):
-        text = pc.utf8_trim(cells, "[](){} \n")
-        for mark in ",;|":
-            text = pc.replace_substring(text, mark, " ")
-        text = pc.ascii_trim_whitespace(text)
-        cells = pc.ascii_split_whitespace(pc.if_else(is_missing(text), None, text))
-    return np.asarray(pc.list_value_length(cells).fill_null(0)), pc.list_flatten(cells)
 
 
 @dataclass(frozen=True)
@@ -91,9 +76,7 @@ class RowBlock:
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
-        cells = {
-            position: pa.chunked_array([block.cells[position] for block in blocks]) for position in blocks[0].cells
-        }
+        cells = {p: pa.chunked_array([block.cells[p] for block in blocks]) for p in blocks[0].cells}
         return replace(blocks[0], cells=cells, lines=np.concatenate([block.lines for block in blocks]))
 
     def refuse(self, faulty: np.ndarray, cause: Callable[[int], str]) -> None:
@@ -132,7 +115,8 @@ class RowBlock:
     def loose_numbers(self, position: int) -> np.ndarray:
         """NaN where a cell is no number."""
         cells = self.cells[position]
-        return to_numbers(cells if _is_numeric(cells.type) or cells.type == pa.bool_() else self.text(position))
+        is_numeric = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or cells.type == pa.bool_()
+        return to_numbers(cells if is_numeric else self.text(position))
 
     def numbers(self, position: int, *, optional: bool = False) -> np.ndarray:
         """Finite numbers. With `optional`, NaN where one is missing."""
@@ -147,43 +131,44 @@ class RowBlock:
         values = self.loose_numbers(position)
         whole = (values >= 0) & (values == np.floor(values))
         self.refuse(~whole, lambda row: f"expected a whole number from 0, but {self.show(position, row)}")
-        name = self.header[position]
-        self.refuse(
-            values >= limit, lambda row: f"{name} {values[row]:.0f} is out of range: ids must be below {limit:,}"
-        )
+        cause = f"is out of range: ids must be below {limit:,}"
+        self.refuse(values >= limit, lambda row: f"{self.header[position]} {values[row]:.0f} {cause}")
         return values.astype(np.int64)
+
+    def vector_entries(self, position: int) -> tuple[np.ndarray, Cells]:
+        """Split cells such as `0.1 0.2` or `[0.1, 0.2]`. Returns each cell's number of entries, and all the entries."""
+        if not is_list(cells := self.cells[position]):
+            text = pc.utf8_trim(self.text(position), "[](){} \n")
+            for mark in ",;|":
+                text = pc.replace_substring(text, mark, " ")
+            text = pc.ascii_trim_whitespace(text)
+            cells = pc.ascii_split_whitespace(pc.if_else(is_missing(text), None, text))
+        return np.asarray(pc.list_value_length(cells).fill_null(0)), pc.list_flatten(cells)
 
     def vectors(self, positions: Sequence[int], size: int) -> np.ndarray:
         """(rows, size), from a column for each dimension or from one column. An empty row of cells gives zeros."""
         if len(positions) == size and not is_list(self.cells[positions[0]]):
             values = np.stack([self.numbers(position, optional=True) for position in positions]).T
             gaps = np.isnan(values)
-            self.refuse(
-                gaps.any(1) & ~gaps.all(1), lambda row: f"{self.show(positions[gaps[row].argmax()], row)}, not a number"
-            )
+            has_gap = gaps.any(1) & ~gaps.all(1)
+            self.refuse(has_gap, lambda row: f"{self.show(positions[gaps[row].argmax()], row)}, not a number")
             values[gaps] = 0
         else:
             values = self._vectors_in_cells(positions[0], size)
-        large = np.abs(values) > _LARGEST
-        self.refuse(
-            large.any(1),
-            lambda row: (
-                f"{values[row, large[row].argmax()]:g} is too large for a vector, whose limit is {_LARGEST:.1e}"
-            ),
-        )
+        large, cause = np.abs(values) > _LARGEST, f"is too large for a vector, whose limit is {_LARGEST:.1e}"
+        self.refuse(large.any(1), lambda row: f"{values[row, large[row].argmax()]:g} {cause}")
         return values.astype(np.float32, order="C")
 
     def _vectors_in_cells(self, position: int, size: int) -> np.ndarray:
-        cells, name = self.cells[position], self.header[position]
-        sizes, entries = vector_entries(cells if is_list(cells) else self.text(position))
+        name = self.header[position]
+        sizes, entries = self.vector_entries(position)
         numbers, owners = to_numbers(entries), np.repeat(np.arange(len(self)), sizes)
         if len(faulty := np.flatnonzero(~np.isfinite(numbers))):
             entry = str(entries[faulty[0]].as_py())[:40]
             cause = "the vector was shortened when it was printed" if entry == "..." else "not a number"
             raise LineError(self.path, int(self.lines[owners[faulty[0]]]), f"{name!r} holds {entry!r}: {cause}")
-        self.refuse(
-            (sizes != 0) & (sizes != size), lambda row: f"{name!r} holds {sizes[row]} numbers, and the others {size}"
-        )
+        misfits = (sizes != 0) & (sizes != size)
+        self.refuse(misfits, lambda row: f"{name!r} holds {sizes[row]} numbers, and the others {size}")
         values = np.zeros((len(self), size))
         values[sizes != 0] = numbers.reshape(-1, size)
         return values

@@ -17,7 +17,7 @@ from bench.importer.lines import refuse_oversized
 from bench.importer.tables.delimited import DelimitedText
 from bench.importer.tables.header import Heading, NoHeaderError, named
 from bench.importer.tables.rows import RowBlock
-from bench.importer.tables.typed import PARQUET_SUFFIXES, SHEET_SUFFIXES, Columns, Sheet
+from bench.importer.tables.typed import PARQUET_SUFFIXES, SHEET_SUFFIXES, TypedTable, of_frame, of_parquet, of_workbook
 
 #: What pandas calls an index that was saved with the table.
 _INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|level_0)?")
@@ -33,11 +33,8 @@ class InputTable:
         self._heading = heading = replace(
             heading, renamed={**heading.renamed, **options.columns}, stated=options.header or heading.stated
         )
-        self._source = (
-            _open(Path(source), heading, options)
-            if isinstance(source, str | PathLike)
-            else Columns.of_frame(source, name)
-        )
+        is_file = isinstance(source, str | PathLike)
+        self._source = _open(Path(source), heading, options) if is_file else of_frame(source, name)
         self.path, self.header, self.form = self._source.path, self._source.header, self._source.form
         self._exact = {name: [position] for position, name in enumerate(self.header) if self.header.count(name) == 1}
         for role in heading.needed:
@@ -64,11 +61,10 @@ class InputTable:
     def column(self, header: str) -> int:
         """The position of a column that the user names."""
         found = self._exact.get(header) or named(self.header, header)
-        if len(found) != 1:
-            cause = (
-                f"{len(found)} columns are named {header!r}" if found else unknown("column", header, self.header[:50])
-            )
-            raise BenchError(f"{self.path}: {cause}")
+        if not found:
+            raise BenchError(f"{self.path}: {unknown('column', header, self.header[:50])}")
+        if len(found) > 1:
+            raise BenchError(f"{self.path}: {len(found)} columns are named {header!r}")
         return found[0]
 
     def is_index(self, position: int) -> bool:
@@ -105,15 +101,15 @@ def _reads_as(rows: RowBlock, cells: Sequence[str]) -> np.ndarray:
     return same
 
 
-def _open(path: Path, heading: Heading, options: TableOptions) -> DelimitedText | Sheet | Columns:
+def _open(path: Path, heading: Heading, options: TableOptions) -> DelimitedText | TypedTable:
     if not path.is_file():
         raise BenchError(f"{path} is missing")
     refuse_oversized(path)
     suffix = path.suffix.lower()
     if suffix in PARQUET_SUFFIXES:
-        return Columns.of_parquet(path)
+        return of_parquet(path)
     if suffix in SHEET_SUFFIXES:
-        return Sheet(path, heading)
+        return of_workbook(path, heading)
     if suffix in (".zip", ".pkl", ".pickle", ".pt", ".npy", ".npz", ".json", ".jsonl"):
         raise BenchError(f"{path} is no table. Save it as CSV, TSV, Parquet or xlsx.")
     return DelimitedText(path, heading, options)

@@ -1,6 +1,7 @@
 """Tables whose cells have types: spreadsheets, Parquet files and data frames."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,33 +20,80 @@ _BLOCK_CELLS = 1 << 20
 T = TypeVar("T")
 
 
-class Sheet:
-    """The first sheet of a workbook that has the header. Its cells become text, since a column may mix types."""
+@dataclass(frozen=True)
+class TypedTable:
+    path: Path
+    form: str
+    """What the audit calls the format."""
+    schema: pa.Schema
+    batches: Callable[[], Iterable[pa.RecordBatch]]
+    header_line: int = 0
+    """Rows count as lines from the one after this."""
 
-    def __init__(self, path: Path, heading: Heading) -> None:
-        from python_calamine import CalamineError, CalamineWorkbook
-
-        self.path, starts = path, []
-        try:
-            with CalamineWorkbook.from_path(path) as book:
-                for name in book.sheet_names:
-                    self.form = f"sheet {name!r}" + (
-                        f", one of {len(book.sheet_names)}" if len(book.sheet_names) > 1 else ""
-                    )
-                    self._cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                    starts.append([list(map(_as_text, row)) for row in self._cells[:SEARCHED_LINES]])
-                    for line, cells in enumerate(starts[-1], 1):
-                        if found := heading.find(cells, line):
-                            self.header, self.header_line = found
-                            return
-        except CalamineError as error:
-            raise BenchError(f"{path} is no workbook that can be read: {error}") from None
-        self.header, self.header_line = heading.last_resort(path, starts[-1])
+    @property
+    def header(self) -> list[str]:
+        return [name.strip() for name in self.schema.names]
 
     def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
-        body = self._cells[self.header_line :]
-        cells = {p: pa.array([_as_text(row[p]) for row in body], pa.string()) for p in range(len(self.header))}
-        return [convert(RowBlock(self.path, self.header, cells, self.header_line + 1 + np.arange(len(body))))]
+        results, line = [], self.header_line + 1
+        for batch in islice(self.batches(), blocks):
+            results.append(convert(self._rows(batch.columns, line)))
+            line += len(batch)
+        return results or [convert(self._rows([pa.array([], column.type) for column in self.schema], line))]
+
+    def _rows(self, columns: Sequence[pa.Array], line: int) -> RowBlock:
+        return RowBlock(self.path, self.header, dict(enumerate(map(_tidy, columns))), line + np.arange(len(columns[0])))
+
+
+def of_workbook(path: Path, heading: Heading) -> TypedTable:
+    """The first sheet that has the header. Its cells become text, since a column may mix types."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            for name in (sheets := book.sheet_names):
+                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                start = [list(map(_as_text, row)) for row in rows[:SEARCHED_LINES]]
+                places = (heading.find(cells, line) for line, cells in enumerate(start, 1))
+                if found := next(filter(None, places), None):
+                    break
+    except CalamineError as error:
+        raise BenchError(f"{path} is no workbook that can be read: {error}") from None
+    header, line = found or heading.last_resort(path, start)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield pa.record_batch([[_as_text(row[p]) for row in rows[line:]] for p in range(len(header))], schema=schema)
+
+    schema = pa.schema([(cell, pa.string()) for cell in header])
+    form = f"sheet {name!r}, one of {len(sheets)}" if len(sheets) > 1 else f"sheet {name!r}"
+    return TypedTable(path, form, schema, batches, line)
+
+
+def of_parquet(path: Path) -> TypedTable:
+    from pyarrow import parquet
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+                group = file.metadata.row_group(0)
+                values = sum(group.column(n).num_values for n in range(group.num_columns))
+                yield from file.iter_batches(max(_BLOCK_CELLS * group.num_rows // max(values, 1), 1), use_threads=False)
+        except (pa.ArrowException, OSError, IndexError) as error:
+            raise BenchError(f"{path} is a Parquet file that is empty or damaged: {error}") from None
+
+    try:
+        return TypedTable(path, "Parquet", parquet.read_schema(path), batches)
+    except pa.ArrowException as error:
+        raise BenchError(f"{path} is no whole Parquet file: {error}") from None
+
+
+def of_frame(frame: Any, name: Path) -> TypedTable:
+    """Wrap a pandas data frame. Its index becomes a column if it has a name."""
+    try:
+        table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=any(frame.index.names))
+    except (pa.ArrowException, ValueError) as error:
+        raise BenchError(f"the data frame cannot be read: {error}") from None
+    return TypedTable(name, "data frame", table.schema, table.to_batches)
 
 
 def _as_text(cell: Any) -> str:
@@ -53,57 +101,6 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, float | int) and not isinstance(cell, bool):
         return f"{cell:.15g}"
     return str(cell).strip()
-
-
-class Columns:
-    """Named columns, whose rows count as lines from 1."""
-
-    header_line = 0
-
-    def __init__(
-        self, path: Path, form: str, schema: pa.Schema, batches: Callable[[], Iterable[pa.RecordBatch]]
-    ) -> None:
-        self.path, self.form, self._schema, self._batches = path, form, schema, batches
-        self.header = [name.strip() for name in schema.names]
-
-    @classmethod
-    def of_parquet(cls, path: Path) -> "Columns":
-        from pyarrow import parquet
-
-        def batches() -> Iterator[pa.RecordBatch]:
-            try:
-                with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-                    values = sum(
-                        file.metadata.row_group(0).column(n).num_values for n in range(file.metadata.num_columns)
-                    )
-                    size = _BLOCK_CELLS * file.metadata.row_group(0).num_rows // max(values, 1)
-                    yield from file.iter_batches(max(size, 1), use_threads=False)
-            except (pa.ArrowException, OSError, IndexError) as error:
-                raise BenchError(f"{path} is a Parquet file that is empty or damaged: {error}") from None
-
-        try:
-            return cls(path, "Parquet", parquet.read_schema(path), batches)
-        except pa.ArrowException as error:
-            raise BenchError(f"{path} is no whole Parquet file: {error}") from None
-
-    @classmethod
-    def of_frame(cls, frame: Any, name: Path) -> "Columns":
-        """Wrap a pandas data frame. Its index becomes a column if it has a name."""
-        try:
-            table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=any(frame.index.names))
-        except (pa.ArrowException, ValueError) as error:
-            raise BenchError(f"the data frame cannot be read: {error}") from None
-        return cls(name, "data frame", table.schema, table.to_batches)
-
-    def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
-        results, line = [], 1
-        for batch in islice(self._batches(), blocks):
-            results.append(convert(self._rows(batch.columns, line)))
-            line += len(batch)
-        return results or [convert(self._rows([pa.array([], column.type) for column in self._schema], line))]
-
-    def _rows(self, columns: Sequence[pa.Array], line: int) -> RowBlock:
-        return RowBlock(self.path, self.header, dict(enumerate(map(_tidy, columns))), line + np.arange(len(columns[0])))
 
 
 def _tidy(cells: pa.Array) -> pa.Array:
