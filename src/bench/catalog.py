@@ -41,7 +41,7 @@ def find_dataset(reference: str, data: Entries | None = None, sources: Entries |
     files = {role: _source(config, file, sources or {}) for role, file in config.files.items()}
     if Path(config.embeddings).is_absolute():
         files["embeddings"] = FileSource(sha256=folder_hash(Path(config.embeddings)))
-    revisions = {"importer": IMPORTER_REVISION, "encoder": ENCODER_REVISION} | (reader.revisions if reader else {})
+    revisions = {"importer": IMPORTER_REVISION, "encoder": ENCODER_REVISION} | reader.revisions
     spec = {"name": name, "config": config, "sources": files, "base": base, "revisions": revisions}
     return DatasetSpec.parse(spec, where)
 
@@ -83,8 +83,7 @@ def find_split(
     default = "released" if usual != "random" and releases_split(config) else "random"
     kind = find_splitter(method or (default if is_single else config.split))
     splitter = kind.parse(_options_of(kind, config.split_options) | dict(options or {}), where)
-    reader = reader_of(config, dataset.base)
-    if splitter.by_time and not (reader.has_times if reader else has_times(config)):
+    if splitter.by_time and not (reader_of(config, dataset.base).has_times or has_times(config)):
         raise BenchError(f"a split by time needs times, and the layout '{config.layout}' has none")
     values = dataset.model_dump()
     values["config"]["holdout"] = "targets" if splitter.holdout else holdout or config.holdout
@@ -129,7 +128,7 @@ def dataset_citations(dataset: DatasetSpec) -> list[str]:
 
 
 def rough_size(dataset: DatasetSpec) -> Size:
-    """Counts that are good enough to ask a scheduler for memory and time."""
+    """Estimate the data set's counts, well enough to ask a scheduler for memory and time."""
     config = dataset.config
     if size := config.about.size or config.about.paper:
         return size
@@ -149,6 +148,7 @@ def _model_reference(model: str, dataset: str) -> str:
 
 
 def _merge(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with the values of `own`, at any depth."""
     merged = dict(base)
     for key, value in own.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)

@@ -9,7 +9,7 @@ from bench.data.split import Split
 from bench.datasets import reader_of
 from bench.features.attributes import Attributes
 from bench.features.sentences import embed
-from bench.importer.readers import Reader, read_dataset, read_files, read_layout
+from bench.importer.readers import read_dataset, read_files
 from bench.splitting import make_split
 
 _EMBEDDINGS = "_embeddings"
@@ -21,17 +21,12 @@ def prepare(spec: DatasetSpec, raw: Path, *others: Path) -> Dataset:
     Sentence embeddings are read from `raw` and the `others` folders of downloads. New ones go into the last of these.
     """
     caches = [folder / _EMBEDDINGS for folder in (raw, *others)]
-    return read_dataset(fetch_dataset(spec, raw), spec.config, _reader(spec), caches)
-
-
-def _reader(spec: DatasetSpec) -> Reader:
-    builtin = reader_of(spec.config, spec.base)
-    return builtin.load if builtin else read_layout
+    return read_dataset(fetch_dataset(spec, raw), spec.config, reader_of(spec.config, spec.base).load, caches)
 
 
 def embed_texts(spec: DatasetSpec, raw: Path) -> None:
     """Do the slow part of `prepare` ahead of it: encode those of the targets' texts that have no embedding in `raw`."""
-    content = read_files(fetch_dataset(spec, raw), spec.config, _reader(spec)).content
+    content = read_files(fetch_dataset(spec, raw), spec.config, reader_of(spec.config, spec.base).load).content
     assert isinstance(content, Attributes)
     embed(spec.config.embeddings, content.texts, [raw / _EMBEDDINGS])
 

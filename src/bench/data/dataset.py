@@ -33,7 +33,7 @@ STORED_FORMS_UP_TO = 1 << 24
 
 
 class _Form:
-    """A field of `Content` that, unless it is given, the encoder makes when it is first read."""
+    """A lazy field of `Content`. If no value was given, the encoder computes it on first use."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

@@ -1,4 +1,4 @@
-"""Checksummed, atomic downloads that try `BENCH_MIRROR` first, and go on from where they broke off."""
+"""Checksummed, atomic downloads that try `BENCH_MIRROR` first, and resume after an interruption."""
 
 import hashlib
 import os
@@ -86,7 +86,7 @@ def _matches(path: Path, source: FileSource) -> bool:
 
 
 def _partial(origin: str, target: Path) -> Path:
-    """Where the bytes from `origin` gather. Two origins may hold equivalent files, whose pieces do not fit together."""
+    """The unfinished download from `origin`. Each origin has its own, since two copies may differ in their bytes."""
     return target.with_name(f".{target.name}.{digest(origin)}.part")
 
 

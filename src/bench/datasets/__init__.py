@@ -19,16 +19,16 @@ def builtin_datasets() -> Mapping[str, BuiltinDataset]:
     return {name: kind() for name, kind in named_classes(__name__, BuiltinDataset).items()}
 
 
-def reader_of(config: DatasetConfig, base: str) -> BuiltinDataset | None:
+def reader_of(config: DatasetConfig, base: str) -> BuiltinDataset:
     """The built-in data set whose `load` reads these files: `base`, unless the config names another's layout.
 
-    None if the importer reads them as it reads a user's folder.
+    For the layouts of users' folders it is the base class, which leaves the reading to the importer.
     """
     builtin = builtin_datasets()
     if base and not config.path and builtin[base].layout == config.layout:
         return builtin[base]
     if config.layout in ROLES:
-        return None
+        return BuiltinDataset()
     layouts = {dataset.layout: dataset for dataset in reversed(list(builtin.values()))}
     if config.layout not in layouts:
         raise BenchError(unknown("layout", config.layout, {*ROLES, *layouts}))

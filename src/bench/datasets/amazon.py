@@ -9,7 +9,6 @@ class Amazon(BuiltinDataset):
     name = "amazon"
     revision = 1
     layout = "amazon"
-    has_times = True
     options = {
         "cold": "items",
         "min_rating": 5,

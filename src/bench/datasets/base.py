@@ -44,6 +44,7 @@ class BuiltinDataset:
     other_files: Mapping[str, Download] = {}
     """Those that a study may name under `files` in place of the usual ones."""
     has_times: bool = False
+    """Whether its own `load` gives the pairs' times."""
 
     def load(self, files: Files, config: DatasetConfig) -> RawData:
         """Read the verified files, which are given by role. Filters and encoders are applied afterwards."""

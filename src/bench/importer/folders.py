@@ -40,7 +40,7 @@ ROLES: dict[str, dict[str, tuple[str, str]]] = {
 }
 #: What is cold in the layouts that leave no choice.
 FIXED_COLD = {"bundles": "bundles", "amazon": "items"}
-#: An unread file whose name is this near to that of a role which no file plays was probably meant for it.
+#: The similarity, from 0 to 1, at which two file names count as near.
 _NEAR_NAME = 0.75
 
 
@@ -192,6 +192,7 @@ def _used(folder: Path, layout: str, cold: str, files: Mapping[str, str], names:
 
 
 def is_near(name: str, usual: str) -> bool:
+    """Whether a file's name is so like the `usual` name of a role that it was probably meant for that role."""
     ours, theirs = (re.sub(r"[^a-z]", "", text.lower().split(".")[0]) for text in (usual, name))
     is_data = not name.lower().endswith((".yaml", ".yml", ".py", ".md", ".ipynb", ".log"))
     return is_data and SequenceMatcher(None, ours, theirs).ratio() >= _NEAR_NAME

@@ -33,7 +33,7 @@ _BLOCK_LINES = 100_000
 
 
 def read(files: Files, config: DatasetConfig) -> RawData:
-    """Holds the metadata of those items alone that survive the filters."""
+    """Only the metadata of the items that pass the filters is kept in memory."""
     path = files["ratings"]
     rows, positions = _reviews(path) if ".json" in path.name.lower() else _ratings(path, config)
     uses = {position: role for role, position in positions.items()}

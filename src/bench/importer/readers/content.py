@@ -28,7 +28,7 @@ from bench.importer.tables.header import bare
 from bench.importer.tables.rows import RowBlock, is_list, matches
 from bench.importer.tables.table import InputTable
 
-#: Types are inferred for each column from all rows, but vectors are known by the first so many.
+#: A column's type is inferred from all rows, but this many first rows decide whether it holds vectors.
 _VECTOR_SAMPLE = 200
 
 
@@ -124,7 +124,7 @@ def first_rows(table: InputTable) -> RowBlock:
 
 
 def read_known_columns(table: InputTable, key: str, columns: Sequence[ContentColumn]) -> ContentRows:
-    """Read columns whose types are settled."""
+    """Read columns whose types are already known."""
     vectors = [column for column in columns if column.type == "vector"]
     others = [table.column(column.headers[0]) for column in columns if column.type != "vector"]
     rows, arrays = _scan(table, [table.position(key), *others], vectors)

@@ -30,7 +30,7 @@ _FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|`+", re.IGNORECASE)
 
 
 class _FolderReader:
-    """Opens the tables of one data set, and keeps the account of what was read."""
+    """Opens the tables of one data set, and records for the audit what was read."""
 
     def __init__(self, files: Files, config: DatasetConfig) -> None:
         self.files, self.config = files, config
@@ -154,7 +154,7 @@ def _content(folder: _FolderReader, paired: Ids) -> tuple[list[ContentRows], lis
 
 
 def _check_ends(source: ContentRows, paired: Ids, key: str) -> None:
-    """A row with no pair is a new target, so what stands below a table would become one."""
+    """Refuse an empty table, and a last row such as `Total`, which would be taken for a new target."""
     ids = source.ids
     if not len(ids.codes):
         raise BenchError(f"{ids.path} has no rows")

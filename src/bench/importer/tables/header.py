@@ -89,7 +89,7 @@ class Heading:
         return [*self.stated, *[""] * (len(cells) - len(self.stated))], line - (not is_header)
 
     def last_resort(self, path: Path, rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
-        """For first rows of which `find` took none: a table of ids alone, an empty one, or else the reason."""
+        """If `find` took none of the first `rows`, accept a table of ids alone or an empty one. Refuse any other."""
         line, cells = next(((line, cells) for line, cells in enumerate(rows, 1) if any(cells)), (0, []))
         first = " ".join(filter(None, cells))[:80]
         if self.stated and not first:

@@ -72,11 +72,11 @@ class InputTable:
         return bool(_INDEX.fullmatch(self.header[position]))
 
     def read(self, convert: Callable[[RowBlock], T], blocks: int | None = None) -> list[T]:
-        """`convert` of each block of rows, or of the first so many. There is at least one, and no row is empty."""
+        """Apply `convert` to each block of rows, or to the first `blocks`. Empty rows are left out."""
         return self._source.read(lambda rows: convert(self._without_empty_rows(rows)), blocks)
 
     def start(self) -> RowBlock:
-        """The first block."""
+        """The first block of rows. Even an empty table has one."""
         return self.read(lambda rows: rows, 1)[0]
 
     def columns(self, positions: Sequence[int]) -> RowBlock:
