@@ -128,7 +128,9 @@ class Shop(BuiltinDataset):
 
 
 def test_a_data_set_is_one_file(server, monkeypatch):
-    bodies = [frame.to_csv(index=False).encode() for frame in shop()]
+    pairs, items = shop()
+    pairs["time"] = 1_600_000_000 + np.random.default_rng(0).permutation(len(pairs))
+    bodies = [frame.to_csv(index=False).encode() for frame in (pairs, items)]
     server.replies |= {"/pairs.csv": bodies[:1], "/items.csv": bodies[1:]}
     text = SHOP.format(*(hashlib.sha256(body).hexdigest() for body in bodies), url=server.url)
     monkeypatch.setattr(datasets, "__path__", [*datasets.__path__, str(Path(write({"shop.py": text})).resolve())])
@@ -138,6 +140,8 @@ def test_a_data_set_is_one_file(server, monkeypatch):
         assert run._split.dataset.pairs.nnz == len(shop()[0])
         assert "doe2020" in dataset_citations(find_dataset("shop"))[0]
         assert load_split(find_split(find_dataset("shop"), "folds", 4), RAW).validate().caps_weights
+        by_time = load_split(find_split(find_dataset("shop"), "time"), RAW).validate()
+        assert sorted(by_time.dataset.times) == sorted(pairs.time)
     finally:
         sys.modules.pop("bench.datasets.shop", None)
         builtin_datasets.cache_clear()
