@@ -200,7 +200,7 @@ def test_a_refit_replaces_only_a_refit_of_the_same_model_and_data():
     assert_refused("refit run --out run --overwrite", "the input")
     command(f"{RUN} --set l2=9")
     command("refit run --out final")
-    assert bench.load_run("final")._model.config.l2 == 9
+    assert bench.load_run("final")._run.model.config.l2 == 9
     bench.load_run("run").refit("knn", overwrite=True)
     assert not [*Path("knn").glob("*.csv"), *Path("knn").glob("*.npz")]
 

@@ -173,7 +173,7 @@ def test_a_plug_ins_record_from_a_release_is_evaluated_again_from_its_weights():
 def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):
     add_setting(monkeypatch, "heater")
     run, stored = api.load_run(RELEASED / "run"), pd.read_csv(RELEASED / "run/metrics.csv")
-    assert run._model.config.warm_up == 0
+    assert run._run.model.config.warm_up == 0
     assert run.evaluate("test").value.tolist() == pytest.approx(stored.value.tolist(), abs=1e-3)
     assert list(
         Record.load(RELEASED / "run/record.npz").metrics("test", Task.of_papers("bundles").measures).values()
@@ -189,7 +189,7 @@ def test_the_releases_weights_and_factors_are_not_trained_again(capsys):
     torch.testing.assert_close(*([load_file(path) for path in own] for own in tensors), rtol=0, atol=0)
     assert len(tensors[0]) == 2
     assert "nothing is trained" in capsys.readouterr().err
-    assert api.load_run("run")._split.dataset.content.encoder  # which that release did not store, and `--new` needs
+    assert api.load_run("run")._run.split.dataset.content.encoder  # which that release did not store, and `--new` needs
 
 
 def test_the_releases_checkpoint_is_resumed(monkeypatch, capsys):

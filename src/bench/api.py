@@ -10,23 +10,20 @@ import pandas as pd
 import torch
 
 from bench.data.audit import data_notices, tolerated_leaks
-from bench.data.spec import Holdout, Kind, SplitMethod, SplitSpec
+from bench.data.spec import Holdout, Kind, SplitMethod
 from bench.data.split import Split
 from bench.errors import BenchError, unknown
 from bench.evaluation.ranking import rank as rank_held_out
-from bench.evaluation.task import Task, TaskChoices, View
-from bench.models.base import Model
-from bench.outputs import Inputs
+from bench.evaluation.task import TaskChoices, View
 from bench.prepare import load_split
 from bench.results.record import Part
 from bench.runs.devices import DeviceChoice, take_device
 from bench.runs.seeding import seeded
 from bench.runs.store import STORE
 from bench.serving.recommend import recommend
-from bench.serving.refit import refit, refit_warnings
+from bench.serving.refit import refit
 from bench.serving.stored import CPU, StoredRun
-from bench.study.config import Study, load_study
-from bench.study.options import data_inputs, default_seed, split_spec, task_for
+from bench.study.options import Setup
 from bench.study.single_run import plan_run, run_in_folder
 
 #: Rows that are shaped like a data set's content.
@@ -37,14 +34,12 @@ NewRows: TypeAlias = str | Path | pd.DataFrame
 class Data:
     """A data set with its split, as `load_data` gives it."""
 
-    _spec: SplitSpec
+    _setup: Setup
     _split: Split
-    _study: Study | None
-    _inputs: Inputs
 
     @property
     def name(self) -> str:
-        return self._spec.dataset.name
+        return self._setup.dataset.name
 
 
 def load_data(
@@ -60,13 +55,10 @@ def load_data(
 
     With `study`, the data and the default split are the study's, and `train` takes its settings, tuning and task.
     """
-    reference = str(study) if study else None
-    config = load_study(reference) if reference else None
-    spec = split_spec(str(dataset), split, split_seed, holdout, config)
-    inputs = data_inputs(spec, reference, Path(downloads))
-    for notice in data_notices(spec):
+    setup = Setup.of(str(dataset), split, split_seed, holdout, str(study or ""), downloads=Path(downloads))
+    for notice in data_notices(setup.split):
         warnings.warn(notice, stacklevel=2)
-    return Data(spec, load_split(spec, Path(downloads)).validate(), config, inputs)
+    return Data(setup, load_split(setup.split, Path(downloads)).validate())
 
 
 def train(
@@ -88,12 +80,11 @@ def train(
     If the data was loaded with a study, the run takes the study's first seed and its tuned settings; `untuned` leaves
     out the tuning. Otherwise the seed defaults to 0. `overwrite` allows replacing files that are not this run's.
     """
-    spec, study = data._spec, data._study
-    task = task_for(spec, {"rank": rank, "select": select}, study, model)
-    if seed is None:
-        seed = default_seed(spec, task, study, model) if study else 0
-    job = plan_run(spec, task, model, seed, settings or {}, plugins, study, test=False, untuned=untuned)
-    run_in_folder(job, data._split, data._inputs, Path(out), device, overwrite=overwrite)
+    setup, choices = data._setup, {"rank": rank, "select": select}
+    if seed is None and not setup.study:  # even on a fold, where the command takes the fold's number
+        seed = 0
+    job = plan_run(setup, model, choices, seed, settings or {}, plugins, test=False, untuned=untuned)
+    run_in_folder(job, data._split, setup.inputs, Path(out), device, overwrite=overwrite)
     return load_run(out)
 
 
@@ -108,18 +99,6 @@ class TrainedRun:
 
     _run: StoredRun
 
-    @property
-    def _model(self) -> Model:
-        return self._run.model
-
-    @property
-    def _split(self) -> Split:
-        return self._run.split
-
-    @property
-    def _task(self) -> Task:
-        return self._run.task
-
     def evaluate(
         self, part: Part = "validation", *, metrics: Sequence[str] = (), ks: Sequence[int] = ()
     ) -> pd.DataFrame:
@@ -127,20 +106,19 @@ class TrainedRun:
 
         A leak in the data is raised as a warning.
         """
-        run, model = self._run, self._model
+        run = self._run
         if part not in ("validation", "test"):
             raise BenchError(unknown("part", part, ["validation", "test"]))
         if run.is_refitted:
             raise BenchError("this model was fitted on all pairs, so none is left to evaluate it on")
-        asked = TaskChoices.parse({"metrics": metrics or self._task.metrics, "ks": ks or self._task.ks}, "evaluate")
-        views = get_args(View) if self._task.ranks_targets else ("all",)
-        task = self._task.model_copy(update={"views": views, "metrics": asked.metrics, "ks": asked.ks})
-        for leak in tolerated_leaks(self._split):
+        asked = TaskChoices.parse({"metrics": metrics or run.task.metrics, "ks": ks or run.task.ks}, "evaluate")
+        views = get_args(View) if run.task.ranks_targets else ("all",)
+        task = run.task.model_copy(update={"views": views, "metrics": asked.metrics, "ks": asked.ks})
+        for leak in tolerated_leaks(run.split):
             warnings.warn(f"LEAK: {leak}", stacklevel=2)
-        data = self._split.training(task.ranks_targets)
         with torch.no_grad(), take_device("cpu"), seeded(CPU, run.seed, "score"):
-            scorer = model.scorer() if part == "test" else model.validation_scorer()
-            ranks = rank_held_out(scorer, data, self._split.held_out(part), task.views, CPU, depth=task.depth)
+            scorer = run.model.scorer() if part == "test" else run.model.validation_scorer()
+            ranks = rank_held_out(scorer, run.data, run.split.held_out(part), task.views, CPU, depth=task.depth)
         rows = [
             (view, metric, k, ranks[view].values(metric, k).mean())
             for view, metric, k in task.measures
@@ -169,7 +147,7 @@ class TrainedRun:
         lists = recommend(
             self._run, k, queries=queries, candidates=candidates, new=sources, rank=rank, held_out=held_out
         )
-        for remark in [*refit_warnings(self._run), *lists.remarks]:
+        for remark in lists.remarks:
             warnings.warn(remark, stacklevel=2)
         return pd.DataFrame(lists.rows, columns=lists.columns)
 

@@ -5,43 +5,25 @@ import gc
 import os
 import sys
 import traceback
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from bench import __version__
-from bench.cli_jobs import jobs
+from bench.cli_jobs import Device, jobs
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
-    from bench.data.spec import SplitSpec
-    from bench.study.config import Study
     from bench.study.plan import Plan
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(jobs, name="job", hidden=True)
 
 
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-
-
-class Holdout(StrEnum):
-    targets = "targets"
-    both = "both"
-    pairs = "pairs"
-    mixed = "mixed"
-
-
-class Listed(StrEnum):
-    bundles = "bundles"
-    items = "items"
-    users = "users"
-
+# The types of `bench.data.spec`, whose import would slow `--help` down.
+Holdout = Literal["targets", "both", "pairs", "mixed"]
+Kind = Literal["bundles", "items", "users"]
 
 DatasetArgument = Annotated[str, typer.Argument(help="A data set's name, or a folder.")]
 StudyArgument = Annotated[str, typer.Argument(help="papers, cpu, leaderboard, demo, or a study's file.")]
@@ -57,9 +39,7 @@ SplitSeedOption = Annotated[
 HoldoutOption = Annotated[
     Holdout | None, typer.Option(help="What the split holds out. Default: the study's, else the data set's.")
 ]
-RankOption = Annotated[
-    Listed | None, typer.Option(help="What a list holds. Default: the study's, else the data set's.")
-]
+RankOption = Annotated[Kind | None, typer.Option(help="What a list holds. Default: the study's, else the data set's.")]
 KOption = Annotated[list[int] | None, typer.Option("--k", "-k", help="A list length to measure at; repeat it.")]
 ConfigOption = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="As Snakemake's --config; repeat it.")
@@ -83,36 +63,6 @@ def _plan(study: str, config: list[str] | None) -> "Plan":
     from bench.study.plan import Plan
 
     return Plan(load_study(study, _assignments(config, of_study=True)))
-
-
-def _study(study: str | None, config: list[str] | None = None) -> "Study | None":
-    from bench.study.config import load_study
-
-    if config and not study:
-        raise BenchError("--config changes a study, so it needs --study")
-    return load_study(study, _assignments(config, of_study=True)) if study else None
-
-
-def _split_spec(
-    dataset: str,
-    split: str | None,
-    seed: int | None,
-    holdout: Holdout | None,
-    study: "Study | None",
-    model: str = "",
-    rank: Listed | None = None,
-) -> "SplitSpec":
-    from bench.study.options import split_spec
-
-    return split_spec(
-        dataset,
-        split,
-        seed,
-        holdout.value if holdout else None,
-        study,
-        model=model,
-        rank=rank.value if rank else None,
-    )
 
 
 def _show_version(asked: bool) -> None:
@@ -151,7 +101,7 @@ def run(
     select: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="The candidates, metric or k that picks the epoch.")
     ] = None,
-    device: Device = Device.auto,
+    device: Device = "auto",
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train and evaluate one model, without Snakemake."""
@@ -160,25 +110,23 @@ def run(
     from bench.prepare import load_split
     from bench.runs.devices import keep_freed_memory
     from bench.runs.store import Store
-    from bench.study.options import data_inputs, default_seed, task_for
+    from bench.study.options import Setup
     from bench.study.single_run import check_folder, plan_run, run_in_folder
 
-    loaded = _study(study, config)
-    spec = _split_spec(dataset, split, split_seed, holdout, loaded, model, rank)
-    choices = {"rank": rank and rank.value, "metrics": metric, "ks": k, "select": _assignments(select)}
-    task = task_for(spec, choices, loaded, model)
-    seed = default_seed(spec, task, loaded, model) if seed is None else seed
-    job = plan_run(
-        spec, task, model, seed, _assignments(settings), plugin or [], loaded, test=not validation_only, untuned=untuned
-    )
-    inputs = data_inputs(spec, study, out / "raw")
-    check_folder(job, inputs, out, overwrite=overwrite)  # before the data is downloaded or read
-    data = load_split(spec, out / "raw", Store().raw)
+    if config and not study:
+        raise BenchError("--config changes a study, so it needs --study")
+    changes, raw = _assignments(config, of_study=True), out / "raw"
+    setup = Setup.of(dataset, split, split_seed, holdout, study, changes, downloads=raw, model=model, rank=rank)
+    choices = {"rank": rank, "metrics": metric, "ks": k, "select": _assignments(select)}
+    overrides = _assignments(settings)
+    job = plan_run(setup, model, choices, seed, overrides, plugin or [], test=not validation_only, untuned=untuned)
+    check_folder(job, setup.inputs, out, overwrite=overwrite)  # before the data is downloaded or read
+    spec, task, data = job.split, job.task, load_split(job.split, raw, Store().raw)
     notes = [f"{count:,} {what}" for what, count in data.data.notes.items()]
     for line in [*data_notices(spec), *describe_unused(data.data.inputs), *notes]:
         print(line, file=sys.stderr)
     keep_freed_memory()
-    record = run_in_folder(job, data.validate(), inputs, out, device.value, overwrite=overwrite)
+    record = run_in_folder(job, data.validate(), setup.inputs, out, device, overwrite=overwrite)
     if job.model.fits_on_validation:
         print(f"Selected on validation {record.selected_on} over {record.selected_on.candidates} candidates.")
     print(f"{model} on {spec.dataset.title}, lists of {task.rank}, {'validation' if validation_only else 'test'}:")
@@ -201,8 +149,9 @@ def audit(
     from bench.data.audit import audit as audit_split
     from bench.prepare import load_split
     from bench.runs.store import Store
+    from bench.study.options import Setup
 
-    spec = _split_spec(dataset, split, split_seed, holdout, _study(study))
+    spec = Setup.of(dataset, split, split_seed, holdout, study).split
     result = audit_split(load_split(spec, Store().raw), spec)
     print(f"{spec.dataset.title}, {spec.label} split\n\n{result.describe()}")
     raise typer.Exit(1 if result.leaks else 0)
@@ -287,23 +236,22 @@ def recommend(
         str | None,
         typer.Option(help="Where targets are listed: all, cold, warm or new. Default: all, or the new ones."),
     ] = None,
-    rank: Annotated[Listed | None, typer.Option(help="With --new: what a list holds. Default: as trained.")] = None,
+    rank: Annotated[Kind | None, typer.Option(help="With --new: what a list holds. Default: as trained.")] = None,
     held_out: Annotated[bool, typer.Option("--held-out", help="The lists that the test judges.")] = False,
     plugin: MovedPluginOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write top-K lists with the data's own ids. None holds a pair that the data has."""
+    """Write top-K lists with the data's own ids. They leave out the pairs that the data already has."""
     from bench.serving.protection import check_lists_file
     from bench.serving.recommend import recommend as make_lists
     from bench.serving.recommend import write_lists
-    from bench.serving.refit import refit_warnings
     from bench.serving.stored import StoredRun
 
-    stored, listed = StoredRun.open(run, plugin), rank.value if rank else None
+    stored = StoredRun.open(run, plugin)
     if out:
-        check_lists_file(out, stored, new or [], listed, overwrite=overwrite)
-    lists = make_lists(stored, k, queries=query, candidates=candidates, new=new or [], rank=listed, held_out=held_out)
-    for remark in [*refit_warnings(stored), *lists.remarks]:
+        check_lists_file(out, stored, new or [], rank, overwrite=overwrite)
+    lists = make_lists(stored, k, queries=query, candidates=candidates, new=new or [], rank=rank, held_out=held_out)
+    for remark in lists.remarks:
         print(remark, file=sys.stderr)
     write_lists(out, lists)
     if out:
@@ -315,7 +263,7 @@ def refit(
     run: RunArgument,
     out: Annotated[Path, typer.Option(help="The folder for the model and its data. The same command resumes it.")],
     plugin: MovedPluginOption = None,
-    device: Device = Device.auto,
+    device: Device = "auto",
     overwrite: OverwriteOption = False,
 ) -> None:
     """Fit a run's settings on all pairs, for the epochs that validation chose: a model for `bench recommend`."""
@@ -324,7 +272,7 @@ def refit(
     from bench.serving.stored import StoredRun
 
     keep_freed_memory()
-    refit_run(StoredRun.open(run, plugin), out, device.value, overwrite=overwrite)
+    refit_run(StoredRun.open(run, plugin), out, device, overwrite=overwrite)
     print(out)
 
 
@@ -344,14 +292,13 @@ def export(
     from bench.data.audit import data_notices
     from bench.evaluation.export import export as export_data
     from bench.runs.store import Store
-    from bench.study.options import data_inputs, task_for
+    from bench.study.options import Setup
 
-    loaded = _study(study)
-    spec = _split_spec(dataset, split, split_seed, holdout, loaded, rank=rank)
-    task = task_for(spec, {"rank": rank and rank.value, "ks": k}, loaded)
-    for notice in data_notices(spec):
+    setup = Setup.of(dataset, split, split_seed, holdout, study, rank=rank)
+    task, _ = setup.task_and_seed({"rank": rank, "ks": k})
+    for notice in data_notices(setup.split):
         print(notice, file=sys.stderr)
-    export_data(spec, task, Store().raw, data_inputs(spec, study, Store().raw), out, overwrite=overwrite)
+    export_data(setup.split, task, Store().raw, setup.inputs, out, overwrite=overwrite)
     print(out)
 
 
@@ -365,7 +312,7 @@ def check(
     from bench.models.registry import load_plugin
     from bench.study.contract import KINDS, contract_faults, demo_task, directions, serves
 
-    failed = False
+    failed, overrides = False, _assignments(settings)
     for entry in load_plugin(Plugin.read(plugin)):
         if issubclass(entry.model, Backbone):
             print(f"{entry.name} is a backbone, and is checked through the models that name it")
@@ -375,17 +322,14 @@ def check(
                 print(f"{entry.name} on generated {kind}: declined: {reason}")
                 continue
             usual, other = (demo_task(kind, listed) for listed in directions(kind))
-            faults = contract_faults(entry, usual, _assignments(settings))
-            print(
-                f"{entry.name} on generated {kind}: {'FAILED: ' + '; '.join(faults.values()) if faults else 'passed'}"
-            )
+            faults = "; ".join(contract_faults(entry, usual, overrides).values())
+            print(f"{entry.name} on generated {kind}: {f'FAILED: {faults}' if faults else 'passed'}")
             failed |= bool(faults)
             if not faults:  # a model need not serve both directions
-                fits = serves(entry, other, _assignments(settings))
-                doubts = (
-                    contract_faults(entry, other, _assignments(settings)).values() if fits else ["its scorer fails"]
-                )
-                print(f"  with `rank: {other.rank}`: {'not served: ' + '; '.join(doubts) if doubts else 'served too'}")
+                doubts = "its scorer fails"
+                if serves(entry, other, overrides):
+                    doubts = "; ".join(contract_faults(entry, other, overrides).values())
+                print(f"  with `rank: {other.rank}`: {f'not served: {doubts}' if doubts else 'served too'}")
     raise typer.Exit(int(failed))
 
 

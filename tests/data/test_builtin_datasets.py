@@ -137,7 +137,7 @@ def test_a_data_set_is_one_file(server, monkeypatch):
     builtin_datasets.cache_clear()
     try:
         run = bench.train(bench.load_data("shop"), "ridge", out="run")
-        assert run._split.dataset.pairs.nnz == len(shop()[0])
+        assert run._run.split.dataset.pairs.nnz == len(shop()[0])
         assert "doe2020" in dataset_citations(find_dataset("shop"))[0]
         assert load_split(find_split(find_dataset("shop"), "folds", 4), RAW).validate().caps_weights
         by_time = load_split(find_split(find_dataset("shop"), "time"), RAW).validate()

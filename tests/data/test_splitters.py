@@ -211,7 +211,7 @@ def test_a_splitter_is_one_file_and_the_views_read_its_groups():
     pairs, others = files_of("items")
     study = study_of({"interactions.csv": pairs, **others}, split="few-shot", shots=2, rank="items")
     run = bench.train(bench.load_data("own", study=study), "popularity", out="run")
-    split = run._split
+    split = run._run.split
     held_out, data = split.held_out("test"), split.training(True)
     offered = split.groups["cold"] & ~held_out.excluded
     assert data.warm[offered].all()

@@ -20,7 +20,7 @@ def run():
 
 
 def lists_for(run, view, k=20):
-    split = run._split
+    split = run._run.split
     counts = split.test[:, ~split.warm] if view == "cold" else split.test
     return run.recommend(
         k, queries=[split.dataset.users[u] for u in sorted(set(counts.nonzero()[0]))], candidates=view, held_out=True
@@ -56,9 +56,9 @@ def test_order_comes_from_scores_or_ranks_or_rows(run, columns):
     lists = lists_for(run, "all")[columns]
     (lists if len(columns) == 2 else lists.sample(frac=1, random_state=0)).to_csv("lists.csv", index=False)
     expected = run.evaluate("test").query("candidates == 'all' and metric == 'ndcg' and k == 20").value.item()
-    assert score_lists(Path("lists.csv"), run._split, run._task, "all").values("ndcg", 20).mean() == pytest.approx(
-        expected
-    )
+    assert score_lists(Path("lists.csv"), run._run.split, run._run.task, "all").values(
+        "ndcg", 20
+    ).mean() == pytest.approx(expected)
 
 
 def test_short_lists_and_lists_for_another_split_or_view_are_refused(run):
@@ -73,7 +73,7 @@ def test_short_lists_and_lists_for_another_split_or_view_are_refused(run):
     ]:
         lists.to_csv("lists.csv", index=False, quoting=csv.QUOTE_ALL)
         with pytest.raises(BenchError, match=cause):
-            score_lists(Path("lists.csv"), run._split, run._task, view)
+            score_lists(Path("lists.csv"), run._run.split, run._run.task, view)
 
 
 @pytest.mark.parametrize(("lists", "cause"), [("l-{seed}.csv", "l-1.csv is missing"), ("l-0.csv", "placeholder")])

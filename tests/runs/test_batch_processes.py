@@ -40,7 +40,7 @@ def planned(*models):
 
 def start_batch(runs, setup):
     program = f"import sys\nfrom bench.runs import batch_worker\n{setup}\nfrom bench.cli import main\nmain()"
-    command = [sys.executable, "-c", program, "job", "batch", pack(list(runs))]
+    command = [sys.executable, "-c", program, "job", "train", "--batch", pack(list(runs))]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 

@@ -36,7 +36,7 @@ def test_no_list_holds_a_target_whose_ratings_are_all_low(split, rank):
         among = run.recommend(99, new=MORE[:1].assign(item="n"), candidates="cold")
         assert set(among.item) & {"n", *MORE.item} == {"n", "fresh"}
     else:
-        assert set(run.recommend(99, queries=["flop"]).user) == set(run._split.dataset.users) - {"u0", "u3"}
+        assert set(run.recommend(99, queries=["flop"]).user) == set(run._run.split.dataset.users) - {"u0", "u3"}
 
 
 def test_the_same_holds_for_bundles_and_for_users():
@@ -57,7 +57,7 @@ def test_the_same_holds_for_bundles_and_for_users():
 def test_a_target_whose_users_the_core_filter_dropped_is_not_new():
     rare = pd.DataFrame({"user": ["once", "one-off"], "item": "flop"})
     run = trained(FILES | {"interactions.csv": pd.concat([PAIRS, rare])}, rank="items", core=2, repeat_core=False)
-    assert "flop" in run._split.dataset.targets
+    assert "flop" in run._run.split.dataset.targets
     assert set(run.recommend(99).item) == set(ITEMS.item)
 
 
@@ -71,7 +71,7 @@ def test_new_rows_get_no_pair_that_the_file_has(split, rank):
     run = trained(files, rank=rank, min_rating=4, core=2, split=split)
     new = pd.DataFrame({"item": ["fresh", "rare", "flop"], "title": "star planet"})
     for model in (run, run.refit("final")):
-        everything = {(user, item) for user in model._split.data.users for item in new.item}
+        everything = {(user, item) for user in model._run.split.data.users for item in new.item}
         for listed in ("items", "users"):
             lists = model.recommend(99, new=new, rank=listed)
             known = set(zip(files["interactions.csv"].user, files["interactions.csv"].item, strict=True))

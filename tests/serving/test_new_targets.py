@@ -16,8 +16,9 @@ from bench.cli import app
 from bench.errors import BenchError
 from bench.models.registry import Registry
 from bench.runs.job import describe_model
+from bench.runs.run import build_model
 from bench.runs.seeding import seeded
-from bench.serving.stored import CPU, StoredRun, build
+from bench.serving.stored import CPU, StoredRun
 from bench.study.contract import KINDS, demo_split, demo_task, directions
 from bench.study.settings import resolve
 
@@ -30,12 +31,12 @@ REGISTRY = Registry()
 def scores(run, side, **options):
     """(users, targets) as a data frame."""
     if "new" not in options:  # without `queries`, only those with a test pair would get a list
-        options.setdefault("queries", run._split.dataset.users if run._task.ranks_targets else cold_of(run))
+        options.setdefault("queries", run._run.split.dataset.users if run._run.task.ranks_targets else cold_of(run))
     return run.recommend(10**6, held_out=True, **options).pivot(index="user", columns=side, values="score")
 
 
 def cold_of(run):
-    data = run._model.data
+    data = run._run.model.data
     return [name for name, is_warm in zip(data.targets, data.warm, strict=True) if not is_warm]
 
 
@@ -43,7 +44,7 @@ def briefly_trained(name, kind, rank):
     """One step of each stage moves the weights away from those that the model starts with."""
     entry, (spec, split), task = REGISTRY[name], demo_split(kind), demo_task(kind, rank)
     model_spec = describe_model(entry, resolve(entry, spec.dataset, []).settings)
-    model = build(model_spec, entry, split.training(task.ranks_targets), 1)
+    model = build_model(entry, model_spec.settings, split.training(task.ranks_targets), 1)
     with seeded(CPU, 0) as generator:
         if model.backbone:
             model.user_factors.normal_()
@@ -66,10 +67,10 @@ def briefly_trained(name, kind, rank):
 )
 def test_a_new_row_with_a_cold_targets_content_gets_that_targets_scores(name, kind, rank):
     run, side = briefly_trained(name, kind, rank), kind[:-1]
-    content, known = run._model.data.content, cold_of(run)[:40:10]
+    content, known = run._run.model.data.content, cold_of(run)[:40:10]
     rows = [(f"new {t}", content.vocabulary[f]) for t in known for f in content.values[[int(t)]].indices]
     new = pd.DataFrame(rows, columns=[side, "item" if kind == "bundles" else "text"])
-    if reason := run._model.no_new_targets:
+    if reason := run._run.model.no_new_targets:
         with pytest.raises(BenchError, match=f"cannot score new {kind}: {reason}"):
             run.recommend(new=new)
         return

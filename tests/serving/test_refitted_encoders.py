@@ -29,7 +29,7 @@ TYPES = {"title": "text", "brand": "category", "price": "number"}
 
 
 def assert_encoded_as_a_whole(final, files, **config):
-    ours, whole = final._split.dataset.content, split_of(files, **config).dataset.content
+    ours, whole = final._run.split.dataset.content, split_of(files, **config).dataset.content
     assert (ours.kind, ours.vocabulary) == (whole.kind, whole.vocabulary)
     np.testing.assert_array_equal(ours.tfidf.toarray(), whole.tfidf.toarray())
     np.testing.assert_array_equal(ours.dense, whole.dense)
@@ -52,7 +52,7 @@ def test_the_datas_options_hold(options, is_old):
     files = FILES | {"vectors.csv": vectors_for(ITEMS)}
     run = trained(files, split="time", content=TYPES, **options)
     if is_old:  # an earlier release stored only the encoders of the training targets
-        run._split.data.save(Path("run", run._run.meta["dataset"]))
+        run._run.split.data.save(Path("run", run._run.meta["dataset"]))
         run = bench.load_run("run")
     assert_encoded_as_a_whole(run.refit("final"), files, content=TYPES, **options)
 
@@ -61,7 +61,7 @@ def test_an_option_that_made_no_difference_in_training_holds_too():
     options = {"content": TYPES, "text": {"min_texts": 1}}
     final = trained(FILES, split="time", **options).refit("final")
     assert_encoded_as_a_whole(final, FILES, **options)
-    assert "i24" in final._split.dataset.content.vocabulary
+    assert "i24" in final._run.split.dataset.content.vocabulary
 
 
 def test_bundles_are_weighted_again():
@@ -94,9 +94,9 @@ def test_an_earlier_releases_run_on_a_split_by_time_keeps_its_values_and_lists()
     assert list(run.evaluate("test").value) == pytest.approx(list(pd.read_csv(BY_TIME / "metrics.csv").value))
     lists = run.recommend(3, queries=list(expected.item.unique()))
     pd.testing.assert_frame_equal(lists, expected, check_dtype=False, atol=1e-5)
-    final = run.refit("final")._split.data
-    assert set(final.users) - set(run._split.data.users) == {"alate", "late"}
-    assert "novelty" in set(final.content.vocabulary) - set(run._split.data.content.vocabulary)
+    final = run.refit("final")._run.split.data
+    assert set(final.users) - set(run._run.split.data.users) == {"alate", "late"}
+    assert "novelty" in set(final.content.vocabulary) - set(run._run.split.data.content.vocabulary)
 
 
 def test_damaged_weights_are_fitted_again():

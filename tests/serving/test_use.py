@@ -67,7 +67,7 @@ def test_ids_are_no_formulas_in_a_csv_and_unaltered_elsewhere():
 def test_a_refit_is_the_closed_form_on_all_pairs():
     final = trained(FILES).refit("final")
     shutil.rmtree("run")
-    data = bench.load_run("final")._model.data
+    data = bench.load_run("final")._run.model.data
     features = data.content.tfidf.toarray()
     pairs = pd.crosstab(PAIRS.user, PAIRS.item).loc[data.users, data.targets].to_numpy()
     expected = pairs @ np.linalg.solve(features @ features.T + 3 * np.eye(30), features @ features[0])
@@ -105,8 +105,8 @@ def test_each_stage_has_its_own_chosen_epoch():
 
 def test_the_releases_run_is_refitted_with_its_backbone():
     run = bench.load_run(ROOT / "tests/released/run")
-    final = run.refit("final")._model
-    was_cold = torch.from_numpy(final.data.warm & ~run._model.data.warm)
+    final = run.refit("final")._run.model
+    was_cold = torch.from_numpy(final.data.warm & ~run._run.model.data.warm)
     assert was_cold.any()
     assert final.target_factors[was_cold].any(1).all()
 
@@ -116,5 +116,5 @@ def test_users_whom_a_split_by_time_left_out_come_back():
     late = pd.DataFrame({"user": "late", "item": ["i0", "i3"], "time": 1.7e9, "rating": [5, 1]})
     run = trained(FILES | {"interactions.csv": pd.concat([timed, late])}, rank="items", split="time", min_rating=4)
     final = run.refit("final")
-    assert ("late" in run._model.data.users, final._model.data.pairs.nnz) == (False, len(PAIRS) + 1)
+    assert ("late" in run._run.model.data.users, final._run.model.data.pairs.nnz) == (False, len(PAIRS) + 1)
     assert set(final.recommend(99, queries=["late"]).item) == set(ITEMS.item) - {"i0", "i3"}

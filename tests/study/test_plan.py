@@ -14,6 +14,7 @@ from bench.models import registry
 from bench.models.registry import Registry
 from bench.report.claims import published_claims
 from bench.study.config import load_study
+from bench.study.options import Setup
 from bench.study.plan import Plan
 from bench.study.single_run import plan_run
 from bench.study.workflow import plan_workflow
@@ -266,7 +267,6 @@ def test_the_leaderboard_gives_every_model_five_folds_and_one_budget():
 def test_a_default_may_depend_on_what_is_listed_in_trials_and_runs_alike(dataset, rank, stated, expected):
     rules = {"settings": [{"models": "fm", "set": stated}], "tuning": [{"trials": 2}]}
     plan = Plan(load_study(write_study(datasets=[dataset], models=["fm"], experiment={"rank": rank}, **rules)))
-    run = plan.runs[0]
-    alone = plan_run(run.split, run.task, "fm", 0, stated, [], None, test=True)
+    alone = plan_run(Setup.of(dataset), "fm", {"rank": rank}, 0, stated, [], test=True)
     assert {job.role for job in plan.jobs} == {"trial", "run"}
     assert {job.model.settings["content_pairs"] for job in [*plan.jobs, alone]} == {expected}

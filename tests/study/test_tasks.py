@@ -210,7 +210,7 @@ def test_one_run_takes_a_task_and_keeps_it():
     assert run.evaluate(metrics=["recall"], ks=[1000]).value.tolist() == [1, 1, 1]
     lists = run.recommend(3, queries=["0"], candidates="warm")
     assert list(lists.columns) == ["user", "rank", "item", "score"]
-    assert run._split.warm[lists.item.astype(int)].all()
+    assert run._run.split.warm[lists.item.astype(int)].all()
 
 
 def test_outside_lists_on_folds_cannot_use_the_validation_targets():

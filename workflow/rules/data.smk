@@ -29,7 +29,7 @@ rule download:
         spec=by_key(lambda key: FLOW.datasets[key].model_dump_json()),
         step="download",
     shell:
-        "{params.bench:q} job {params.step} {params.spec:q} 2>&1 | tee {log:q} >&2"
+        "{params.bench:q} job on-dataset {params.step} {params.spec:q} 2>&1 | tee {log:q} >&2"
 
 
 use rule download as download_model with:
@@ -77,7 +77,7 @@ rule prepare:
         bench=BENCH,
         spec=by_key(lambda key: FLOW.datasets[key].model_dump_json()),
     shell:
-        "{params.bench:q} job prepare {params.spec:q} > {log:q} 2>&1"
+        "{params.bench:q} job on-dataset prepare {params.spec:q} > {log:q} 2>&1"
 
 
 rule split:
@@ -97,7 +97,7 @@ rule split:
         spec=by_key(lambda key: FLOW.splits[key].model_dump_json()),
         step="split",
     shell:
-        "{params.bench:q} job {params.step} {params.spec:q} > {log:q} 2>&1"
+        "{params.bench:q} job on-split {params.step} {params.spec:q} > {log:q} 2>&1"
 
 
 use rule split as audit with:

@@ -24,7 +24,7 @@ rule train:
         job=by_key(FLOW.arguments),
         device=device,
     shell:
-        "{params.bench:q} job {params.job:q} --device {params.device:q} > {log:q} 2>&1"
+        "{params.bench:q} job train {params.job:q} --device {params.device:q} > {log:q} 2>&1"
 
 
 use rule train as train_on_cpu with:

@@ -1,7 +1,6 @@
 """The evaluation of one part of a split: its ranks, and the measures beyond accuracy."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,10 +16,9 @@ from bench.models.base import Scorer
 _GROUPS = 4
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Evaluation(NamedTuple):
     ranks: dict[str, Ranks]
-    beyond: dict[str, Any] = field(default_factory=dict)
+    beyond: dict[str, Any]
     """At the K that `k` gives. Over all candidates: `coverage`, `cold_share`, `by_activity` and `by_size`.
     In the cold view: `cold_gini`."""
 

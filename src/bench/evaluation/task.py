@@ -65,11 +65,11 @@ class Task(Schema):
     rank: Kind
     """What a list holds."""
     views: tuple[View, ...]
-    """Those that can have a positive."""
+    """The candidate views in which the split can have a held-out pair."""
     metrics: tuple[Metric, ...]
     ks: tuple[int, ...]
     select: Measure
-    """As asked for. `selection_among` gives the measure that selects on given data."""
+    """The selection measure that was asked for. `selection_among` gives the one that is used on given data."""
 
     @classmethod
     def of(cls, split: SplitSpec, choices: TaskChoices | None = None) -> Self:
@@ -130,7 +130,7 @@ class Task(Schema):
         return [Measure(view, metric, k) for view in self.views for metric in self.metrics for k in self.ks]
 
     def joined(self, other: Self) -> Self:
-        """With the other task's metrics and Ks too."""
+        """This task, with the other task's metrics and Ks added."""
         metrics, ks = dict.fromkeys([*self.metrics, *other.metrics]), sorted({*self.ks, *other.ks})
         return self.model_copy(update={"metrics": tuple(metrics), "ks": tuple(ks)})
 

@@ -1,4 +1,4 @@
-"""Carries out several short runs for the price of one start.
+"""Carries out several short runs as one batch, so that Python and torch start only once.
 
 Each job runs in a process of its own, and so has its own memory, random state, device and log. It cannot take the
 others with it when it fails, hangs or is killed. On Linux, that process is a fork of this one, which has done the slow
@@ -68,12 +68,12 @@ def execute_batch(runs: Sequence[Job], store: Store, choice: DeviceChoice, jobs_
 
 
 def _forks() -> bool:
-    """On macOS, the system's libraries start threads that make a fork crash or hang."""
+    """Whether jobs are forked. On macOS, the system's libraries start threads that make a fork crash or hang."""
     return sys.platform == "linux"
 
 
 def _import_once(runs: Sequence[Job]) -> None:
-    """What each fork would otherwise import. Plug-ins are left to the forks."""
+    """Import what each fork would otherwise import for itself. Plug-ins are left to the forks."""
     users_choice = os.environ.get(_CARD_CHECK, "0")
     os.environ[_CARD_CHECK] = "1"  # after torch's other check for a card, a fork cannot use it
     built_in = Registry().entries

@@ -49,10 +49,13 @@ class Saved:
 
 
 class Checkpoint:
-    """A checkpoint file. `identity` is a digest of the settings, revision and data; a file with another is ignored."""
+    """A checkpoint file. It is written with the first of `identities`, and ignored unless it has one of them.
 
-    def __init__(self, path: Path, identity: str) -> None:
-        self.path, self.identity, self._due = path, identity, 0.0
+    An identity is a digest of the settings, the revision and the data.
+    """
+
+    def __init__(self, path: Path, *identities: str) -> None:
+        self.path, self.identities, self._due = path, identities, 0.0
 
     def save(self, progress: Progress, model: nn.Module, best: dict[str, Tensor], optimizers: Sequence[Any]) -> None:
         started = time.monotonic()
@@ -67,7 +70,7 @@ class Checkpoint:
             tensors |= {f"optimizer{number}/{key}": value for key, value in slots.items() if isinstance(value, Tensor)}
             numbers = {key: value for key, value in slots.items() if not isinstance(value, Tensor)}
             plain.append({"param_groups": state["param_groups"], "numbers": numbers})
-        meta = {"identity": self.identity, "progress": asdict(progress), "optimizers": plain}
+        meta = {"identity": self.identities[0], "progress": asdict(progress), "optimizers": plain}
         try:
             write_tensors(self.path, "checkpoint", meta, tensors)
         except OSError as error:
@@ -82,7 +85,7 @@ class Checkpoint:
         except DamagedFileError:
             print(f"{self.path} is damaged; starting afresh.", file=sys.stderr)
             return None
-        if meta["identity"] != self.identity:
+        if meta["identity"] not in self.identities:
             print("The settings, the revision or the data have changed; starting afresh.", file=sys.stderr)
             return None
 

@@ -134,18 +134,17 @@ class Trainer:
         if not all(map(math.isfinite, entry.values())):
             raise NonFiniteError("the loss is not finite")
         if stage.validate_every and (progress.epoch % stage.validate_every == 0 or progress.epoch == stage.epochs):
-            entry["validation"] = self._validate(stage)
+            self.model.eval()
+            value = entry["validation"] = self.validation_value()
+            progress.stale = 0 if value > progress.best_value else progress.stale + 1
+            progress.best_value = max(value, progress.best_value)
         return entry
 
-    def _validate(self, stage: Stage) -> float:
+    def validation_value(self) -> float:
+        """The selector's measure of the model, which must be in evaluation mode."""
         assert self.selector is not None
-        progress = self.progress
-        self.model.eval()
         with torch.no_grad(), seeded(self.device, self.seed, "score"):
-            value = self.selector(self.model.validation_scorer(), self.device)
-        progress.stale = 0 if value > progress.best_value else progress.stale + 1
-        progress.best_value = max(value, progress.best_value)
-        return value
+            return self.selector(self.model.validation_scorer(), self.device)
 
 
 def _grace(stage: Stage) -> int:

@@ -26,7 +26,7 @@ ALL_PAIRS = "all pairs"
 
 
 class Subject(NamedTuple):
-    """What a run is a run of. Its settings and its data's contents may change, and it is still the same run.
+    """What tells one run from another. Its settings and its data's contents may change, and it is still the same run.
 
     None stands for what a file does not say.
     """
@@ -76,7 +76,7 @@ class Manifest(Schema):
     @classmethod
     def load(cls, folder: Path) -> Self | None:
         """None if the folder has no readable one. A study's runs have none."""
-        with suppress(FileNotFoundError, ValueError):
+        with suppress(OSError, ValueError):
             return cls.model_validate_json((folder / MANIFEST).read_bytes())
         return None
 
@@ -87,50 +87,46 @@ def plugin_inputs(model: ModelSpec) -> Inputs:
     return Inputs.of(*(file.path for plugin in plugins for file in plugin.files.values() if file.path.is_file()))
 
 
-def check_run_folder(folder: Path, subject: Subject, names: list[str], inputs: Inputs, *, overwrite: bool) -> None:
-    """Refuse to put a run of `subject` into `folder` if one of the files `names` would be lost."""
+class Contents:
+    """What runs have left in a folder, at the time of the call. A damaged file counts as a missing one."""
 
-    def objection(path: Path) -> str | None:
-        if path.name == WEIGHTS and stored_header(path.parent).get("dataset", "").startswith(".."):
-            return "belongs to a study's run"  # only those keep their data outside their folder
-        owner = owner_of(path)
-        if owner is None:
+    def __init__(self, folder: Path) -> None:
+        self.folder, place = folder, folder.resolve()
+        #: The header of the weights, or else nothing.
+        self.header: dict[str, Any] = {}
+        self.record: Record | None = None
+        with suppress(DamagedFileError):
+            self.header = read_meta(place / WEIGHTS, "weights") if (place / WEIGHTS).is_file() else {}
+        with suppress(DamagedFileError):
+            self.record = Record.load(place / RECORD) if (place / RECORD).is_file() else None
+        manifest = Manifest.load(place)
+        stated = {
+            MANIFEST: manifest.subject if manifest else None,
+            WEIGHTS: Subject.of_weights(self.header) if self.header else None,
+            RECORD: Subject.of_record(self.record) if self.record else None,
+            CHECKPOINT: None,
+        }
+        # A checkpoint does not say whose it is, and a damaged file cannot. They belong to the run that the others name.
+        usual = next(filter(None, stated.values()), None)
+        #: The run that wrote each of the `RUN_FILES`. A file that is missing or that no run wrote is left out.
+        self.owners = {name: own or usual for name, own in stated.items() if usual and (place / name).is_file()}
+        # A study's table has the same columns. So a table is a run's only if the record beside it has such results.
+        owner = stated[RECORD] or stated[WEIGHTS]
+        for part, name in TABLES.items():
+            if owner and (not self.record or part in self.record.ranks) and _lists_only(place / name, owner):
+                self.owners[name] = owner
+
+    def check(self, subject: Subject, names: list[str], inputs: Inputs, *, overwrite: bool) -> None:
+        """Refuse to put a run of `subject` into the folder if one of the files `names` would be lost."""
+
+        def objection(path: Path) -> str | None:
+            if path.name == WEIGHTS and self.header.get("dataset", "").startswith(".."):
+                return "belongs to a study's run"  # only those keep their data outside their folder
+            if owner := self.owners.get(path.name):
+                return None if owner.matches(subject) else f"belongs to {owner}"
             return None if path.name == CHECKPOINT and _is_checkpoint(path) else "was not written by this command"
-        return None if owner.matches(subject) else f"belongs to {owner}"
 
-    check_outputs([folder / name for name in names], inputs, objection, overwrite=overwrite)
-
-
-def owner_of(path: Path) -> Subject | None:
-    """The run that wrote one of the `RUN_FILES`, or None if no run did."""
-    part = next((part for part, name in TABLES.items() if name == path.name), None)
-    if part is None:
-        return _stated_owner(path) or _folder_owner(path.parent)
-    # A study's table has the same columns. So a table is a run's only if the record beside it has such results.
-    record = stored_record(path.parent)
-    if record and part not in record.ranks:
-        return None
-    owner = Subject.of_record(record) if record else _stated_owner(path.parent / WEIGHTS)
-    return owner if owner and _lists_only(path, owner) else None
-
-
-def own_results(folder: Path) -> list[str]:
-    """The names of the record and the tables that a run wrote into the folder."""
-    return [name for name in (*TABLES.values(), RECORD) if (folder / name).is_file() and owner_of(folder / name)]
-
-
-def stored_record(folder: Path) -> Record | None:
-    """None if the folder's record is missing or damaged."""
-    with suppress(DamagedFileError):
-        return Record.load(folder / RECORD) if (folder / RECORD).is_file() else None
-    return None
-
-
-def stored_header(folder: Path) -> dict[str, Any]:
-    """The header of the folder's weights. It is empty if they are missing or damaged."""
-    with suppress(DamagedFileError):
-        return read_meta(folder / WEIGHTS, "weights") if (folder / WEIGHTS).is_file() else {}
-    return {}
+        check_outputs([self.folder / name for name in names], inputs, objection, overwrite=overwrite)
 
 
 def _lists_only(table: Path, owner: Subject) -> bool:
@@ -140,21 +136,6 @@ def _lists_only(table: Path, owner: Subject) -> bool:
         listed = (Subject(model, dataset, split, int(seed), None) for dataset, split, model, _, seed, *_ in rows)
         return tuple(header) in (METRIC_COLUMNS, METRIC_COLUMNS[:-1]) and all(map(owner.matches, listed))
     return False
-
-
-def _folder_owner(folder: Path) -> Subject | None:
-    return next(filter(None, (_stated_owner(folder / name) for name in (MANIFEST, WEIGHTS, RECORD))), None)
-
-
-def _stated_owner(path: Path) -> Subject | None:
-    """As the file itself says. A checkpoint does not, and a damaged file cannot."""
-    if path.name == WEIGHTS and (meta := stored_header(path.parent)):
-        return Subject.of_weights(meta)
-    if path.name == RECORD and (record := stored_record(path.parent)):
-        return Subject.of_record(record)
-    if path.name == MANIFEST and (manifest := Manifest.load(path.parent)):
-        return manifest.subject
-    return None
 
 
 def _is_checkpoint(path: Path) -> bool:

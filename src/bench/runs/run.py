@@ -1,63 +1,41 @@
 """One run: build a model, fit it or go on fitting it, evaluate it, and say what happened in a record."""
 
 import glob
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
 from bench.data.matrices import matrix_digest
 from bench.data.split import Split, TrainingData
-from bench.errors import BenchError, NonFiniteError
+from bench.errors import NonFiniteError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.selection import Selector
 from bench.evaluation.task import Measure, Task
 from bench.locks import hold
 from bench.models.base import Backbone, Factors, Model
 from bench.models.registry import Entry
-from bench.results.description import ModelSpec
 from bench.results.migrations import former_identity
 from bench.results.record import Record
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint, Progress
-from bench.runs.job import Job, describe_model
+from bench.runs.job import TUNING_SEED, Job, describe_model
 from bench.runs.loop import Trainer
 from bench.runs.provenance import provenance
 from bench.runs.seeding import seeded
-from bench.runs.store import WEIGHTS
-from bench.runs.tensorfile import read_meta, read_tensors, write_tensors
+from bench.runs.store import WEIGHTS, Store
+from bench.runs.tensorfile import read_tensors, write_tensors
 from bench.storage import DamagedFileError, digest, discard, sweep
 from bench.tuning.pruner import Pruner
+from bench.tuning.sampler import best_trial, final_value, suggest
 
 LOCK = ".lease"
-
-
-@dataclass(frozen=True)
-class Pretrained:
-    """A backbone's factors, and the time that they took."""
-
-    factors: Factors
-    seconds: float
-
-    def save(self, path: Path) -> None:
-        write_tensors(path, "factors", {"seconds": self.seconds}, self.factors._asdict())
-
-    @classmethod
-    def load(cls, path: Path) -> "Pretrained":
-        meta, tensors = read_tensors(path, "factors")
-        return cls(Factors(**tensors), meta["seconds"])
-
-
-class StoredFit(NamedTuple):
-    """A folder that may hold a fit's weights, and the record that was made with them, which says on what."""
-
-    folder: Path
-    record: Record | None
 
 
 def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int) -> Model:
@@ -88,47 +66,35 @@ def own_folder(folder: Path, *results: Path) -> Iterator[None]:
         yield
 
 
-@dataclass(frozen=True)
 class Run:
-    """The caller holds `folder` with `own_folder`. It receives the checkpoint, and the weights if they are kept."""
+    """The fit of one job. The caller holds the job's folder, which receives the checkpoint and the weights.
 
-    job: Job
-    entry: Entry
-    settings: Mapping[str, Any]
-    """The job's, with the values that tuning gives it."""
-    split: Split
-    folder: Path
-    device: torch.device
-    pretrained: Pretrained | None = None
+    `trials` are the records of the tuning trials that the job builds on.
+    """
 
-    @property
-    def task(self) -> Task:
-        return self.job.task
-
-    @property
-    def seed(self) -> int:
-        return self.job.seed
-
-    @cached_property
-    def model(self) -> ModelSpec:
-        return describe_model(self.entry, self.settings, self.job.model.backbone)
-
-    @cached_property
-    def selector(self) -> Selector:
-        data, validation = self.split.training(self.task.ranks_targets), self.split.held_out("validation")
-        return Selector(self.task, data, validation, caps_weights=self.split.caps_weights)
+    def __init__(
+        self, job: Job, entry: Entry, trials: Sequence[Record], split: Split, store: Store, device: torch.device
+    ) -> None:
+        self.job, self.entry, self.trials, self.split = job, entry, trials, split
+        self.store, self.folder, self.device = store, store.folder(job), device
+        config = entry.model.Config.parse(_tuned_settings(job, trials), f"settings of {entry.name}")
+        self.model = describe_model(entry, config.model_dump(mode="json"), job.model.backbone)
+        data, validation = split.training(job.task.ranks_targets), split.held_out("validation")
+        self.selector = Selector(job.task, data, validation, caps_weights=split.caps_weights)
+        self.factors, self.backbone_seconds = None, 0.0
+        if job.backbone:
+            meta, tensors = read_tensors(store.factors(job.backbone), "factors")
+            self.factors, self.backbone_seconds = Factors(**tensors), meta["seconds"]
 
     @cached_property
     def _identities(self) -> list[str]:
-        """The mark of this fit's weights and checkpoint, and then the one that earlier releases gave them.
+        """The digest that marks this fit's weights and checkpoint, and then the one that earlier releases gave them.
 
         It comes from the key of an untuned run with these settings, so the best trial's weights can serve the run.
         """
         job, content = self.job, self.split.data.content
-        model, role = (
-            self.model.model_copy(update={"name": self.model.base}),
-            "run" if job.role == "trial" else job.role,
-        )
+        model = self.model.model_copy(update={"name": self.model.base})
+        role = "run" if job.role == "trial" else job.role
         fit = Job(split=job.split, task=job.task, model=model, seed=job.seed, role=role).info
         # The split's digest leaves out sentence embeddings, but weights only fit the vectors that they were trained on.
         if content.encoder and content.encoder.embedded:
@@ -136,111 +102,122 @@ class Run:
         former = former_identity(fit, job.split.former_key or "", self.split.digest, self.selector.measure)
         return [digest([fit.key, self.split.digest]), former]
 
-    def _trainer(self, pruner: Pruner | None = None) -> Trainer:
-        model = build_model(self.entry, self.settings, self.selector.data, self.seed).to(self.device)
-        path, identity = self.folder / CHECKPOINT, self._identities[0]
-        with suppress(BenchError):
-            if (stored := read_meta(path, "checkpoint")["identity"]) in self._identities:
-                identity = stored
-        return Trainer(model, self.selector, self.seed, self.device, Checkpoint(path, identity), pruner=pruner)
+    def execute(self) -> None:
+        """Write the job's record, or a backbone's factors."""
+        job = self.job
+        model = build_model(self.entry, self.model.settings, self.selector.data, job.seed).to(self.device)
+        checkpoint = Checkpoint(self.folder / CHECKPOINT, *self._identities)
+        finished = [trial.history for trial in self.trials if final_value(trial) >= 0]
+        pruner = Pruner(finished) if job.role == "trial" and job.search and job.search.prune else None
+        trainer = Trainer(model, self.selector, job.seed, self.device, checkpoint, pruner=pruner)
+        if job.role == "backbone":
+            self._pretrain(trainer)
+        else:
+            try:
+                record = self._trial(trainer) if job.role == "trial" else self._evaluated_run(trainer)
+            except NonFiniteError as error:
+                discard(self.folder / WEIGHTS)
+                message = f"{self.entry.name} diverged with seed {job.seed} at epoch {trainer.progress.epoch}: {error}"
+                print(message, file=sys.stderr)
+                record = self._record(trainer, divergence=message)
+            record.save(self.store.own_record(job))
+        discard(checkpoint.path)
 
-    def discard_checkpoint(self) -> None:
-        """To be called once the result is stored."""
-        discard(self.folder / CHECKPOINT)
-
-    def pretrain(self) -> Pretrained:
-        trainer = self._trainer()
+    def _pretrain(self, trainer: Trainer) -> None:
         assert isinstance(trainer.model, Backbone)
         try:
             trainer.fit()
             factors = trainer.model.factors()
         except NonFiniteError:  # each model on these factors then records that it diverged
             factors = Factors(*(torch.full_like(part, torch.nan) for part in trainer.model.factors()))
-        return Pretrained(factors, trainer.progress.seconds)
+        write_tensors(self.store.factors(self.job), "factors", {"seconds": trainer.progress.seconds}, factors._asdict())
 
-    def execute(self, *, test: bool, about: Mapping[str, Any], sources: Sequence[StoredFit]) -> Record:
-        """Fit, unless this fit's weights are stored in one of the `sources`, and evaluate.
+    def _trial(self, trainer: Trainer) -> Record:
+        """A trial's record has no ranks. Its weights are kept only if it beats the earlier trials, and so may win."""
+        progress = trainer.fit(self.factors)
+        if trainer.pruned:
+            print(f"Pruned after epoch {progress.epoch}.", file=sys.stderr)
+            return self._record(trainer, selection_value=progress.best_value, pruned=True)
+        value = trainer.validation_value()
+        if value > max(map(final_value, self.trials), default=-1):
+            self._save(trainer)
+        return self._record(trainer, selection_value=value)
 
-        The weights go into the folder, with `about` in their header. Without `test`, the test pairs are not touched.
-        """
-        trainer, evaluations = self._trainer(), {}
-        model, measure = trainer.model, self.selector.measure
-        try:
-            source, stored = next(
-                ((s, meta) for s in sources if (meta := self._restore(trainer, s.folder))), (None, None)
-            )
-            if source and stored:
-                print(f"Evaluating the weights in {source.folder}; nothing is trained.", file=sys.stderr)
-                measure = Measure(*stored["selected_on"] or Task.of_papers(self.task.kind).select)
-            else:
-                trainer.fit(self.pretrained.factors if self.pretrained else None)
-            if not source or source.folder != self.folder:
-                self._save(trainer, about)
-            elif (
-                stored and stored["dataset"] != about["dataset"]
-            ):  # the data has been prepared anew, perhaps more fully
-                write_tensors(self.folder / WEIGHTS, "weights", {**stored, **about}, model.state_dict())
-            with torch.no_grad(), seeded(self.device, self.seed, "score"):
-                for part in ["validation", "test"] if test else ["validation"]:
-                    scorer = model.scorer if part == "test" else model.validation_scorer
-                    held_out = self.split.held_out(part)
-                    evaluations[part] = evaluate(scorer(), self.selector.data, held_out, self.task, self.device)
-        except NonFiniteError as error:
-            return self._diverged(trainer, error)
-        record, judged = self._record(trainer), measure == self.selector.measure
-        return replace(
-            record,
-            provenance=(source.record if source and source.record else record).provenance,
+    def _evaluated_run(self, trainer: Trainer) -> Record:
+        """Fit the model and evaluate it. Without `job.test`, the test pairs are not touched."""
+        job, model, evaluations = self.job, trainer.model, {}
+        measure, earlier = self._fit_or_restore(trainer)
+        with torch.no_grad(), seeded(self.device, job.seed, "score"):
+            for part in ["validation", "test"] if job.test else ["validation"]:
+                scorer = model.scorer() if part == "test" else model.validation_scorer()
+                held_out = self.split.held_out(part)
+                evaluations[part] = evaluate(scorer, self.selector.data, held_out, job.task, self.device)
+        is_own_measure = measure == self.selector.measure
+        record = self._record(
+            trainer,
             selected_on=measure,
-            selection_value=self.selector.value(evaluations["validation"].ranks) if judged else None,
+            selection_value=self.selector.value(evaluations["validation"].ranks) if is_own_measure else None,
             beyond={part: evaluation.beyond for part, evaluation in evaluations.items()},
             ranks={part: evaluation.ranks for part, evaluation in evaluations.items()},
         )
+        return replace(record, provenance=earlier.provenance) if earlier else record
 
-    def run_trial(self, *, about: Mapping[str, Any], to_beat: float, pruner: Pruner | None) -> Record:
-        """Fit as a tuning trial, whose record has no ranks.
+    def _fit_or_restore(self, trainer: Trainer) -> tuple[Measure, Record | None]:
+        """Train, unless this fit's weights are stored. Afterwards they are in the model and in the folder.
 
-        Its weights are kept only if its value is above `to_beat`, since it cannot win otherwise.
+        Returns the measure that chose the epoch, and the record that was made with stored weights if there is one.
         """
-        trainer = self._trainer(pruner)
-        try:
-            progress = trainer.fit(self.pretrained.factors if self.pretrained else None)
-            if trainer.pruned:
-                print(f"Pruned after epoch {progress.epoch}.", file=sys.stderr)
-                return replace(self._record(trainer), selection_value=progress.best_value, pruned=True)
-            with torch.no_grad(), seeded(self.device, self.seed, "score"):
-                value = self.selector(trainer.model.validation_scorer(), self.device)
-        except NonFiniteError as error:
-            return self._diverged(trainer, error)
-        if value > to_beat:
-            self._save(trainer, about)
-        return replace(self._record(trainer), selection_value=value)
+        job = self.job
+        sources = [job.model_copy(update={"test": False})]  # which finds a record with or without test results
+        if self.trials and job.seed == TUNING_SEED:  # the best trial may have been this very fit
+            sources.append(job.trials[best_trial(self.trials)])
+        for source in sources:
+            folder = self.store.folder(source)
+            if stored := self._restore(trainer, folder):
+                print(f"Evaluating the weights in {folder}; nothing is trained.", file=sys.stderr)
+                if folder != self.folder:
+                    self._save(trainer)
+                elif stored["dataset"] != self._usage["dataset"]:  # the data has been prepared anew, perhaps more fully
+                    write_tensors(folder / WEIGHTS, "weights", stored | self._usage, trainer.model.state_dict())
+                measure = Measure(*stored["selected_on"] or Task.of_papers(job.task.kind).select)
+                with suppress(DamagedFileError):  # a damaged record is about to be replaced
+                    return measure, self.store.read(source)
+                return measure, None
+        trainer.fit(self.factors)
+        self._save(trainer)
+        return self.selector.measure, None
 
-    def _record(self, trainer: Trainer) -> Record:
-        """Of the training alone."""
-        progress = trainer.progress
-        return replace(
+    def _record(self, trainer: Trainer, **results: Any) -> Record:
+        """The record of the training, with `results` as further fields."""
+        record = replace(
             blank_record(self.job, self.split, self.device),
-            settings=dict(self.settings),
+            settings=self.model.settings,
             selected_on=self.selector.measure,
-            history=progress.history,
-            kept_epoch=progress.kept_epoch,
-            seconds=progress.seconds + (self.pretrained.seconds if self.pretrained else 0),
+            history=trainer.progress.history,
+            kept_epoch=trainer.progress.kept_epoch,
+            seconds=trainer.progress.seconds + self.backbone_seconds,
             parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
         )
+        return replace(record, **results)
 
-    def _diverged(self, trainer: Trainer, error: NonFiniteError) -> Record:
-        discard(self.folder / WEIGHTS)
-        where = f"with seed {self.seed} at epoch {trainer.progress.epoch}"
-        return replace(self._record(trainer), divergence=f"{self.entry.name} diverged {where}: {error}")
+    @property
+    def _usage(self) -> dict[str, Any]:
+        """What it takes to use the weights later. Paths are relative, so that a store can move."""
+        return {
+            "model": self.model.model_dump(mode="json"),
+            "task": self.job.task.model_dump(mode="json"),
+            "seed": self.job.seed,
+            "dataset": os.path.relpath(self.store.dataset(self.job.split.dataset), self.folder),
+            "split": os.path.relpath(self.store.split(self.job.split), self.folder),
+        }
 
-    def _save(self, trainer: Trainer, about: Mapping[str, Any]) -> None:
-        meta = {
+    def _save(self, trainer: Trainer) -> None:
+        fit = {
             "identity": self._identities[0],
             "progress": asdict(trainer.progress),
             "selected_on": self.selector.measure,
         }
-        write_tensors(self.folder / WEIGHTS, "weights", {**about, **meta}, trainer.model.state_dict())
+        write_tensors(self.folder / WEIGHTS, "weights", self._usage | fit, trainer.model.state_dict())
 
     def _restore(self, trainer: Trainer, folder: Path) -> dict[str, Any] | None:
         """Load this fit's finished weights if `folder` has them, and return their header."""
@@ -257,6 +234,15 @@ class Run:
         trainer.model.eval()
         trainer.progress = Progress(**meta["progress"])
         return meta
+
+
+def _tuned_settings(job: Job, trials: Sequence[Record]) -> dict[str, Any]:
+    """The job's settings, with the values that the sampler suggests for a trial, or with those of the best trial."""
+    if job.search is None:
+        return job.model.settings
+    if job.role == "trial":
+        return job.info.settings_with(suggest(job.search.space, trials, job.search.trials, job.search.at_once))
+    return job.info.settings_with(trials[best_trial(trials)].settings)
 
 
 def blank_record(job: Job, split: Split, device: torch.device) -> Record:

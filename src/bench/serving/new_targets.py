@@ -20,7 +20,8 @@ from bench.features.attributes import Attributes
 from bench.features.encoder import encode
 from bench.importer.readers.new_rows import read_new_rows
 from bench.models.base import Model, Scorer
-from bench.serving.stored import StoredRun, build
+from bench.runs.run import build_model
+from bench.serving.stored import StoredRun
 
 _CHECKED_USERS = 32
 _TOLERANCE = 1e-3
@@ -89,7 +90,7 @@ def _taken(content: Content, rows: np.ndarray) -> Content:
 
 def _with_weights(run: StoredRun, data: TrainingData) -> Model:
     """Where a tensor has a row for each target, the added targets keep the rows that the model starts with."""
-    model, added = build(run.spec, run.entry, data, run.seed), data.n_targets - run.data.n_targets
+    model, added = build_model(run.entry, run.spec.settings, data, run.seed), data.n_targets - run.data.n_targets
     state = model.state_dict()
     for name, stored in run.model.state_dict().items():
         if any(now - before not in (0, added) for now, before in zip(state[name].shape, stored.shape, strict=True)):

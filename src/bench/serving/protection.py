@@ -1,37 +1,23 @@
-"""The files that `bench recommend` and `bench refit` must not destroy."""
+"""The files that `bench recommend` must not destroy."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bench.evaluation.task import other_side
 from bench.outputs import Inputs, check_outputs
-from bench.runs.ownership import RUN_FILES, Manifest, plugin_inputs
+from bench.serving.recommend import list_columns
 from bench.serving.stored import StoredRun
-
-
-def source_inputs(run: StoredRun) -> Inputs:
-    """The user's files that the run was made from, as far as its folder says."""
-    manifest = Manifest.load(run.folder)
-    return manifest.inputs if manifest else Inputs()
-
-
-def run_inputs(run: StoredRun) -> Inputs:
-    """The run's own files, its plug-ins, and the files that it was made from."""
-    own = [*RUN_FILES, "datasets", "splits", "factors", run.meta["dataset"], run.meta["split"]]
-    return Inputs.of(*(run.folder / name for name in own)) | plugin_inputs(run.spec) | source_inputs(run)
 
 
 def check_lists_file(path: Path, run: StoredRun, new: Sequence[Path], rank: str | None, *, overwrite: bool) -> None:
     """Refuse a `path` at which the run's lists would destroy a file. Lists with the same columns may be replaced."""
-    kind, other = run.task.kind, other_side(run.task.kind)
-    query, listed = (other, kind) if (rank or run.task.rank) == kind else (kind, other)
-    columns = [query[:-1], "rank", listed[:-1], "score"]
+    listed = rank or run.task.rank
+    columns = list_columns(run.task.kind, listed)
 
     def objection(existing: Path) -> str | None:
         return None if _holds_lists(existing, columns) else f"does not hold this command's lists of {listed}"
 
-    inputs = run_inputs(run) | Inputs.of(*new) | _data_in(path.parent, run) | _data_in(path.resolve().parent, run)
+    inputs = run.inputs | Inputs.of(*new) | _data_in(path.parent, run) | _data_in(path.resolve().parent, run)
     check_outputs([path], inputs, objection, overwrite=overwrite)
 
 

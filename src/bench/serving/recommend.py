@@ -15,6 +15,7 @@ from torch import Tensor
 
 from bench.data.dataset import CORE_NOTE, RATING_NOTE, Dataset
 from bench.data.matrices import binary, from_pairs, padded, row_counts
+from bench.data.spec import Kind
 from bench.data.split import TrainingData
 from bench.errors import BenchError, unknown
 from bench.evaluation.ranking import scored_chunks, top_values
@@ -46,7 +47,7 @@ def recommend(
     rank: str | None,
     held_out: bool,
 ) -> Recommendations:
-    """The arguments are those of `TrainedRun.recommend`."""
+    """Make a run's top-K lists. `TrainedRun.recommend` explains the arguments."""
     kind, rank = run.task.kind, rank or run.task.rank
     view = candidates or ("new" if new and rank == kind else "all")
     if k is None:
@@ -59,7 +60,7 @@ def recommend(
 
         data, scorer, added = extend(run, new)
     else:
-        data, scorer, added = run.split.training(run.task.ranks_targets), run.scorer(), np.zeros(0, int)
+        data, scorer, added = run.data, run.scorer(), np.zeros(0, int)
     dataset = run.split.data
     real = np.arange(len(dataset.targets) + len(added))
     groups = {name: np.flatnonzero(members) for name, members in run.split.groups.items()}
@@ -75,7 +76,7 @@ def recommend(
         users = np.flatnonzero(row_counts(run.split.test[:, targets]))
     elif held_out and not new:
         targets = np.unique(run.split.test.indices)
-    remarks = []
+    remarks = list(_about_old_refit(run))
     if not len(targets) and queries is None:
         remarks.append(f"There are no lists, since the data has no {'warm' if view == 'warm' else 'cold'} {kind}.")
     elif not len(users) and queries is None:
@@ -97,10 +98,15 @@ def recommend(
         data = replace(data, pairs=_known_pairs(dataset, data, added))
     elif (masked := run.split.masked) is not None:
         data = replace(data, pairs=binary(data.pairs + padded(masked, data.pairs.shape)))
-    sides = [(other_side(kind)[:-1], users), (kind[:-1], targets)]
-    (query, asked), (candidate, offered) = sides if rank == kind else sides[::-1]
+    asked, offered = (users, targets) if rank == kind else (targets, users)
     rows = _rows(scorer, data, asked, offered, k, whole_ties=held_out)
-    return Recommendations([query, "rank", candidate, "score"], rows, remarks)
+    return Recommendations(list_columns(kind, rank), rows, remarks)
+
+
+def list_columns(kind: Kind, rank: str) -> list[str]:
+    """The header of lists of `rank`, on data whose targets are of `kind`."""
+    query = other_side(kind) if rank == kind else kind
+    return [query[:-1], "rank", rank[:-1], "score"]
 
 
 def _check_request(task: Task, k: int, rank: str, view: str, *, has_new: bool) -> None:
@@ -138,6 +144,16 @@ def _about_left_out(data: TrainingData, lost: np.ndarray, blank: np.ndarray, *, 
         outcome = "No list holds" if is_listed else "There is no list for"
         what, whose, whom = (data.kind[:-1], "its", "it") if len(targets) == 1 else (data.kind, "their", "them")
         yield f"{outcome} the {adjective}{what} {shown}: {reason.format(whose=whose, whom=whom)}."
+
+
+def _about_old_refit(run: StoredRun) -> Iterator[str]:
+    """A sentence if an earlier release refitted the model with the encoders of a split by time."""
+    was_split_by_time = any(note.startswith("pairs before ") for note in run.split.dataset.notes)
+    if run.is_refitted and "refit_revision" not in run.meta and was_split_by_time:
+        yield (
+            f"{run.folder} was refitted by an earlier release, and does not know the words and categories that came "
+            "after its training period. Repeat `bench refit`."
+        )
 
 
 def _about_unknown_losses(dataset: Dataset, *, has_new: bool) -> Iterator[str]:

@@ -12,19 +12,16 @@ from bench.data.split import Split, TrainingData
 from bench.evaluation.task import Task
 from bench.models.base import Model, Scorer, isolated
 from bench.models.registry import Entry
+from bench.outputs import Inputs
 from bench.results.description import ModelSpec
 from bench.runs.job import entry_of
+from bench.runs.ownership import RUN_FILES, Manifest, plugin_inputs
 from bench.runs.run import build_model
 from bench.runs.seeding import seeded
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors
 
 CPU = torch.device("cpu")
-
-
-def build(spec: ModelSpec, entry: Entry, data: TrainingData, seed: int) -> Model:
-    """An untrained model with stored settings, to which a setting that was added since is neutral."""
-    return build_model(entry, spec.settings, data, seed)
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class StoredRun:
         spec = ModelSpec.parse(values, str(folder / WEIGHTS))
         entry = entry_of(spec)
         task = Task.parse(meta["task"], str(folder / WEIGHTS)) if meta["task"] else Task.of_papers(split.dataset.kind)
-        model = build(spec, entry, split.training(task.ranks_targets), meta["seed"])
+        model = build_model(entry, spec.settings, split.training(task.ranks_targets), meta["seed"])
         model.load_state_dict(weights)
         return cls(folder, meta, spec, entry, split, task, model.eval())
 
@@ -69,7 +66,19 @@ class StoredRun:
         """Whether it was fitted on all pairs."""
         return "refit_of" in self.meta
 
+    @property
+    def source_inputs(self) -> Inputs:
+        """The user's files that the run was made from, as far as its folder says."""
+        manifest = Manifest.load(self.folder)
+        return manifest.inputs if manifest else Inputs()
+
+    @property
+    def inputs(self) -> Inputs:
+        """What a command that uses the run must not replace: its own files, its plug-ins and its sources."""
+        own = [*RUN_FILES, "datasets", "splits", "factors", self.meta["dataset"], self.meta["split"]]
+        return Inputs.of(*(self.folder / name for name in own)) | plugin_inputs(self.spec) | self.source_inputs
+
     def scorer(self, model: Model | None = None) -> Scorer:
-        """Of the run's model, or of one with its weights."""
+        """The scorer of the run's model, or of another `model` that has its weights."""
         with torch.no_grad(), seeded(CPU, self.seed, "score"):
             return torch.no_grad()(isolated((self.model if model is None else model).scorer()))

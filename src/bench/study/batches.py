@@ -36,18 +36,18 @@ class Batch:
         return f"{self.runs[0].split.dataset.name}/{FOLDERS[self.uses_gpu]}/{len(names)}-runs-{digest(names)}"
 
 
-def model_of(plan: Plan, job: Job) -> type[Model]:
-    """Scoring outside lists costs about what a count does."""
+def _model_of(plan: Plan, job: Job) -> type[Model]:
+    """The model whose cost stands for the job's. Scoring outside lists costs about as much as the random model."""
     return plan.registry["random" if job.role == "outside" else job.model.base].model
 
 
-def _request(plan: Plan, job: Job) -> Resources:
-    return model_of(plan, job).resources(rough_size(job.split.dataset))
+def request_of(plan: Plan, job: Job) -> Resources:
+    return _model_of(plan, job).resources(rough_size(job.split.dataset))
 
 
 def _seconds(plan: Plan, job: Job) -> float:
-    """From the model's `core_hours`, less in proportion if the job has fewer epochs than the model's default."""
-    model, epochs = model_of(plan, job), job.model.settings.get("epochs")
+    """The job's estimated time, from the model's `core_hours`. Fewer epochs than the default shorten it."""
+    model, epochs = _model_of(plan, job), job.model.settings.get("epochs")
     usual = model.Config.model_fields["epochs"].default if "epochs" in model.Config.model_fields else None
     share = min(1, epochs / usual) if isinstance(epochs, int) and isinstance(usual, int) and usual else 1
     return 1 + 3600 * model.core_hours * share * rough_size(job.split.dataset).pairs / 1e6
@@ -61,21 +61,21 @@ def _short_groups(plan: Plan) -> Iterator[tuple[list[Job], float]]:
     for runs in groups.values():
         jobs = [*runs, *(plan.searches[runs[0].search_key] if runs[0].search else ())]
         jobs += {job.backbone.key: job.backbone for job in jobs if job.backbone}.values()
-        if all(_seconds(plan, job) <= _SHORT and _request(plan, job).minutes <= _SHORT_REQUEST for job in jobs):
+        if all(_seconds(plan, job) <= _SHORT and request_of(plan, job).minutes <= _SHORT_REQUEST for job in jobs):
             yield runs, sum(_seconds(plan, job) for job in jobs)
 
 
 def plan_batches(plan: Plan) -> list[Batch]:
-    """A run that is in none is a job of its own, and so is each of its trials."""
+    """Group the short runs. A run that is in no batch is a job of its own, and so is each of its trials."""
     bins: dict[tuple[str, bool], list[tuple[list[Job], float]]] = {}
     for runs, seconds in (group for group in _short_groups(plan) if group[1] <= _LONGEST):
-        own = bins.setdefault((runs[0].split.tuned_on.key, model_of(plan, runs[0]).uses_gpu), [])
+        own = bins.setdefault((runs[0].split.tuned_on.key, _model_of(plan, runs[0]).uses_gpu), [])
         earlier, spent = own.pop() if own and own[-1][1] + seconds <= _FULL else ([], 0.0)
         own.append((earlier + runs, spent + seconds))
     batches = []
     for (_, uses_gpu), own in bins.items():
         for runs, seconds in own:
-            requests = [_request(plan, run) for run in runs]
+            requests = [request_of(plan, run) for run in runs]
             memory, minutes = max(r.mem_mb for r in requests), max(r.minutes for r in requests) + round(seconds / 60)
             if len(runs) > 1 or runs[0].search:
                 batches.append(Batch(runs, uses_gpu, Resources(memory, minutes)))

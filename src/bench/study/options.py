@@ -1,18 +1,20 @@
-"""From the options of a command or a call to a split and a task. None of this needs torch.
+"""From the options of a command or a call to a split, a task and a seed. None of this needs torch.
 
 With a study, whatever the options leave open is as in the study's experiment on the data set.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from bench.catalog import find_dataset, find_split, find_splits
 from bench.data.spec import DatasetSpec, Holdout, SplitMethod, SplitSpec
 from bench.evaluation.task import Task, TaskChoices
 from bench.outputs import Inputs
 from bench.results.experiments import EVERY_MODEL, Experiment
-from bench.study.config import Study, study_file
+from bench.runs.store import STORE
+from bench.study.config import Study, load_study, study_file
 
 
 def splits_of(experiment: Experiment, dataset: DatasetSpec) -> list[SplitSpec]:
@@ -27,9 +29,7 @@ def refers_to(given: str, dataset: DatasetSpec, study: Study) -> bool:
     return is_folder and Path(given).expanduser().resolve() == Path(dataset.config.path)
 
 
-def experiments_on(dataset: DatasetSpec, study: Study | None) -> list[Experiment]:
-    if study is None:
-        return []
+def experiments_on(dataset: DatasetSpec, study: Study) -> list[Experiment]:
     return [own for own in study.experiments if any(refers_to(name, dataset, study) for name in own.datasets)]
 
 
@@ -38,86 +38,74 @@ def runs_model(experiment: Experiment, model: str, study: Study) -> bool:
     return model in named or EVERY_MODEL in named or model in experiment.with_focus(study.focus).models
 
 
-def _closest(
-    dataset: DatasetSpec, study: Study | None, model: str, rank: str | None, has_split: Callable[[Experiment], bool]
+def _closest_experiment(
+    study: Study, dataset: DatasetSpec, split: Mapping[str, Any], model: str, rank: str | None
 ) -> Experiment | None:
-    """The first of the study's experiments on the data set, preferring those with this model, split and direction."""
-    if study is None:
-        return None
+    """The first of the study's experiments on the data set, preferring those with this split, direction and model.
 
-    def lists_the_same(experiment: Experiment) -> bool:
-        return rank in (None, Task.of(splits_of(experiment, dataset)[0], experiment).rank)
+    `split` has fields of `SplitSpec`. None matches any value, there and in `rank`.
+    """
 
-    return max(
-        experiments_on(dataset, study),
-        key=lambda own: (has_split(own), lists_the_same(own), runs_model(own, model, study)),
-        default=None,
-    )
+    def closeness(experiment: Experiment) -> tuple[bool, bool, bool]:
+        splits = splits_of(experiment, dataset)
+        has_split = any(all(value in (None, getattr(own, name)) for name, value in split.items()) for own in splits)
+        return has_split, rank in (None, Task.of(splits[0], experiment).rank), runs_model(experiment, model, study)
 
-
-def split_spec(
-    dataset: str,
-    method: SplitMethod | None,
-    seed: int | None,
-    holdout: Holdout | None,
-    study: Study | None,
-    *,
-    model: str = "",
-    rank: str | None = None,
-) -> SplitSpec:
-    """`model` and `rank` help to choose among the study's experiments."""
-    found = find_dataset(dataset, study.data, study.sources) if study else find_dataset(dataset)
-
-    def has_split(experiment: Experiment) -> bool:
-        return any(
-            method in (None, own.method) and seed in (None, own.seed) and holdout in (None, own.holdout)
-            for own in splits_of(experiment, found)
-        )
-
-    experiment = _closest(found, study, model, rank, has_split)
-    if experiment is None:
-        return find_split(found, method, seed or 0, holdout)
-    first = splits_of(experiment, found)[0]
-    if seed is None:
-        seed = first.seed if method in (None, first.method) else 0
-    return find_split(found, method or experiment.split, seed, holdout or experiment.holdout)
+    return max(experiments_on(dataset, study), key=closeness, default=None)
 
 
-def _experiment_for(spec: SplitSpec, study: Study | None, model: str, rank: str | None) -> Experiment | None:
-    if study is None:
-        return None
-    dataset = unsplit(spec, study)
-    return _closest(dataset, study, model, rank, lambda own: spec.key in {s.key for s in splits_of(own, dataset)})
+@dataclass(frozen=True)
+class Setup:
+    """The split that a command or a call works on, and the study that gives its defaults. No data is read yet."""
 
+    dataset: DatasetSpec
+    """As the study defines it. The split's own copy may have another `holdout`."""
+    split: SplitSpec
+    study: Study | None
+    inputs: Inputs
+    """The files that are read to get the split."""
 
-def unsplit(spec: SplitSpec, study: Study) -> DatasetSpec:
-    """The data set as the study defines it, before the choice of a split changed its `split` and `holdout`."""
-    own = spec.dataset
-    return find_dataset(own.name if own.name in study.data else own.config.path or own.name, study.data, study.sources)
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        method: SplitMethod | None = None,
+        seed: int | None = None,
+        holdout: Holdout | None = None,
+        study_name: str | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        downloads: Path = STORE / "raw",
+        model: str = "",
+        rank: str | None = None,
+    ) -> Self:
+        """`overrides` change the study's keys. `model` and `rank` help to choose among its experiments."""
+        study = load_study(study_name, overrides) if study_name else None
+        dataset = find_dataset(name, study.data, study.sources) if study else find_dataset(name)
+        asked = {"method": method, "seed": seed, "holdout": holdout}
+        if study and (experiment := _closest_experiment(study, dataset, asked, model, rank)):
+            first = splits_of(experiment, dataset)[0]
+            if seed is None and method in (None, first.method):
+                seed = first.seed
+            method, holdout = method or experiment.split, holdout or experiment.holdout
+        inputs = Inputs.of_data(dataset.config)
+        if study_name:
+            inputs |= Inputs.of(study_file(study_name))
+        if not dataset.config.path:
+            inputs |= Inputs.of(*(downloads / file for file in dataset.config.files.values()))
+        return cls(dataset, find_split(dataset, method, seed or 0, holdout), study, inputs)
 
+    def task_and_seed(self, choices: Mapping[str, Any], model: str = "") -> tuple[Task, int]:
+        """The task with `choices`, which has keys of `TaskChoices`, and the default seed of a run.
 
-def task_for(spec: SplitSpec, choices: Mapping[str, Any], study: Study | None = None, model: str = "") -> Task:
-    """`choices` has keys of `TaskChoices`."""
-    given = {key: value for key, value in choices.items() if value}
-    if experiment := _experiment_for(spec, study, model, given.get("rank")):
-        stated = experiment.model_dump(include=set(TaskChoices.model_fields))
-        given = stated | given | {"select": stated["select"] | given.get("select", {})}
-    return Task.of(spec, TaskChoices.parse(given, "the task"))
-
-
-def default_seed(spec: SplitSpec, task: Task, study: Study | None, model: str) -> int:
-    """A fold's number, else the study's first seed, else 0."""
-    if spec.training_seed is not None:
-        return spec.training_seed
-    experiment = _experiment_for(spec, study, model, task.rank)
-    return (study.seeds or experiment.seeds)[0] if study and experiment else 0
-
-
-def data_inputs(spec: SplitSpec, study: str | None, downloads: Path) -> Inputs:
-    """What is read to get this split. `study` is the study's name or file."""
-    inputs = Inputs.of_data(spec.dataset.config) | Inputs.of(*[study_file(study)] if study else [])
-    return (
-        inputs
-        if spec.dataset.config.path
-        else inputs | Inputs.of(*(downloads / name for name in spec.dataset.config.files.values()))
-    )
+        That seed is a fold's number, else the study's first seed, else 0.
+        """
+        split, study, seed = self.split, self.study, 0
+        given = {key: value for key, value in choices.items() if value}
+        asked = {"method": split.method, "seed": split.seed, "holdout": split.holdout}
+        if study and (experiment := _closest_experiment(study, self.dataset, asked, model, given.get("rank"))):
+            stated = experiment.model_dump(include=set(TaskChoices.model_fields))
+            given = stated | given | {"select": stated["select"] | given.get("select", {})}
+            seed = (study.seeds or experiment.seeds)[0]
+        task = Task.of(split, TaskChoices.parse(given, "the task"))
+        return task, seed if split.training_seed is None else split.training_seed

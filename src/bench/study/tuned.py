@@ -1,9 +1,9 @@
 """The settings that a study's tuning chose, for one run outside the study."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from bench.data.spec import SplitSpec
+from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
 from bench.evaluation.task import Task
 from bench.models.registry import Entry, Registry
@@ -11,12 +11,13 @@ from bench.results.published import store_folder
 from bench.runs.job import Job
 from bench.runs.store import Store
 from bench.study.config import Rule, Study, Tuning
-from bench.study.options import experiments_on, refers_to, runs_model, splits_of, unsplit
+from bench.study.options import Setup, experiments_on, refers_to, runs_model, splits_of
 from bench.study.search import plan_search, tuning_for
 from bench.study.settings import resolve, study_registry
 from bench.tuning.sampler import best_trial, final_value
 
 _WITHOUT_TUNING = "To train without the study's tuning, add --untuned (in Python, `untuned=True`)."
+AnyRule = TypeVar("AnyRule", Rule, Tuning)
 
 
 class Tuned(NamedTuple):
@@ -25,24 +26,20 @@ class Tuned(NamedTuple):
     """A sentence on where they come from, or on why there are none."""
 
 
-def rules_for(spec: SplitSpec, study: Study) -> tuple[list[Rule], list[Tuning]]:
-    """The study's `settings` and `tuning`, in which the data set has its name even if they give its folder."""
-
-    def named(rule: Rule | Tuning) -> dict[str, list[str]]:
-        return {"datasets": [spec.dataset.name if refers_to(n, spec.dataset, study) else n for n in rule.datasets]}
-
-    settings = [rule.model_copy(update=named(rule)) for rule in study.settings]
-    return settings, [rule.model_copy(update=named(rule)) for rule in study.tuning]
+def with_plain_names(rules: list[AnyRule], dataset: DatasetSpec, study: Study) -> list[AnyRule]:
+    """The study's `settings` or `tuning`, in which the data set has its name even if they give its folder."""
+    names = ([dataset.name if refers_to(name, dataset, study) else name for name in rule.datasets] for rule in rules)
+    return [rule.model_copy(update={"datasets": own}) for rule, own in zip(rules, names, strict=True)]
 
 
-def tuned_settings(
-    study: Study, registry: Registry, entry: Entry, spec: SplitSpec, task: Task, overrides: Mapping[str, Any]
-) -> Tuned:
+def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, overrides: Mapping[str, Any]) -> Tuned:
     """The values of the study's best trial, less those that `overrides` or an ablation set.
 
     If the study tunes the model and has no finished search for this split and direction, the run is refused.
     """
-    dataset, (rules, tunings) = unsplit(spec, study), rules_for(spec, study)
+    dataset, spec, study = setup.dataset, setup.split, setup.study
+    assert study is not None
+    rules, tunings = with_plain_names(study.settings, dataset, study), with_plain_names(study.tuning, dataset, study)
     not_tuned = Tuned({}, f"The study {study.study} does not tune {entry.name} on {dataset.name}.")
     tuning = tuning_for(entry, dataset, tunings, rules)
     if tuning is None or entry.name not in study_registry(study).entries:

@@ -11,7 +11,7 @@ from bench.runs.batch_worker import pack
 from bench.runs.job import Job
 from bench.runs.store import record_name
 from bench.schema import read_yaml
-from bench.study.batches import FOLDERS, model_of, plan_batches
+from bench.study.batches import FOLDERS, plan_batches, request_of
 from bench.study.config import Study, load_study
 from bench.study.plan import Plan
 from bench.study_yaml import parse_assignment
@@ -57,19 +57,13 @@ class Workflow:
         return [store.dataset(job.split.dataset), store.split(job.split), *backbone, *trials]
 
     def arguments(self, key: str) -> list[str]:
-        study = self.plan.study
+        """What `bench job train` gets for a job or a batch."""
+        work = ["--batch", pack(self.batches[key].runs)] if key in self.batches else [self.jobs[key].model_dump_json()]
         reuse = [f"--reuse={folder}" for folder in self.plan.store.reuse]
-        work = (
-            ["batch", pack(self.batches[key].runs)]
-            if key in self.batches
-            else ["train", self.jobs[key].model_dump_json()]
-        )
-        return [*work, f"--jobs-per-gpu={study.jobs_per_gpu}", *reuse]
+        return [*work, f"--jobs-per-gpu={self.plan.study.jobs_per_gpu}", *reuse]
 
     def resources(self, key: str) -> Resources:
-        if key in self.batches:
-            return self.batches[key].resources
-        return model_of(self.plan, self.jobs[key]).resources(rough_size(self.jobs[key].split.dataset))
+        return self.batches[key].resources if key in self.batches else request_of(self.plan, self.jobs[key])
 
     def data_inputs(self, key: str) -> list[Path]:
         """What it takes to prepare a data set."""
