@@ -4,7 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import carry_out, random_binary, write_study
+from helpers import carry_out, jobs_of, random_binary, write_study
 
 import bench as api
 from bench import Between
@@ -17,6 +17,7 @@ from bench.report.table_files import markdown
 from bench.results.record import Record
 from bench.runs import worker
 from bench.runs.loop import Trainer
+from bench.runs.run import _tuned_settings
 from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.contract import demo_split
@@ -53,8 +54,9 @@ def test_records_of_two_searches_that_chose_differently_are_refused(seed):
     plan = tuned(trials=2, models=["fm"], seeds=[0, 1], settings=[{"models": "fm", "set": {"epochs": 1}}])
     _, trials, row = outcome(plan, "fm")
     [loser] = [trial for trial in trials if trial.settings != row.records[seed].settings]
-    replace(row.records[seed], settings=loser.settings).save(plan.store.record(row.cell.jobs[seed]))
-    plan.store.record(row.cell.jobs[0].trials[1] if seed else row.cell.jobs[1]).unlink()  # either evidence is enough
+    jobs = jobs_of(plan, "fm", listed_as="main")
+    replace(row.records[seed], settings=loser.settings).save(plan.store.record(jobs[seed]))
+    plan.store.record(jobs[0].trials[1] if seed else jobs[1]).unlink()  # either evidence is enough
     with pytest.raises(BenchError, match="fm on demo-items come from two tuning searches"):
         collect(plan)
 
@@ -82,7 +84,7 @@ def test_the_winning_trial_is_the_first_seeds_run_and_only_trials_that_led_keep_
     plan = Plan(load_study(write_study(datasets=["demo-items"], tuning=[{"trials": 3}], **keys)))
     _, trials, row = outcome(plan, "fm")
     assert seeds == [0, 0, 0, 1]
-    values, job = [trial.selection_value for trial in trials], row.cell.jobs[0]
+    values, job = [trial.selection_value for trial in trials], jobs_of(plan, "fm")[0]
     led = [value > max(values[:number], default=0) for number, value in enumerate(values)]
     assert list(map(plan.store.has_weights, job.trials)) == led != [True] * 3
     alone = api.train(api.load_data("demo-items"), "fm", out="alone", settings=row.records[0].settings)
@@ -104,7 +106,7 @@ def test_ablations_and_sweeps_take_their_base_models_choice():
         "sweeps": [{"name": "k", "models": "knn", "setting": "neighbours", "values": [3]}],
     }
     results, _, row = outcome(tuned(experiment=experiment))
-    settings, chosen = {key[2:4]: r.records[0].settings for key, r in results.rows.items()}, row.records[0].settings
+    settings, chosen = {(r.name, r.listed_as): r.records[0].settings for r in results.rows}, row.records[0].settings
     assert settings["flat", "main"] == chosen | {"exponent": 1}
     assert settings["knn", "k=3"] == chosen | {"neighbours": 3}
     assert len(list(Path("results/_store/records").rglob("trial*"))) == 6
@@ -168,7 +170,7 @@ def test_a_diverged_trial_never_wins():
     first = plan.store.record(job.trials[0])
     replace(Record.load(first), ranks={}, selection_value=None, divergence="NaN").save(first)
     assert (
-        worker._settings(job, worker._trials(job, plan.store)) == Record.load(plan.store.record(job.trials[1])).settings
+        _tuned_settings(job, worker._trials(job, plan.store)) == Record.load(plan.store.record(job.trials[1])).settings
     )
 
 
