@@ -309,7 +309,7 @@ def test_at_phone_width_nothing_overflows_shrinks_or_covers_text(request, study)
 def test_in_print_all_is_unfolded_legible_and_within_the_page(visit, folder, script):
     page = visit(folder / "index.html", java_script_enabled=script, viewport=A4)
     page.emulate_media(media="print")
-    assert page.evaluate("[...document.querySelectorAll('details > *, .scope')].every(own => own.checkVisibility())")
+    assert page.evaluate("[...document.querySelectorAll('details > *, .pane')].every(own => own.checkVisibility())")
     assert page.evaluate(SMALLEST_TEXT) >= 7.9 * 96 / 72
     assert page.evaluate("document.documentElement.scrollWidth") <= A4["width"]
     on_screen, *pieces = map(cells, page.locator("#table-trial table").all())

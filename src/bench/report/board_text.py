@@ -29,10 +29,6 @@ def board_title(board: AnyBoard) -> str:
     return f"{choice(board)}{view_of(board)}"
 
 
-def place_range(places: tuple[int, int]) -> str:
-    return " to ".join(map(str, dict.fromkeys(places)))
-
-
 def _leaders(board: AnyBoard) -> list[Placing]:
     return [placing for placing in board.placings if placing.place == 1]
 
@@ -45,9 +41,8 @@ def answer(board: AnyBoard) -> Answer:
     if board.is_overall:
         best = f"the best mean rank on {len(board.parts)} data sets by {board_title(board)}"
     certainty, support = _certainty(board)
-    return Answer(
-        first.row.title, certainty, f"{first.row.title} {'shares' if leaders[1:] else 'has'} {best}.", support
-    )
+    claim = f"{first.row.title} {'shares' if leaders[1:] else 'has'} {best}."
+    return Answer(first.row.title, certainty, claim, support)
 
 
 def _certainty(board: AnyBoard) -> tuple[str, str]:
@@ -67,10 +62,8 @@ def _certainty(board: AnyBoard) -> tuple[str, str]:
     if not any(test.tested for test in tests):
         return "not tested", "Its lead is not tested."
     if unclear := [test.other for test in tests if not test.significant]:
-        return (
-            f"not clear of {counted(len(unclear), 'other model')}",
-            f"It is not significantly above: {listed(unclear)}.",
-        )
+        certainty = f"not clear of {counted(len(unclear), 'other model')}"
+        return certainty, f"It is not significantly above: {listed(unclear)}."
     return "ahead of all others", "It is significantly above every other model."
 
 
@@ -83,7 +76,7 @@ def change_with_view(tab: Tab, board: AnyBoard) -> str:
 
 
 def board_notes(results: ResultSet, board: AnyBoard) -> Iterator[str]:
-    """What its titles leave out, which models it lacks, and whether they were selected for what it shows."""
+    """The notes below a board: the splits behind it, the models that it lacks, and the view that selected them."""
     shown = {row.name for row in [*(placing.row for placing in board.placings), *board.unplaced]}
     absent = {row.name: row for part in board.parts for row in part.contenders if row.name not in shown}
     tracks = [part.track for part in board.parts]

@@ -15,7 +15,7 @@ _OWN_FILES = (
 
 
 def write_files(results: ResultSet, folder: Path, processes: int = 1) -> Contents:
-    """All but the page. Each file is replaced whole, and files of an earlier report that have no place go."""
+    """Write all of a report but its page, and delete the files of an earlier report that this one does not have."""
     contents = Contents(results, processes)
     files = {folder / name: data for name, data in contents.files.items()}
     for kind in ("tables", "figures"):
@@ -29,6 +29,6 @@ def write_files(results: ResultSet, folder: Path, processes: int = 1) -> Content
 
 
 def build_report(results: ResultSet, folder: Path, tables: Path, processes: int = 1) -> Path:
-    """`tables` is the folder of the result set's CSV files, which the page holds too. Returns the page's path."""
+    """Write a report, and return its page's path. The page also holds the result set's CSV files, from `tables`."""
     write_text(folder / "index.html", render_page(write_files(results, folder, processes), tables))
     return folder / "index.html"

@@ -4,47 +4,53 @@ from dataclasses import dataclass, replace
 
 from bench.evaluation.task import Measure
 from bench.report.board_layout import duration
-from bench.report.board_text import place_range
-from bench.report.detail_tables import TUNING_COLUMNS, own_trials, tuned_settings
+from bench.report.detail_tables import TUNING_COLUMNS, tuned_settings, tuning_gain
 from bench.report.table import Column, Mark, Table, Value, number
-from bench.report.titles import measure_title, run_unit, track_title
+from bench.report.titles import measure_title, range_text, run_unit, track_title
 from bench.results.description import ModelSpec
 from bench.results.result_set import ResultSet
 from bench.results.rows import Row
 from bench.stats.outliers import outliers
 from bench.study_yaml import as_yaml
-from bench.tuning.sampler import best_trial
 
 _OUTLIER = Mark("!", "Far from the other runs.")
 
 
-@dataclass(frozen=True)
 class Runs:
-    """A model on one track, or one point of a sweep there."""
+    """What a card says of a model on one track, or of one point of a sweep there."""
 
-    title: str
-    outcome: str
-    outliers: list[str]
-    seeds: Table | None
-    origin: str
-    """Where its settings come from, and how they depart from the usual."""
-    settings: str
-    tuning: Table | None
-    command: str
-    other_runs: str
-    """How the command gives the other runs."""
+    def __init__(self, results: ResultSet, row: Row) -> None:
+        track, names = row.track, _run_names(row)
+        measures = list(filter(row.has, dict.fromkeys([track.deciding, track.headline])))
+        far = {measure: [names[index] for index in outliers(row.run_means(measure))] for measure in measures}
+        self.title = track_title(track) if row.variant == "main" else f"{track_title(track)} ({row.variant})"
+        self.outcome = " ".join(_outcome(results, row, measure) for measure in measures) or "No finished run."
+        self.outliers = [
+            f"{' and '.join(own).capitalize()} {'lie' if len(own) > 1 else 'lies'} far from the others in "
+            f"{measure_title(track, measure)}."
+            for measure, own in far.items()
+            if own
+        ]
+        self.seeds = _seed_table(row, far) if row.records else None
+        source = [f"{row.settings_origin or 'Not tuned'}."] if row.records and row.about.role == "run" else []
+        #: Where its settings come from, and how they depart from the usual.
+        self.origin = " ".join([*source, *row.notes])
+        self.settings, self.tuning, self.command = _settings(row), _tuning_table(row), row.command
+        option = "--split-seed" if track.members else "--seed"
+        #: How the command gives the other runs.
+        self.other_runs = f"Change {option} for another {run_unit(track)}." if len(names) > 1 else ""
 
 
 @dataclass(frozen=True)
 class Card:
     model: ModelSpec
     title: str
-    """Unlike that of any other card."""
+    """The model's title, with its name if another model has the same title."""
     runs: list[Runs]
 
 
 def cards(results: ResultSet) -> list[Card]:
-    """By title."""
+    """One card for each model, in the order of their titles."""
     tracks = [track for track in results.main_tracks if track.split.is_fold]
     by_name: dict[str, list[Row]] = {}
     for track in [*tracks, *(track for track in results.single_tracks if not track.split.is_fold)]:
@@ -52,42 +58,13 @@ def cards(results: ResultSet) -> list[Card]:
             by_name.setdefault(row.name, []).append(row)
     titles, found = [rows[0].model.title for rows in by_name.values()], []
     for (name, rows), title in zip(by_name.items(), titles, strict=True):
-        runs = [_runs(results, row) for row in sorted(rows, key=lambda row: row.variant != "main")]
+        runs = [Runs(results, row) for row in sorted(rows, key=lambda row: row.variant != "main")]
         found.append(Card(rows[0].model, title if titles.count(title) == 1 else f"{title} ({name})", runs))
     return sorted(found, key=lambda card: card.title.casefold())
 
 
-def _runs(results: ResultSet, row: Row) -> Runs:
-    track = row.track
-    measures = list(filter(row.has, dict.fromkeys([track.deciding, track.headline])))
-    names = _run_names(row)
-    far = {measure: [names[index] for index in outliers(row.run_means(measure))] for measure in measures}
-    option = "--split-seed" if track.members else "--seed"
-    return Runs(
-        title=track_title(track) if row.variant == "main" else f"{track_title(track)} ({row.variant})",
-        outcome=" ".join(_outcome(results, row, measure) for measure in measures) or "No finished run.",
-        outliers=[
-            f"{' and '.join(own).capitalize()} {'lie' if len(own) > 1 else 'lies'} far from the others in "
-            f"{measure_title(track, measure)}."
-            for measure, own in far.items()
-            if own
-        ],
-        seeds=_seed_table(row, far) if row.records else None,
-        origin=" ".join(
-            [
-                *([f"{row.settings_origin or 'Not tuned'}."] if row.records and row.about.role == "run" else []),
-                *row.notes,
-            ]
-        ),
-        settings=_settings(row),
-        tuning=_tuning_table(row),
-        command=row.command,
-        other_runs=f"Change {option} for another {run_unit(track)}." if len(names) > 1 else "",
-    )
-
-
 def _run_names(row: Row) -> list[str]:
-    """Of the finished runs, in the order of `Row.run_means`."""
+    """The names of the finished runs, in the order of `Row.run_means`."""
     if row.track.members:
         return [f"fold {own.track.split.seed}" for own in row.singles if own.records]
     return [f"seed {seed}" for seed in row.records]
@@ -99,7 +76,7 @@ def _outcome(results: ResultSet, row: Row, measure: Measure) -> str:
         text += f" ({interval[0]:.4f} to {interval[1]:.4f})"
     for placing in board.placings:
         if placing.row is row and placing.open_places:
-            text += f", place {placing.place} of {len(board.placings)} (range {place_range(placing.open_places)})"
+            text += f", place {placing.place} of {len(board.placings)} (range {range_text(*placing.open_places)})"
     return f"{results.part.capitalize()} {measure_title(row.track, measure)}: {text}."
 
 
@@ -127,10 +104,10 @@ def _settings(row: Row) -> str:
 
 
 def _tuning_table(row: Row) -> Table | None:
-    if row.variant != "main" or not (trials := own_trials(row)):
+    if row.variant != "main" or not (lines := list(tuned_settings(row))):
         return None
-    first, best = (number(trial.selection_value).text for trial in (trials[0], trials[best_trial(trials)]))
+    first, best = (value.text for value in tuning_gain(row))
     measure = measure_title(row.track, row.track.selection)
     note = f"Validation {measure} is {first} with the defaults, and {best} with the chosen values."
     title = f"The tuning of {row.title} on {track_title(row.track)}"
-    return Table("", title, list(map(Column, TUNING_COLUMNS)), tuned_settings(row, trials), notes=[note])
+    return Table("", title, list(map(Column, TUNING_COLUMNS)), lines, notes=[note])

@@ -20,10 +20,10 @@ class Bibliography:
     def __init__(self) -> None:
         self._entries: dict[str, str] = {}
         self._keys: dict[str, str] = {}
-        """By the paper's title."""
+        """The key of each paper's entry, by the paper's title."""
 
     def _add(self, text: str) -> list[str]:
-        """The entry's key; or nothing, if the text is no entry."""
+        """Add an entry, and return a list with its key. The list is empty if the text is not a BibTeX entry."""
         if not (head := _KEY.match(text)):
             return []
         title = re.sub(r"\W", "", found[1] if (found := _TITLE.search(text)) else text).casefold()
@@ -51,7 +51,5 @@ class Bibliography:
 
 
 def _field(text: str) -> str:
-    """BibTeX counts braces even after a backslash."""
-    return "".join(
-        {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}.get(symbol) or escaped(symbol) for symbol in text
-    )
+    """Text for a field of an entry. Braces are spelt out, because BibTeX counts them even after a backslash."""
+    return escaped(text).replace(r"\{", r"\textbraceleft{}").replace(r"\}", r"\textbraceright{}")

@@ -1,14 +1,14 @@
 """The values that papers print, which are called claims here, beside ours and with a verdict by one rule."""
 
-import csv
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import cast
+
+import pandas as pd
 
 from bench.catalog import builtin_datasets, find_dataset, find_split
 from bench.data.audit import Audit
 from bench.data.spec import Size, SplitSpec
-from bench.evaluation.task import Measure, Metric, Task, View
+from bench.evaluation.task import Measure, Task
 from bench.results.result_set import ResultSet
 from bench.results.rows import Row
 from bench.schema import Schema, read_yaml, shared_path
@@ -17,7 +17,6 @@ from bench.stats.gaps import seed_interval
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.10, 0.002
 #: How far our counts of users, targets and pairs may lie from the paper's.
 COUNT_TOLERANCE = 0.10
-NO_VERDICT = "no verdict"
 RULE = (
     f"A value is reproduced if our mean is within {RELATIVE_TOLERANCE:.0%} of it, or within {ABSOLUTE_TOLERANCE} for "
     "values near zero. Otherwise it is inconclusive if it lies in the 95% interval of our mean over seeds, and else "
@@ -43,6 +42,10 @@ class Claim:
     repeated_in: tuple["Claim", ...] = ()
     """Other sources that give the same value."""
 
+    @property
+    def printings(self) -> list["Claim"]:
+        return [self, *self.repeated_in]
+
 
 @dataclass(frozen=True)
 class Check:
@@ -62,18 +65,11 @@ class Check:
 def published_claims() -> list[Claim]:
     entries = read_yaml(shared_path("config/published-sources.yaml"))
     sources = {name: PublishedSource.parse(entry, name) for name, entry in entries.items()}
-    with shared_path("config/published.csv").open(newline="") as stream:
-        return [
-            Claim(
-                r["source"],
-                sources[r["source"]],
-                r["dataset"],
-                r["model"],
-                Measure(cast(View, r["candidates"]), cast(Metric, r["metric"]), int(r["k"])),
-                float(r["value"]),
-            )
-            for r in csv.DictReader(stream)
-        ]
+    table = pd.read_csv(shared_path("config/published.csv"), converters={"value": float}, keep_default_na=False)
+    return [
+        Claim(r.source, sources[r.source], r.dataset, r.model, Measure(r.candidates, r.metric, r.k), r.value)
+        for r in table.itertuples()
+    ]
 
 
 def distinct_claims() -> list[Claim]:
@@ -105,27 +101,25 @@ def check_published(results: ResultSet) -> list[Check]:
         if default is None or row is None or ours is None:
             checks.append(Check(claim, "no comparable run"))
             continue
-        about, selecting, papers = default.dataset.config.about, row.track.task.select, _papers_task(default)
-        differences = [text for own in (claim, *claim.repeated_in) for text in own.about.differences] + row.notes
+        about, select, papers = default.dataset.config.about, row.track.task.select, _papers_task(default)
+        differences = [text for own in claim.printings for text in own.about.differences] + row.notes
         if row.about.search:
             differences.append(f"{row.settings_origin}.")
-        if selecting != papers.select:
-            differences.append(
-                f"Epochs and settings are selected on {selecting} over {selecting.candidates} candidates."
-            )
+        if select != papers.select:
+            differences.append(f"Epochs and settings are selected on {select} over {select.candidates} candidates.")
         if row.track.split.key != default.key:
             differences.append("The study changes how this data set is read or split.")
         if about.note and default.method == "random":
             differences += ["The paper's split was not released, so ours is a random one.", about.note]
         interval, withheld = seed_interval(row.run_means(claim.measure)), _other_counts(row.track.audit, about.paper)
-        outcome = NO_VERDICT if withheld else verdict(claim.value, ours, interval)
+        outcome = "no verdict" if withheld else verdict(claim.value, ours, interval)
         differences = [*filter(None, [withheld]), *differences]
         checks.append(Check(claim, outcome, row, ours, interval, differences, withheld, claim.measure == papers.select))
     return checks
 
 
 def _as_in_the_paper(row: Row, default: SplitSpec) -> bool:
-    """Other data under a built-in name is not. Another file of the same source, such as Amazon's 5-core, is."""
+    """Whether the row has the paper's split, task and source of data. The file may differ, as Amazon's 5-core does."""
     split, files = row.track.split, default.dataset.config.files.values()
     return (
         (split.dataset, split.label, split.holdout) == (default.dataset.name, default.label, default.holdout)

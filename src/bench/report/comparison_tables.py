@@ -1,7 +1,6 @@
 """The papers' kind of table: models by data sets and metrics."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import Any, get_args
 
@@ -10,7 +9,8 @@ from scipy.stats import kendalltau
 from bench.evaluation.task import Measure, Task, View
 from bench.report.table import Column, Table, Value, interval, number, p_value
 from bench.report.titles import NDCG_HITS, is_papers_view, measure_title, run_unit, track_slug, track_title, view_words
-from bench.report.values import model, score, score_column, setting
+from bench.report.values import Panel, model, score, score_lines, setting
+from bench.results.boards import Board
 from bench.results.experiments import Experiment
 from bench.results.result_set import ResultSet
 from bench.results.rows import Row, Track, by_score
@@ -34,24 +34,12 @@ def two_measures(track: Track, view: View | None = None) -> list[Measure]:
     return [first, first._replace(metric=second)]
 
 
-@dataclass(frozen=True)
-class _Series:
-    """One column: a measure on a track."""
-
-    track: Track
-    measure: Measure
-    rows: dict[str, Row]
-    focus: Row | None
-
-    def improvement(self, *, simple: bool) -> Value:
-        rivals = by_score(
-            (r for r in self.rows.values() if r is not self.focus and r.is_simple == simple), self.measure
-        )
-        own, best = (
-            self.focus.mean(self.measure) if self.focus else None,
-            rivals[0].mean(self.measure) if rivals else None,
-        )
-        return number(100 * (own / best - 1) if own is not None and best else None, "+.1f")
+def _gain(board: Board, rows: dict[str, Row], focus: str, *, simple: bool) -> Value:
+    """How far the focus lies above the best reference model if `simple`, or else above the best other model."""
+    own = rows[focus].mean(board.measure) if focus in rows else None
+    rivals = (row for name, row in rows.items() if name != focus and row.is_simple == simple)
+    best = max((row.mean(board.measure) or 0 for row in rivals), default=0)
+    return number(100 * (own / best - 1) if own is not None and best else None, "+.1f")
 
 
 def _measures(experiment: Experiment, track: Track, view: View) -> list[Measure]:
@@ -66,34 +54,28 @@ def _measures(experiment: Experiment, track: Track, view: View) -> list[Measure]
 
 
 def comparison_tables(results: ResultSet, experiment: Experiment) -> Iterator[tuple[View, Table]]:
-    """One for each view that a track has."""
+    """The experiment's table of models by data sets and measures, in each view that one of its tracks has."""
+    focus, tracks = experiment.focus or "", results.compared_on(experiment)
+    panel = {track: {row.name: row for row in results.table(experiment, track)} for track in tracks}
     for view in get_args(View):
-        series = []
-        for track in results.compared_on(experiment):
-            rows = {row.name: row for row in results.table(experiment, track)}
-            focus = rows.get(experiment.focus or "")
-            series += [_Series(track, measure, rows, focus) for measure in _measures(experiment, track, view)]
-        if not series:
+        boards = [results.board(track, measure) for track in tracks for measure in _measures(experiment, track, view)]
+        if not boards:
             continue
-        known = {name: row for one in series for name, row in one.rows.items()}
-        names = sorted(known, key=lambda name: known[name].is_simple and name != experiment.focus)
-        columns = [
-            score_column(results.board(one.track, one.measure), list(map(one.rows.get, names)), one.focus)
-            for one in series
-        ]
+        known = {name: row for board in boards for name, row in panel[board.track].items()}
+        models = sorted(known.values(), key=lambda row: row.is_simple and row.name != focus)
         table = Table(
             experiment.name if view == "all" else f"{experiment.name}-{view}",
-            experiment.heading + _view_title(view, [one.track for one in series]),
-            [Column("Model"), *(Column(str(one.measure), track_title(one.track)) for one in series)],
-            [[model(known[name]), *values] for name, *values in zip(names, *columns, strict=True)],
-            notes=table_notes(results, [(one.measure, list(one.rows.values())) for one in series]),
+            experiment.heading + _view_title(view, [board.track for board in boards]),
+            [Column("Model"), *(Column(str(board.measure), track_title(board.track)) for board in boards)],
+            score_lines(panel, boards, models, focus),
+            notes=table_notes(results, panel, boards),
         )
         for simple, rival in ((False, "baseline"), (True, "reference")) if not experiment.ablation else ():
-            gains = [one.improvement(simple=simple) for one in series]
+            gains = [_gain(board, panel[board.track], focus, simple=simple) for board in boards]
             if any(gain.number is not None for gain in gains):
                 table.footer.append([Value(f"Gain on best {rival}, %"), *gains])
         if table.footer:
-            table.notes.insert(1, _GAIN.format(focus=known[str(experiment.focus)].title))
+            table.notes.insert(1, _GAIN.format(focus=known[focus].title))
         yield view, table
 
 
@@ -105,14 +87,12 @@ def _view_title(view: View, tracks: Sequence[Track]) -> str:
     return ", over all candidates" if any(track.task.ranks_targets for track in tracks) else ""
 
 
-def table_notes(
-    results: ResultSet, columns: Sequence[tuple[Measure, Sequence[Row]]], *, deviations: bool = True
-) -> list[str]:
-    """For a table whose columns each hold a measure of some rows. The first note says what the values are."""
-    rows = list(dict.fromkeys(row for _, own in columns for row in own))
-    tracks = list(dict.fromkeys(row.track for row in rows))
+def table_notes(results: ResultSet, panel: Panel, boards: Sequence[Board], *, deviations: bool = True) -> list[str]:
+    """The notes of a table of `score_lines`. The first says what the values are."""
+    tracks = dict.fromkeys(board.track for board in boards)
+    rows = [row for track in tracks for row in panel[track].values()]
     notes = [f"{part_note(results, tracks, deviations=deviations)} The best is bold and the second underlined."]
-    over_all = (row.track for measure, own in columns for row in own if measure.candidates == "all")
+    over_all = (board.track for board in boards if board.measure.candidates == "all")
     if gameable := [track for track in over_all if track.only_cold_positives]:
         kinds = " or ".join(dict.fromkeys(track.task.kind for track in gameable))
         notes.append(
@@ -121,12 +101,12 @@ def table_notes(
         )
     if any(not row.model.deterministic and len(row.records) == 1 for row in rows):
         notes.append("A trained model with one seed has no deviation and is not tested.")
-    if any(measure.metric == "ndcg_hits" for measure, _ in columns):
+    if any(board.measure.metric == "ndcg_hits" for board in boards):
         notes.append(NDCG_HITS)
     for track in tracks:
         origins: dict[str, list[str]] = {}
-        for row in rows:
-            if row.track is track and row.records and row.settings_origin:
+        for row in panel[track].values():
+            if row.records and row.settings_origin:
                 origins.setdefault(row.settings_origin, []).append(row.title)
         if origins:
             listed = " ".join(f"{origin}: {'; '.join(titles)}." for origin, titles in origins.items())
@@ -160,22 +140,16 @@ def order_tables(results: ResultSet, experiment: Experiment) -> Iterator[Table]:
         note = f"Of the {len(steps)} gaps between a model and the next, the pooled test finds {sum(steps)} significant."
         if experiment.ablation:
             note += " An ablation is tested against its full model alone."
-        yield Table(
-            f"{experiment.name}-order-{pool.split.dataset}",
-            f"{pool.split.title}: the order by {measure_title(pool, measure)} {outcome} "
-            f"over {len(splits)} {run_unit(pool)}s",
-            [Column("Model"), *(Column(split.label, "Rank of the mean") for split in splits)],
-            [
-                [model(row, marked=True), *(number(place, "d") for place in own)]
-                for row, *own in zip(common, *places, strict=True)
-            ],
-            [[Value("Kendall's tau with the first"), *(number(tau, ".2f") for tau in taus)]],
-            [note],
-        )
+        title = f"the order by {measure_title(pool, measure)} {outcome} over {len(splits)} {run_unit(pool)}s"
+        columns = [Column("Model"), *(Column(split.label, "Rank of the mean") for split in splits)]
+        rows = [[model(row, marked=True), *(number(own[i], "d") for own in places)] for i, row in enumerate(common)]
+        footer = [[Value("Kendall's tau with the first"), *(number(tau, ".2f") for tau in taus)]]
+        name = f"{experiment.name}-order-{pool.split.dataset}"
+        yield Table(name, f"{pool.split.title}: {title}", columns, rows, footer, [note])
 
 
 def sweep_notes(rows: Iterable[Row]) -> list[str]:
-    """Values that were tuned at one point can put the others at a disadvantage, so the reader must be told."""
+    """A note on the models that were tuned at one point of a sweep, which can put its other points too low."""
     titles = "; ".join(dict.fromkeys(row.model.title for row in rows if row.takes_tuned_values))
     return [f"Tuned once, and not again at each point, so some points may be too low: {titles}."] if titles else []
 
@@ -198,14 +172,11 @@ def sweep_tables(results: ResultSet, experiment: Experiment) -> Iterator[Table]:
         for value, row in points:
             point = Value(str(value), setting(value).number)
             lines.setdefault((Value(row.model.title, model=row.name), point), {})[row.track] = row
+        scored = [Column(measure_title(track, measure), track_title(track)) for track, measure in series]
         yield Table(
             f"{experiment.name}-{name}",
             f"{experiment.heading}: by {name}",
-            [
-                Column("Model"),
-                Column(name),
-                *(Column(measure_title(track, measure), track_title(track)) for track, measure in series),
-            ],
+            [Column("Model"), Column(name), *scored],
             [[*line, *(score(rows.get(track), measure) for track, measure in series)] for line, rows in lines.items()],
             notes=[part_note(results, tracks), *sweep_notes(row for _, row in points)],
             keys=2,
@@ -216,8 +187,7 @@ def gap_table(results: ResultSet, focus: Row) -> Table:
     """All models of a data set by their headline value, each with its gap to the focus."""
     track, others = focus.track, results.rivals[focus]
     measure, rows = track.headline, []
-    ranked = by_score([focus, *others], measure)
-    for row in ranked + [row for row in [focus, *others] if row not in ranked]:
+    for row in dict.fromkeys([*by_score([focus, *others], measure), focus, *others]):
         figures = [Value("")] * 6
         if test := results.board(track, measure).tests.get((focus, row)):
             gap = test.gap

@@ -27,10 +27,8 @@ def critical_difference(
 ) -> Iterator[Figure]:
     """The diagram of the overall order of the boards, or nothing with fewer than three data sets or models."""
     order = OverallBoard(boards, among).placings
-    if (
-        not order
-        or (test := friedman(np.array([[part.value for part in placing.parts] for placing in order]).T)) is None
-    ):
+    means = np.array([[part.value for part in placing.parts] for placing in order]).T
+    if not order or (test := friedman(means)) is None:
         return
     rows = [placing.row for placing in order]
     titles = [row.title for row in rows]

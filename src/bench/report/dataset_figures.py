@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bench.evaluation.task import Measure
 from bench.report.experiment_figures import draw_curve, other_selection
-from bench.report.figure import BLUE, Figure, finish, line_styles, panels
+from bench.report.figure import BLUE, Figure, finish, keep_panels, label_rows, line_styles, panels
 from bench.report.titles import axis_title, measure_title, run_unit, track_slug, track_title, view_words
 from bench.results.result_set import ResultSet
 from bench.results.rows import Row, Track, by_score
@@ -26,19 +26,12 @@ def seed_spread(results: ResultSet, track: Track) -> Iterator[Figure]:
         means = row.run_means(measure)
         panel.plot(means, [place] * len(means), "o", color=BLUE, markerfacecolor="none", markeredgewidth=0.9)
         panel.plot(means.mean(), place, "|", color="black", markersize=11, markeredgewidth=1.4)
-    panel.set_yticks(range(len(rows)), [row.label for row in rows])
-    panel.set(
-        title=track_title(track),
-        xlabel=f"{results.part.capitalize()} {measure_title(track, measure)}",
-        ylim=(len(rows) - 0.4, -0.6),
-    )
+    label_rows(panel, [row.label for row in rows])
+    panel.set(title=track_title(track), xlabel=f"{results.part.capitalize()} {measure_title(track, measure)}")
     panel.grid(axis="y")
-    yield finish(
-        canvas,
-        f"seeds-{track_slug(results, track)}",
-        f"{track_title(track)}: the spread over {run_unit(track)}s",
-        f"{measure_title(track, measure)}, with a circle for each {run_unit(track)} and a bar at their mean.",
-    )
+    title = f"{track_title(track)}: the spread over {run_unit(track)}s"
+    caption = f"{measure_title(track, measure)}, with a circle for each {run_unit(track)} and a bar at their mean."
+    yield finish(canvas, f"seeds-{track_slug(results, track)}", title, caption)
 
 
 def validation_curves(results: ResultSet, track: Track) -> Iterator[Figure]:
@@ -47,14 +40,11 @@ def validation_curves(results: ResultSet, track: Track) -> Iterator[Figure]:
         return
     columns = min(len(rows), 4)
     lines = math.ceil(len(rows) / columns)
-    canvas, axes = panels(lines, columns, max(3.6, 1.8 * columns), 0.9 + 1.35 * lines, sharey=True)
-    flat = [panel for line in axes for panel in line]
-    for panel, row in zip(flat, rows, strict=False):
+    canvas, _ = panels(lines, columns, max(3.6, 1.8 * columns), 0.9 + 1.35 * lines, sharey=True)
+    for panel, row in zip(keep_panels(canvas, len(rows)), rows, strict=True):
         draw_curve(panel, row, "validation", color=BLUE)
         panel.set_title(row.label + other_selection(row), fontsize=8)
         panel.grid(axis="y")
-    for panel in flat[len(rows) :]:
-        panel.remove()
     canvas.suptitle(track_title(track), fontsize=9)
     canvas.supxlabel("Epoch", fontsize=8.5)
     canvas.supylabel(f"Validation {axis_title(track, track.selection)}", fontsize=8.5)
@@ -74,12 +64,8 @@ def recall_by_k(results: ResultSet, track: Track, focuses: Sequence[Row]) -> Ite
     canvas, [[panel]] = panels(1, 1, 6.2, 3.1)
     for row, look in zip((row for row in ranked if row in chosen), line_styles(), strict=False):
         panel.plot(ks, [row.run_means(recall).mean() for recall in recalls], label=row.label, **look)
-    panel.set(
-        title=track_title(track),
-        xlabel="K",
-        ylabel=f"{results.part.capitalize()} Recall@K{view_words(track, measure.candidates)}",
-        ylim=(0, None),
-    )
+    ylabel = f"{results.part.capitalize()} Recall@K{view_words(track, measure.candidates)}"
+    panel.set(title=track_title(track), xlabel="K", ylabel=ylabel, ylim=(0, None))
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     panel.grid()
     canvas.legend(handles=list(panel.lines), loc="outside right center", handlelength=3)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.evaluation.task import other_side
 from bench.report.table import Column, Mark, Table, Value, number
-from bench.report.titles import measure_title, run_unit, track_slug, track_title, view_words
+from bench.report.titles import measure_title, range_text, run_unit, track_slug, track_title, view_words
 from bench.report.values import model, score, setting
 from bench.results.record import Record
 from bench.results.result_set import ResultSet
@@ -22,19 +22,7 @@ TUNING_COLUMNS = ("Setting", "Space", "Default", "Chosen")
 
 def dataset_table(results: ResultSet) -> Table:
     keys = ("users", "targets", "features", "pairs", "train", "validation", "test")
-    labels = [
-        "Data set",
-        "Cold",
-        "Split",
-        "Users",
-        "Targets",
-        "Features",
-        "Pairs",
-        "Train",
-        "Validation",
-        "Test",
-        "Density, %",
-    ]
+    labels = ["Data set", "Cold", "Split", *map(str.capitalize, keys), "Density, %"]
     rows = []
     for track in {track.split.key: track for track in results.single_tracks}.values():
         split, counts = track.split, track.audit.counts if track.audit else {}
@@ -47,26 +35,17 @@ def dataset_table(results: ResultSet) -> Table:
 
 
 def audit_tables(results: ResultSet, track: Track) -> Iterator[Table]:
-    if audit := track.audit:
-        width = 3 if any(fact.paper for fact in audit.facts) else 2
-        rows = [
-            [
-                Value(fact.name[0].upper() + fact.name[1:]),
-                Value(fact.text, fact.value),
-                number(fact.paper, ",d") if fact.paper else Value(""),
-            ][:width]
-            for fact in audit.facts
-        ]
-        notes = [*(f"Leak: {leak}" for leak in audit.leaks), *(f"Warning: {warning}." for warning in audit.warnings)]
-        columns = [Column("Count"), Column("Ours"), Column("Published")][:width]
-        title = f"{track_title(track.first)}: audit"
-        yield Table(
-            f"audit-{track_slug(results, track)}",
-            title,
-            columns,
-            rows,
-            notes=notes if audit.leaks else [*notes, "No leak was found."],
-        )
+    if not (audit := track.audit):
+        return
+    columns = [Column("Count"), Column("Ours")]
+    rows = [[Value(fact.name[0].upper() + fact.name[1:]), Value(fact.text, fact.value)] for fact in audit.facts]
+    if any(fact.paper for fact in audit.facts):
+        columns.append(Column("Published"))
+        for row, fact in zip(rows, audit.facts, strict=True):
+            row.append(number(fact.paper, ",d") if fact.paper else Value(""))
+    notes = [*(f"Leak: {leak}" for leak in audit.leaks), *(f"Warning: {warning}." for warning in audit.warnings)]
+    notes += [] if audit.leaks else ["No leak was found."]
+    yield Table(f"audit-{track_slug(results, track)}", f"{track_title(track.first)}: audit", columns, rows, notes=notes)
 
 
 def _seed_mean(row: Row, read: Callable[[Record], Any]) -> float | None:
@@ -90,10 +69,11 @@ def cost_table(results: ResultSet, track: Track) -> Table:
         "Gini among cold": (lambda record: record.beyond.get(part, {}).get("cold_gini"), ".3f"),
     }
     ranked = by_score(results.on(track), measure)
-    columns = {
-        label: [number(_seed_mean(row, read), form) for row in ranked] for label, (read, form) in readers.items()
-    }
-    columns = {label: values for label, values in columns.items() if any(value.number is not None for value in values)}
+    columns = {}
+    for label, (read, form) in readers.items():
+        means = [_seed_mean(row, read) for row in ranked]
+        if any(mean is not None for mean in means):
+            columns[label] = [number(mean, form) for mean in means]
     note = (
         "Training time includes the backbone's, and neither validation nor tuning; times from different devices do "
         "not compare. Parameters are those trained by gradient. "
@@ -114,13 +94,10 @@ def cost_table(results: ResultSet, track: Track) -> Table:
 
 
 def group_tables(results: ResultSet, track: Track) -> Iterator[Table]:
-    """Of a pooled track's first split: each split has other groups."""
+    """Accuracy by activity and by bundle size. A pooled track shows its first split, as each has other groups."""
     measure, part = track.headline, results.part
-    rows = [
-        row
-        for row in by_score(results.on(track.first), measure)
-        if all(part in record.beyond for record in row.records.values())
-    ]
+    ranked = by_score(results.on(track.first), measure)
+    rows = [row for row in ranked if all(part in record.beyond for record in row.records.values())]
     if not rows:
         return
     side = other_side(track.task.kind)[:-1]
@@ -131,13 +108,11 @@ def group_tables(results: ResultSet, track: Track) -> Iterator[Table]:
     def rate(row: Row, key: str, place: int) -> Value:
         return number(float(np.mean([record.beyond[part][key][place]["hit_rate"] for record in row.records.values()])))
 
+    columns = [Column(range_text(group["low"], group["high"]), titles[key]) for key, _, group in groups]
     yield Table(
         f"groups-{track_slug(results, track)}",
         f"{track_title(track.first)}: accuracy by {side} activity" + (" and bundle size" if "by_size" in first else ""),
-        [
-            Column("Model"),
-            *(Column(" to ".join(map(str, dict.fromkeys([g["low"], g["high"]]))), titles[key]) for key, _, g in groups),
-        ],
+        [Column("Model"), *columns],
         [[model(row, marked=True), *(rate(row, key, place) for key, place, _ in groups)] for row in rows],
         [[Value("Positives"), *(number(group["positives"], ",d") for *_, group in groups)]],
         [f"The share of each group's {part} positives that are in the top {first['k']}, over all candidates."],
@@ -145,65 +120,45 @@ def group_tables(results: ResultSet, track: Track) -> Iterator[Table]:
 
 
 def _space(space: Any) -> Value:
-    """It sorts by its least value."""
+    """The cell of one setting's search space, which sorts by its least value."""
     ends = list(map(setting, [space.low, space.high] if isinstance(space, Between) else space))
-    texts = [end.text for end in ends]
-    text = ", ".join(texts)
+    text = ", ".join(end.text for end in ends)
     if isinstance(space, Between):
-        text = " to ".join(texts) + (" (log)" if space.log else "")
+        text = f"{ends[0].text} to {ends[1].text}{' (log)' if space.log else ''}"
     return Value(text, order=min((end.number for end in ends if end.number is not None), default=None))
 
 
-def own_trials(row: Row) -> list[Record]:
-    """The trials of a finished search on the row's own model; else none."""
+def tuned_settings(row: Row) -> Iterator[list[Value]]:
+    """A line of `TUNING_COLUMNS` for each tuned setting, if the row's own model was tuned and all trials have ended."""
     search, trials = row.about.search, row.trials
-    return trials if search and search.model.name == row.name and len(trials) == search.trials else []
+    if search and search.model.name == row.name and len(trials) == search.trials:
+        default, chosen = trials[0].settings, trials[best_trial(trials)].settings
+        for name, space in search.space.items():
+            marks = (_EDGE,) if at_edge(space, chosen[name]) else ()
+            yield [Value(name), _space(space), setting(default[name]), replace(setting(chosen[name]), marks=marks)]
 
 
-def tuned_settings(row: Row, trials: list[Record]) -> list[list[Value]]:
-    """A line of `TUNING_COLUMNS` for each setting that was searched."""
-    search, chosen = row.about.search, trials[best_trial(trials)].settings
-    return [
-        [
-            Value(name),
-            _space(space),
-            setting(trials[0].settings[name]),
-            replace(setting(chosen[name]), marks=(_EDGE,) if at_edge(space, chosen[name]) else ()),
-        ]
-        for name, space in (search.space if search else {}).items()
-    ]
+def tuning_gain(row: Row) -> list[Value]:
+    """The validation values of a tuned row's first trial, which has the defaults, and of its best trial."""
+    return [number(row.trials[index].selection_value) for index in (0, best_trial(row.trials))]
 
 
 def tuning_tables(results: ResultSet, track: Track) -> Iterator[Table]:
-    """Of a pooled track's first split, which is the only one for folds."""
+    """What tuning chose and gained. A pooled track shows the trials of its first split, the only ones for folds."""
     measure = track.headline
     rows: list[list[Value]] = []
     for row in results.on(track):
-        if trials := own_trials(row):
-            values = [
-                number(len(trials), "d"),
-                number(sum(trial.pruned for trial in trials), "d"),
-                number(trials[0].selection_value),
-                number(trials[best_trial(trials)].selection_value),
-                score(results.find(track, row.name, "untuned"), measure),
-                score(row, measure),
-            ]
-            rows += [[model(row), *line, *values] for line in tuned_settings(row, trials)]
-    if rows:
-        columns = [*map(Column, ("Model", *TUNING_COLUMNS, "Trials", "Pruned"))]
-        groups = (
-            f"Validation {track.selection}, one seed",
-            f"{results.part.capitalize()} {measure}, all {run_unit(track)}s",
-        )
-        columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
-        note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
-        if track.split.is_fold and track.task.ranks_targets:
-            note += " In validation values, the weight of the largest targets is capped."
-        yield Table(
-            f"tuning-{track_slug(results, track)}",
-            f"{track_title(track)}: tuning{view_words(track, measure.candidates)}",
-            columns,
-            rows,
-            notes=[note],
-            keys=2,
-        )
+        for line in tuned_settings(row):
+            counts = number(len(row.trials), "d"), number(sum(trial.pruned for trial in row.trials), "d")
+            scores = score(results.find(track, row.name, "untuned"), measure), score(row, measure)
+            rows.append([model(row), *line, *counts, *tuning_gain(row), *scores])
+    if not rows:
+        return
+    columns = [*map(Column, ("Model", *TUNING_COLUMNS, "Trials", "Pruned"))]
+    groups = f"Validation {track.selection}, one seed", f"{results.part.capitalize()} {measure}, all {run_unit(track)}s"
+    columns += [Column(label, group) for group in groups for label in ("Default", "Tuned")]
+    note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
+    if track.split.is_fold and track.task.ranks_targets:
+        note += " In validation values, the weight of the largest targets is capped."
+    title = f"{track_title(track)}: tuning{view_words(track, measure.candidates)}"
+    yield Table(f"tuning-{track_slug(results, track)}", title, columns, rows, notes=[note], keys=2)

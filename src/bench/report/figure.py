@@ -1,34 +1,25 @@
 """A figure, and the style that all share. Colour is never the only difference between two things."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-import matplotlib as mpl
-import matplotlib.figure
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from bench.report.svg import compact
 
 #: Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#666666",
-)
-
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+GREY = "#666666"
 #: The size of the smallest text, in points.
 SMALL = 7.5
 
-_STYLE: Any = {
+#: Matplotlib's settings while a report is drawn.
+STYLE: Any = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "font.size": 8.5,
@@ -51,30 +42,35 @@ _STYLE: Any = {
 @dataclass(frozen=True)
 class Figure:
     name: str
-    """Of its files."""
+    """The name of its files, without the ending."""
     title: str
     caption: str
     width: int
-    """In CSS pixels, at which its smallest text has 10 of them."""
+    """Its width in CSS pixels. At that width, its smallest text is 10 pixels high."""
     files: dict[str, bytes]
-    """By file ending."""
+    """The contents of its files, by file ending."""
 
 
-@contextmanager
-def style() -> Iterator[None]:
-    with mpl.rc_context(_STYLE):
-        yield
-
-
-def panels(
-    rows: int, columns: int, width: float, height: float, **options: Any
-) -> tuple[mpl.figure.Figure, list[list[Axes]]]:
-    """`width` and `height` are the whole figure's, in inches."""
-    canvas = mpl.figure.Figure(figsize=(width, height), layout="constrained")
+def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Canvas, list[list[Axes]]]:
+    """An empty figure with a grid of panels. `width` and `height` are the whole figure's, in inches."""
+    canvas = Canvas(figsize=(width, height), layout="constrained")
     return canvas, canvas.subplots(rows, columns, squeeze=False, **options).tolist()
 
 
-def finish(canvas: mpl.figure.Figure, name: str, title: str, caption: str) -> Figure:
+def keep_panels(canvas: Canvas, count: int) -> list[Axes]:
+    """The first panels of a grid, row by row. The others are removed."""
+    for panel in canvas.axes[count:]:
+        panel.remove()
+    return canvas.axes
+
+
+def label_rows(panel: Axes, labels: Sequence[str]) -> None:
+    """Name the heights 0, 1, 2 and so on, from the top down."""
+    panel.set_yticks(range(len(labels)), labels)
+    panel.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def finish(canvas: Canvas, name: str, title: str, caption: str) -> Figure:
     svg, pdf = io.BytesIO(), io.BytesIO()
     # Laid out once. While a figure has a layout engine, each `savefig` draws it twice.
     ConstrainedLayoutEngine().execute(canvas)

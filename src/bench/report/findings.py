@@ -13,6 +13,8 @@ from bench.results.result_set import ResultSet
 from bench.results.rows import EARLIER, Row, Track
 from bench.results.significance import Comparison
 
+_VERDICT_WORDS = {"reproduced": "is reproduced", "inconclusive": "is neither confirmed nor refuted"}
+
 
 class Finding(NamedTuple):
     tone: Tone
@@ -30,34 +32,15 @@ def findings(results: ResultSet, track: Track, checks: Sequence[Check]) -> list[
     found += _best(deciding)
     for focus in focuses:
         rivals, ablations = results.rivals[focus], results.ablations(track).get(focus, [])
-        found += _baselines(
-            focus, headline.against(focus, [r for r in rivals if not r.is_simple and r not in ablations])
-        )
+        baselines = [row for row in rivals if not row.is_simple and row not in ablations]
+        found += _baselines(focus, headline.against(focus, baselines))
         found += _simple_baselines(focus, deciding.against(focus, [row for row in rivals if row.is_simple]))
         found += _changes(focus, headline.against(focus, [row for row in ablations if not row.is_simple]))
-    return found + warnings(results, track)
+    return [*found, *warnings(results, track)]
 
 
-def warnings(results: ResultSet, track: Track) -> list[Finding]:
-    """What a reader must know before trusting any value on the track."""
-    found = list(_caveats(results, track))
-    if audit := track.audit:
-        for leak in audit.leaks:
-            headline = (
-                "The user-item file reveals the test answers, so the models do not receive it."
-                if leak.endswith(UNSEEN)
-                else "The data leaks."
-            )
-            found.append(Finding("warn", headline, _sentence(leak), on_models=False))
-        if audit.warnings:
-            found.append(
-                Finding("warn", "The data has a defect.", " ".join(map(_sentence, audit.warnings)), on_models=False)
-            )
-    return found
-
-
-def _caveats(results: ResultSet, track: Track) -> Iterator[Finding]:
-    """What is not tested, selected or shown as the study asked."""
+def warnings(results: ResultSet, track: Track) -> Iterator[Finding]:
+    """What a reader must know before trusting any value on the track: departures from the study, and flawed data."""
     rows, asked, used = [row for row in results.on(track) if row.records], track.task.select, track.selection
     if earlier := [row for row in rows if row.settings_origin == EARLIER]:
         detail = f"{listed(earlier)}. They have that release's defaults, so running the study trains them again."
@@ -82,6 +65,13 @@ def _caveats(results: ResultSet, track: Track) -> Iterator[Finding]:
         lacks = dict.fromkeys(own for row in short for own in lacking[row])
         detail = f"{listed(short)}. A study evaluates them again where its store has their weights."
         yield Finding("warn", f"Some records give {' and '.join(lacks)}.", detail)
+    if audit := track.audit:
+        withheld = "The user-item file reveals the test answers, so the models do not receive it."
+        for leak in audit.leaks:
+            headline = withheld if leak.endswith(UNSEEN) else "The data leaks."
+            yield Finding("warn", headline, _sentence(leak), on_models=False)
+        if audit.warnings:
+            yield Finding("warn", "The data has a defect.", " ".join(map(_sentence, audit.warnings)), on_models=False)
 
 
 def _where(test: Comparison) -> str:
@@ -93,10 +83,10 @@ def _sentence(text: str) -> str:
 
 
 def _evidence(test: Comparison) -> str:
-    gap = test.gap
-    values = f"{test.measure} {test.other.mean(test.measure):.4f} against {test.focus.mean(test.measure):.4f}"
+    other, measure = test.other, test.measure
+    values = f"{other.label}: {measure} {other.mean(measure):.4f} against {test.focus.mean(measure):.4f}"
     if (q_value := test.corrected.q_value) is None:
-        return f"{values}; {gap.note}."
+        return f"{values}; {test.gap.note}."
     q = "q < 0.001" if q_value < 0.001 else f"q = {q_value:.3f}"
     return f"{values}; the gap is {'' if test.significant else 'not '}significant ({q})."
 
@@ -109,18 +99,12 @@ def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) ->
         yield Finding("warn", f"No published value gets a verdict on {track.split.title}.", withheld)
         return
     for focus in focuses:
-        for check in [check for check in main if check.row is focus][:1]:
-            word = {"reproduced": "is reproduced", "inconclusive": "is neither confirmed nor refuted"}.get(
-                check.verdict, "is not reproduced"
-            )
-            seeds = counted(len(focus.records), "seed")
-            ours = f"{measure_title(track, measure)} is {check.ours:.4f} over {seeds}"
+        if check := next((check for check in main if check.row is focus), None):
+            tone: Tone = "good" if check.verdict == "reproduced" else "warn"
+            words = _VERDICT_WORDS.get(check.verdict, "is not reproduced")
+            ours = f"{measure_title(track, measure)} is {check.ours:.4f} over {counted(len(focus.records), 'seed')}"
             detail = f"{ours}, against {check.claim.value:.4f} in {check.claim.source}."
-            yield Finding(
-                "good" if check.verdict == "reproduced" else "warn",
-                f"{focus.label} {word} on {track.split.title}.",
-                detail,
-            )
+            yield Finding(tone, f"{focus.label} {words} on {track.split.title}.", detail)
     if others := [check for check in main if check.row not in focuses]:
         missed: dict[str, list[Row]] = {}
         for check in others:
@@ -129,11 +113,8 @@ def _published(track: Track, checks: Sequence[Check], focuses: Sequence[Row]) ->
                 missed.setdefault(f"{check.verdict.capitalize()} ({source})", []).append(check.row)
         hits = sum(check.verdict == "reproduced" for check in others)
         detail = " ".join(f"{outcome}: {listed(rows)}." for outcome, rows in missed.items())
-        yield Finding(
-            "warn" if missed else "good",
-            f"Of {counted(len(others), f'other published {measure} value')}, {hits} reproduced.",
-            detail,
-        )
+        values = counted(len(others), f"other published {measure} value")
+        yield Finding("warn" if missed else "good", f"Of {values}, {hits} reproduced.", detail)
 
 
 def _best(board: Board) -> Iterator[Finding]:
@@ -163,9 +144,8 @@ def _baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     baselines = counted(len(tests), "baseline") + _where(tests[0])
     if len(untested) == len(tests):
         ahead = sum(test.gap.gap > 0 for test in tests)
-        yield Finding(
-            "plain", f"{focus.label} has a higher mean than {ahead} of {baselines}.", _sentence(tests[0].gap.note)
-        )
+        headline = f"{focus.label} has a higher mean than {ahead} of {baselines}."
+        yield Finding("plain", headline, _sentence(tests[0].gap.note))
         return
     detail = _parts(significantly_ahead_of_it=above, not_told_apart=unclear, not_tested=untested)
     tone: Tone = "good" if len(below) == len(tests) else "warn" if above else "plain"
@@ -173,28 +153,24 @@ def _baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
 
 
 def _lead(test: Comparison) -> str:
-    """For a model with a higher mean than the focus. It is only called ahead if the test says so."""
+    """The words for a model with a higher mean than the focus. It is only called ahead if the test says so."""
     return f"{'is ahead of' if test.significant else 'has a higher mean than'} {test.focus.label}{_where(test)}"
 
 
 def _simple_baselines(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:
     if not tests or focus.is_simple:
         return
-    # The reference models that have no setting are the ones that only count.
-    counts = [test for test in tests if not next(iter(test.other.records.values())).settings]
-    strongest = min(tests, key=lambda test: test.gap.gap)
-    ahead = [test for test in counts if test.gap.gap < 0]
-    if ahead:
-        best = min(ahead, key=lambda test: test.gap.gap)
-        yield Finding("warn", f"A model with no training {_lead(best)}.", f"{best.other.label}: {_evidence(best)}")
-    if strongest not in ahead:
-        lead = (
-            f"A reference model {_lead(strongest)}."
-            if strongest.gap.gap < 0
-            else f"No reference model is ahead of {focus.label}{_where(strongest)}."
-        )
-        tone: Tone = "warn" if strongest.gap.gap < 0 else "good" if strongest.significant else "plain"
-        yield Finding(tone, lead, f"{strongest.other.label}: {_evidence(strongest)}")
+    tests = sorted(tests, key=lambda test: test.gap.gap)
+    strongest, ahead = tests[0], [test for test in tests if test.gap.gap < 0]
+    # The reference models that have no setting only count, and so need no training.
+    untrained = [test for test in ahead if not next(iter(test.other.records.values())).settings]
+    if untrained:
+        yield Finding("warn", f"A model with no training {_lead(untrained[0])}.", _evidence(untrained[0]))
+    if not ahead:
+        headline = f"No reference model is ahead of {focus.label}{_where(strongest)}."
+        yield Finding("good" if strongest.significant else "plain", headline, _evidence(strongest))
+    elif strongest not in untrained:
+        yield Finding("warn", f"A reference model {_lead(strongest)}.", _evidence(strongest))
 
 
 def _changes(focus: Row, tests: Sequence[Comparison]) -> Iterator[Finding]:

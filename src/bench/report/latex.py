@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from bench.report.table import Column, Table, Value
 
-#: BibTeX keys.
+#: The BibTeX keys to cite after a model's name or a heading.
 Keys = Mapping[str, Sequence[str]]
 
 PACKAGES = "% Needs the packages booktabs and graphicx.\n"
-#: What one float holds, in rows and in the widths of a digit. So many digits are a little over a line of `article`.
+#: The most rows of one float, and its width in digits, which is a little over a line of the class `article`.
 _MOST_ROWS, _MOST_DIGITS = 36, 90
 
 _LATEX = {
@@ -35,7 +35,7 @@ def escaped(text: str) -> str:
 
 
 def _width(column: Column, values: Sequence[Value]) -> float:
-    """In digits, with the space between columns."""
+    """The column's width in digits, with the space between columns."""
     cells = (len(value.text) + 0.75 * len(value.spread + value.mark) for value in values)
     return max([len(column.label), *cells]) + 1.5
 

@@ -7,14 +7,14 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from bench.report import board_layout, board_text, study_facts
 from bench.report.board_files import OVERALL_PLACE, PLACE
@@ -26,18 +26,9 @@ from bench.report.pairs import pair_data
 from bench.report.published_tables import verdict_grid
 from bench.report.table import Column, Table, Value, legend
 from bench.report.tabs import choice
-from bench.report.titles import short_title
+from bench.report.titles import range_text, short_title
 from bench.results.tables import TABLES
 
-_MEDIA = {
-    ".csv": "text/csv",
-    ".md": "text/markdown",
-    ".tex": "text/x-tex",
-    ".bib": "text/x-bibtex",
-    ".svg": "image/svg+xml",
-    ".pdf": "application/pdf",
-    ".zip": "application/zip",
-}
 #: How many digits of a printed table fit the width of A4.
 _PRINTED_DIGITS = 98
 
@@ -51,17 +42,17 @@ class Shown(NamedTuple):
     contents: Contents
 
 
-def _data_uri(data: bytes, name: str) -> str:
-    return f"data:{_MEDIA[PurePath(name).suffix]};base64,{base64.b64encode(data).decode()}"
+def _download_uri(data: bytes) -> str:
+    return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
 
 
 def _image_uri(svg: bytes) -> Markup:
-    """For an attribute in single quotes. It is about a third shorter than base64 would be."""
+    """An image's address, for an attribute in single quotes. It is about a third shorter than base64 would be."""
     return Markup("data:image/svg+xml," + quote(svg, safe=' <>"=:/;,()'))
 
 
 def _packed(value: Any) -> str:
-    """For what only the script shows: JSON, compressed, in letters that mean nothing to HTML."""
+    """Data for the page's script, as compressed JSON in base64, whose letters mean nothing to HTML."""
     return base64.b64encode(gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 6, mtime=0)).decode()
 
 
@@ -74,24 +65,22 @@ def _archive(folder: Path) -> bytes:
 
 
 def _printed_width(column: Column, values: Sequence[Value]) -> float:
-    """In digits. On paper, text wraps and numbers do not."""
+    """The column's width in digits. On paper, text wraps and numbers do not."""
     words = [word for text in (column.label, *(value.text for value in values)) for word in text.split()]
     numbers = (len(value.text + value.mark + value.spread) for value in values if value.sort_key is not None)
     return max([*map(len, words), *numbers, 4]) + 2
 
 
-def _model_linker(cards: Sequence[Card], prefix: str) -> Callable[[str], Markup]:
-    """Returns a function that escapes a sentence, and links each model that it names to its card."""
+def _model_link(prefix: str, name: str, title: str) -> Markup:
+    return Markup('<a class="model" href="#{}model-{}">{}</a>').format(prefix, name, title)
+
+
+def _linked(cards: Sequence[Card], prefix: str, text: str) -> Markup:
+    """The text as HTML, with a link to the card of each model that it names."""
     names = {card.title: card.model.name for card in cards}
     titles = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![\w-])({titles})(?![\w-]| Table| paper|'s table)")
-
-    def link(title: str) -> Markup:
-        return Markup('<a class="model" href="#{}model-{}">{}</a>').format(prefix, names[title], title)
-
-    return lambda text: Markup().join(
-        link(part) if n % 2 else escape(part) for n, part in enumerate(pattern.split(text))
-    )
+    parts = re.split(rf"(?<![\w-])({titles})(?![\w-]| Table| paper|'s table)", text)
+    return Markup().join(_model_link(prefix, names[part], part) if n % 2 else part for n, part in enumerate(parts))
 
 
 @cache
@@ -106,7 +95,6 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "image_uri": _image_uri,
         "packed": _packed,
-        "duration": board_layout.duration,
         "legend": legend,
         "choice": choice,
         "printed": lambda table: table.pieces(_PRINTED_DIGITS, _printed_width),
@@ -114,40 +102,24 @@ def _environment() -> jinja2.Environment:
     environment.tests["table"] = lambda item: isinstance(item, Table)
     environment.globals |= {"text": board_text, "layout": board_layout, "facts": study_facts, "warnings": warnings}
     environment.globals |= {"PLACE": PLACE, "OVERALL_PLACE": OVERALL_PLACE, "VERDICT_RULE": RULE}
+    environment.globals |= {"range_text": range_text, "short_title": short_title}
     return environment
 
 
 def _article(contents: Contents, prefix: str, **context: Any) -> Markup:
-    results = contents.results
-    article = (
-        _environment()
-        .get_template("study.html")
-        .render(
-            contents=contents,
-            results=results,
-            name=results.layout.name,
-            prefix=prefix,
-            short_title=partial(short_title, results),
-            linked=_model_linker(contents.cards, prefix),
-            verdicts=list(verdict_grid(contents.checks)),
-            pairs=list(pair_data(results)),
-            **context,
-        )
-    )
+    """One study's part of a page. Each of its ids begins with `prefix`."""
+    results, template = contents.results, _environment().get_template("study.html")
+    context |= {"verdicts": list(verdict_grid(contents.checks)), "pairs": list(pair_data(results))}
+    context |= {"model_link": partial(_model_link, prefix), "linked": partial(_linked, contents.cards, prefix)}
+    article = template.render(context, contents=contents, results=results, name=results.layout.name, prefix=prefix)
     return Markup(re.sub(r"(?m)^ +(?=<)", "", article))
 
 
 def render_page(contents: Contents, tables: Path) -> str:
     """The page of one study, whose CSV files are in `tables`. It holds every file that it offers for download."""
-    name = contents.results.layout.name
-    article = _article(
-        contents,
-        "",
-        purpose="",
-        others=[],
-        href=lambda path: _data_uri(contents.files[path], path),
-        result_files=[("the results as CSV files", f"{name}-results.zip", _data_uri(_archive(tables), "results.zip"))],
-    )
+    archive = "the results as CSV files", f"{contents.results.layout.name}-results.zip", _download_uri(_archive(tables))
+    hrefs = {path: _download_uri(data) for path, data in contents.files.items()}
+    article = _article(contents, "", purpose="", others=[], href=hrefs.get, result_files=[archive])
     return _page([contents], [article])
 
 

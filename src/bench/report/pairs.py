@@ -5,13 +5,12 @@ from typing import Any
 
 from bench.report.table import p_value
 from bench.report.titles import track_title, view_words
-from bench.results.boards import Board
 from bench.results.result_set import ResultSet
 from bench.results.significance import Comparison
 
 
 def _pair(test: Comparison) -> list[Any]:
-    """The gap; and then its interval, its q-value and the outcome, or else why there is no test."""
+    """The gap, its interval, its q-value and whether it is significant. With no test: the gap and the reason."""
     gap = test.gap
     if not test.tested:
         return [f"{gap.gap:+.4f}", gap.note]
@@ -19,17 +18,11 @@ def _pair(test: Comparison) -> list[Any]:
     return [*figures, p_value(test.corrected.q_value).text, test.significant]
 
 
-def _pairs(board: Board) -> list[list[list[Any]]]:
-    """For each row, its lead over each later one."""
-    rows = board.rows
-    return [[_pair(board.tests[row, later]) for later in rows[index + 1 :]] for index, row in enumerate(rows)]
-
-
 def pair_data(results: ResultSet) -> Iterator[dict[str, Any]]:
     """One entry for each track, view and measure. A track's deciding view comes first."""
     for track in results.tracks:
         deciding = track.deciding
-        for board in sorted(results.boards(track), key=lambda s: s.measure.candidates != deciding.candidates):
+        for board in sorted(results.boards(track), key=lambda own: own.measure.candidates != deciding.candidates):
             measure, rows = board.measure, board.rows
             yield {
                 "dataset": track_title(track),
@@ -38,5 +31,6 @@ def pair_data(results: ResultSet) -> Iterator[dict[str, Any]]:
                 "selects": measure[1:] == deciding[1:],
                 "models": [row.name for row in rows],
                 "values": [f"{board.values[row]:.4f} {row.seed_mark}".strip() for row in rows],
-                "pairs": _pairs(board),
+                # For each row, its lead over each later one.
+                "pairs": [[_pair(board.tests[row, later]) for later in rows[i + 1 :]] for i, row in enumerate(rows)],
             }

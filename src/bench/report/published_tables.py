@@ -17,9 +17,7 @@ _VERDICTS = {
 
 
 def _source(claim: Claim) -> str:
-    return "; ".join(
-        f"{own.source} (second-hand)" if own.about.second_hand else own.source for own in (claim, *claim.repeated_in)
-    )
+    return "; ".join(f"{own.source} (second-hand)" if own.about.second_hand else own.source for own in claim.printings)
 
 
 def _measure(claim: Claim) -> str:
@@ -40,7 +38,7 @@ def published_table(name: str, title: str, checks: Sequence[Check]) -> Table:
         verdict = Value(check.verdict, marks=tuple(mark for text, mark in marks.items() if text in check.differences))
         rows.append([*names, number(claim.value), *ours, verdict, Value(_source(claim))])
     labels = ["Model", "Data set", "Metric", "Published", "Ours", "95% interval", "Gap", "Verdict", "Source"]
-    sources = {own.source: own.about.citation for check in checks for own in (check.claim, *check.claim.repeated_in)}
+    sources = {own.source: own.about.citation for check in checks for own in check.claim.printings}
     notes = [RULE, f"Sources. {'; '.join(f'{source}: {text}' for source, text in sources.items())}."]
     if marks:
         notes.append("A verdict's numbers name the differences between the two protocols.")
@@ -51,10 +49,8 @@ def verdict_grid(checks: Sequence[Check]) -> Iterator[Table]:
     """For each data set with a comparable run: the values in its paper's main measure, and a count of the others."""
     measured = [(check, check.row) for check in checks if check.row]
     sources = dict.fromkeys(check.claim.source for check, _ in measured if check.claim.about.second_hand)
-    marks = {
-        own: (Mark(f"({letter})", f"Second-hand: {own}."),)
-        for own, letter in zip(sources, ascii_lowercase, strict=False)
-    }
+    letters = zip(sources, ascii_lowercase, strict=False)
+    marks = {source: (Mark(f"({letter})", f"Second-hand: {source}."),) for source, letter in letters}
     for track in dict.fromkeys(row.track for _, row in measured):
         own = [(check, row) for check, row in measured if row.track is track]
         main = max((check for check, _ in own), key=lambda check: check.is_main).claim.measure
@@ -63,14 +59,9 @@ def verdict_grid(checks: Sequence[Check]) -> Iterator[Table]:
             claim = check.claim
             alike = [other for other, same in own if same is row and other.claim.source == claim.source]
             hits = sum(other.verdict == "reproduced" for other in alike)
-            rows.append(
-                [
-                    model(row),
-                    replace(number(claim.value), marks=marks.get(claim.source, ())),
-                    replace(score(row, main), deviation=None),
-                    _VERDICTS.get(check.verdict, Value(check.verdict)),
-                    Value("" if check.withheld else f"{hits} of {len(alike)}", order=hits / len(alike)),
-                ]
-            )
+            published = replace(number(claim.value), marks=marks.get(claim.source, ()))
+            verdict = _VERDICTS.get(check.verdict, Value(check.verdict))
+            count = Value("" if check.withheld else f"{hits} of {len(alike)}", order=hits / len(alike))
+            rows.append([model(row), published, replace(score(row, main), deviation=None), verdict, count])
         title = f"{track_title(track)}: {measure_title(track, main)}"
         yield Table("", title, list(map(Column, ("Model", "Published", "Ours", "Verdict", "All metrics"))), rows)

@@ -19,7 +19,7 @@ _PURPOSES = {
 
 
 def rebuild() -> Path:
-    """Returns the page's path."""
+    """Write the tables and the report of every published study, and return the path of their joint page."""
     studies = {
         name: own for name, layout in layouts(REFERENCE).items() if (own := open_published(REFERENCE, layout)).rows
     }

@@ -36,7 +36,7 @@ def metrics(results: ResultSet) -> set[str]:
 
 
 def problems(results: ResultSet) -> list[tuple[str, str, str, str]]:
-    """What began and has no result. Seeds of one cell with the same fate share a line."""
+    """The runs that began and have no result, as (row, seeds, state, detail). Seeds that ended alike share one."""
     found: list[tuple[str, str, str, str]] = []
     for row in results.rows:
         seeds = defaultdict(list)
@@ -49,7 +49,7 @@ def problems(results: ResultSet) -> list[tuple[str, str, str, str]]:
 
 
 def waiting(results: ResultSet) -> dict[str, list[str]]:
-    """What has not begun, by split: that is most of a young study, and would bury the failures."""
+    """The runs that have not begun, by split. They are listed apart, so that they do not bury the failures."""
     found = defaultdict(list)
     for row in results.rows:
         if seeds := [str(seed) for seed, status in row.problems.items() if status.state == "waiting"]:

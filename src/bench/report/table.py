@@ -24,9 +24,9 @@ class Value:
     emphasis: Literal["", "best", "second"] = ""
     marks: tuple[Mark, ...] = ()
     bounds: tuple[float, float] | None = None
-    """Of an interval, which the CSV holds in two columns."""
+    """The ends of an interval, which the CSV holds in two columns."""
     order: float | None = None
-    """Where it sorts, if it is no single number."""
+    """The number by which the page sorts a value that has no `number`."""
     model: str = ""
     """The name of the model that the text stands for."""
     tone: Tone = "plain"
@@ -53,7 +53,7 @@ def p_value(value: float | None) -> Value:
 
 
 def interval(bounds: tuple[float | None, float | None] | None, form: str = ".4f") -> Value:
-    """It sorts by its lower end."""
+    """The cell of an interval, which sorts by its lower end."""
     low, high = bounds or (None, None)
     if low is None or high is None:
         return Value("n/a")
@@ -72,7 +72,7 @@ class Column(NamedTuple):
 @dataclass
 class Table:
     name: str
-    """Of its files."""
+    """The name of its files, without the ending. It is empty for a table that only the page shows."""
     title: str
     columns: list[Column]
     rows: list[list[Value]]
@@ -96,7 +96,7 @@ class Table:
 
     @property
     def flush_right(self) -> list[bool]:
-        """Numbers, unless marks or deviations trail some of them: those line up on the left."""
+        """For each column, whether it is aligned right. Numbers are, unless some have a mark or a deviation."""
         trailed = [any(row[i].mark or row[i].spread for row in self.rows) for i in range(len(self.columns))]
         return [numeric and not ragged for numeric, ragged in zip(self.numeric, trailed, strict=True)]
 

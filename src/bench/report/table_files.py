@@ -1,15 +1,15 @@
 """A table as CSV, Markdown and LaTeX. Text stays text in each of them."""
 
-import csv
 import io
 import re
 
 from bench.report.latex import latex
 from bench.report.table import Table, Value, legend
+from bench.storage import as_cell, write_csv
 
 
 def table_files(table: Table) -> dict[str, bytes]:
-    """By file ending."""
+    """The contents of the table's three files, by file ending."""
     return {"csv": as_csv(table).encode(), "md": markdown(table).encode(), "tex": latex(table).encode()}
 
 
@@ -29,8 +29,9 @@ def as_csv(table: Table) -> str:
             columns.append([f"{column.full} mark", *(value.mark for value in values)])
     if any(legends := [legend(row) for row in [*table.rows, *table.footer]]):
         columns.append(["Legend", *legends])
+    header, *rows = (list(map(as_cell, row)) for row in zip(*columns, strict=True))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_for_spreadsheet, row) for row in zip(*columns, strict=True))
+    write_csv(text, header, rows)
     return text.getvalue()
 
 
@@ -46,12 +47,6 @@ def markdown(table: Table) -> str:
     ]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return "\n\n".join([f"**{_for_markdown(table.title)}**", grid, *map(_for_markdown, table.all_notes)]) + "\n"
-
-
-def _for_spreadsheet(value: str | float | None) -> str | float | None:
-    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
-    formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if formula else value
 
 
 def _for_markdown(text: str) -> str:

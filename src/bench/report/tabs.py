@@ -30,7 +30,7 @@ def choice(board: AnyBoard) -> Measure:
 
 
 def _boards(results: ResultSet, tracks: list[Track]) -> list[AnyBoard]:
-    """In the measures that all of the tracks have. One that may name a winner comes first."""
+    """A board in each measure that all of the tracks have. One that may name a winner comes first."""
     offers = [{choice(board): board for board in results.boards(track)} for track in tracks]
     deciding = [_as_chosen(track, track.deciding) for track in tracks]
     choices = dict.fromkeys([*deciding, *sorted(offers[0], key=lambda measure: measure.candidates != "cold")])
@@ -65,7 +65,7 @@ def comparable_tracks(results: ResultSet) -> list[list[Track]]:
 
 
 def tabs(results: ResultSet) -> list[Tab]:
-    """Each data set, after the overall orders that it is part of."""
+    """A tab for each data set. That of an overall order stands before its first data set."""
     overall: list[Tab] = []
     for tracks in comparable_tracks(results):
         # A data set with no finished run would leave no model in common.

@@ -31,13 +31,13 @@ def short_title(results: ResultSet, track: Track) -> str:
 
 
 def track_slug(results: ResultSet, track: Track) -> str:
-    """In the names of files. A data set's first main track has the data set's name alone."""
+    """The track's name in the names of files. A data set's first main track has the data set's name alone."""
     first = next(own for own in results.main_tracks if own.split.dataset == track.split.dataset)
     return track.split.dataset if track is first else f"{track.split.dataset}-{track.label}-{track.task.rank}"
 
 
 def is_papers_view(track: Track, view: str) -> bool:
-    """All bundles are ranked although every positive is cold, as in DisCo's paper and those before it."""
+    """Whether all bundles are ranked although every positive is cold, as in DisCo's paper and those before it."""
     return view == "all" and track.task.rank == "bundles" and track.only_cold_positives
 
 
@@ -53,7 +53,7 @@ def measure_title(track: Track, measure: Measure) -> str:
 
 
 def axis_title(track: Track, measure: Measure) -> str:
-    """On two lines, for a short upright axis."""
+    """The measure's title on two lines, for a short vertical axis."""
     return f"{measure}\n{view_words(track, measure.candidates).strip()}".strip()
 
 
@@ -63,11 +63,15 @@ def run_unit(track: Track) -> str:
 
 
 def listed(rows: Sequence[Row]) -> str:
-    """With semicolons, since titles may hold commas."""
-    shown = rows if len(rows) <= _MOST_NAMES + 1 else rows[:_MOST_NAMES]
-    return "; ".join(row.label for row in shown) + (
-        f"; and {len(rows) - len(shown)} more" if len(shown) < len(rows) else ""
-    )
+    """The labels of the first few rows, and a count of the others. Semicolons part them, as titles may hold commas."""
+    labels = [row.label for row in rows]
+    if len(rows) > _MOST_NAMES + 1:
+        labels[_MOST_NAMES:] = [f"and {len(rows) - _MOST_NAMES} more"]
+    return "; ".join(labels)
+
+
+def range_text(low: int, high: int) -> str:
+    return str(low) if low == high else f"{low} to {high}"
 
 
 def counted(count: int, noun: str) -> str:

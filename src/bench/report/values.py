@@ -7,7 +7,10 @@ from typing import Any
 from bench.evaluation.task import Measure
 from bench.report.table import Mark, Value
 from bench.results.boards import Board
-from bench.results.rows import Row
+from bench.results.rows import Row, Track
+
+#: The models of a table: for each track, its rows by model name.
+Panel = dict[Track, dict[str, Row]]
 
 
 def run_marks(row: Row) -> tuple[Mark, ...]:
@@ -16,7 +19,7 @@ def run_marks(row: Row) -> tuple[Mark, ...]:
 
 
 def model(row: Row, *, marked: bool = False) -> Value:
-    """`marked` is for a line that has no `score` to say that runs are missing."""
+    """The model's title. With `marked` it also says if runs are missing, for a table that has no `score` to do so."""
     return Value(row.title, model=row.name, marks=run_marks(row) if marked else ())
 
 
@@ -32,7 +35,7 @@ def score(row: Row | None, measure: Measure) -> Value:
     return Value(f"{means.mean():.4f}", float(means.mean()), deviation, marks=run_marks(row))
 
 
-def score_column(board: Board, rows: Sequence[Row | None], focus: Row | None) -> list[Value]:
+def _score_column(board: Board, rows: Sequence[Row | None], focus: Row | None) -> list[Value]:
     """The rows' scores, with the best two set off and with the outcome of each one's test against the focus."""
     values = [score(row, board.measure) for row in rows]
     # By what is printed, so that two cells that read the same are set the same. A mark means that runs are missing.
@@ -46,6 +49,15 @@ def score_column(board: Board, rows: Sequence[Row | None], focus: Row | None) ->
             value = replace(value, marks=(mark, *value.marks))
         values[index] = value
     return values
+
+
+def score_lines(panel: Panel, boards: Sequence[Board], models: Sequence[Row], focus: str | None) -> list[list[Value]]:
+    """The body of a table with a line for each model, and after its title a column of scores for each board."""
+    columns = []
+    for board in boards:
+        rows = panel[board.track]
+        columns.append(_score_column(board, [rows.get(row.name) for row in models], rows.get(focus or "")))
+    return [[model(row), *values] for row, *values in zip(models, *columns, strict=True)]
 
 
 def setting(value: Any) -> Value:

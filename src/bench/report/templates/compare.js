@@ -1,17 +1,17 @@
 const negated = (text) => (text[0] === "+" ? "-" : "+") + text.slice(1);
 
-/** The stored test of two models in one standing, as the first's lead. It is stored as the higher mean's. */
-function leadOf(standing, first, second) {
-  const [a, b] = [first, second].map((name) => standing.models.indexOf(name));
-  const stored = standing.pairs[Math.min(a, b)][Math.abs(a - b) - 1];
-  const common = { standing, values: [standing.values[a], standing.values[b]], leader: a < b ? first : second };
+/** The stored test of two models in one board, as the first's lead. It is stored as the higher mean's. */
+function leadOf(board, first, second) {
+  const [a, b] = [first, second].map((name) => board.models.indexOf(name));
+  const stored = board.pairs[Math.min(a, b)][Math.abs(a - b) - 1];
+  const common = { board, values: [board.values[a], board.values[b]], leader: a < b ? first : second };
   if (stored.length === 2) return { ...common, gap: a < b ? stored[0] : negated(stored[0]), note: stored[1] };
   const [gap, low, high, q, significant] = stored;
   const figures = a < b ? { gap, low, high } : { gap: negated(gap), low: negated(high), high: negated(low) };
   return { ...common, ...figures, q, significant };
 }
 
-function startComparison(section, standings, prefix) {
+function startComparison(section, boards, prefix) {
   const form = section.querySelector("form");
   const { first, second, measure } = form.elements;
   const titleOf = (name) => [...first.options].find((option) => option.value === name).text;
@@ -29,7 +29,7 @@ function startComparison(section, standings, prefix) {
     const reach = Math.max(...leads.flatMap(({ gap, low = 0, high = 0 }) => [gap, low, high].map(Math.abs))) || 1;
     const labels = ["Data set", "Measure", link(first.value), link(second.value), "Gap", "", "95% interval", "q", "Outcome"];
     const rows = leads.map((lead) => {
-      const { standing, values, gap, low, high, q, note } = lead;
+      const { board, values, gap, low, high, q, note } = lead;
       const outcome = lead.significant ? `${titleOf(lead.leader)} is significantly ahead` : (note ?? "not told apart");
       const cells = [...values, gap, plot(lead, reach), low ? `${low} to ${high}` : "none", q ?? "none", outcome];
       const cell = (content, index) => {
@@ -40,8 +40,8 @@ function startComparison(section, standings, prefix) {
       return element(
         "tr",
         { className: lead.significant ? "first" : "" },
-        element("th", { scope: "row" }, standing.dataset),
-        element("td", {}, `${standing.measure} ${standing.view}`.trim()),
+        element("th", { scope: "row" }, board.dataset),
+        element("td", {}, `${board.measure} ${board.view}`.trim()),
         ...cells.map(cell),
       );
     });
@@ -52,13 +52,13 @@ function startComparison(section, standings, prefix) {
 
   function show() {
     const pair = [first.value, second.value];
-    const shared = standings
-      .filter((standing) => (measure.value ? standing.measure === measure.value : standing.selects))
-      .filter((standing) => pair.every((name) => standing.models.includes(name)));
+    const shared = boards
+      .filter((board) => (measure.value ? board.measure === measure.value : board.selects))
+      .filter((board) => pair.every((name) => board.models.includes(name)));
     let content = element("p", {}, "Choose two different models.");
     if (pair[0] !== pair[1]) {
       content = shared.length
-        ? table(shared.map((standing) => leadOf(standing, ...pair)))
+        ? table(shared.map((board) => leadOf(board, ...pair)))
         : element("p", {}, "No data set has a value of both models in this measure.");
     }
     section.querySelector(".gaps").replaceChildren(content);

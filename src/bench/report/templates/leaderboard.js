@@ -1,16 +1,16 @@
-/** The tabs and the switches. `boards` has, for each scope, every board as finished HTML, the usual one first. */
+/** The tabs and the switches. `boards` has, for each tab, every board as finished HTML, the usual one first. */
 function startLeaderboard(section, boards) {
   const form = section.querySelector("form");
-  const scopes = [...section.querySelectorAll(".scope")];
+  const panes = [...section.querySelectorAll(".pane")];
   const tabs = [...section.querySelectorAll(".tabs a")];
-  const boardsOf = (scope) => boards[scope.dataset.scope];
-  const shown = new Map(scopes.map((scope) => [scope, boardsOf(scope)[0]]));
-  let chosen = scopes[0];
+  const boardsOf = (pane) => boards[pane.dataset.tab];
+  const shown = new Map(panes.map((pane) => [pane, boardsOf(pane)[0]]));
+  let chosen = panes[0];
   let wishes = []; // the switches that the reader has set, as [name, value], the latest first
 
   /** The board that grants the latest wishes, and is otherwise most like the usual one. */
-  function wishedFor(scope) {
-    let left = boardsOf(scope);
+  function wishedFor(pane) {
+    let left = boardsOf(pane);
     for (const [name, value] of [...wishes, ...Object.entries(left[0]?.choice ?? {})]) {
       const granting = left.filter((board) => board.choice[name] === value);
       if (granting.length) left = granting;
@@ -19,17 +19,17 @@ function startLeaderboard(section, boards) {
   }
 
   function show() {
-    scopes.forEach((scope, index) => {
-      const board = wishedFor(scope);
-      if (board !== shown.get(scope)) {
-        shown.set(scope, board);
-        scope.querySelector(".board").innerHTML = board.html;
-        makeSortable(scope);
+    panes.forEach((pane, index) => {
+      const board = wishedFor(pane);
+      if (board !== shown.get(pane)) {
+        shown.set(pane, board);
+        pane.querySelector(".board").innerHTML = board.html;
+        makeSortable(pane);
         tabs[index].querySelector("b").textContent = board.leader;
         tabs[index].querySelector("small").textContent = board.certainty;
       }
-      scope.classList.toggle("chosen", scope === chosen);
-      tabs[index].setAttribute("aria-current", scope === chosen);
+      pane.classList.toggle("chosen", pane === chosen);
+      tabs[index].setAttribute("aria-current", pane === chosen);
     });
     for (const input of form.querySelectorAll("input")) {
       input.disabled = !boardsOf(chosen).some((board) => board.choice[input.name] === input.value);
@@ -47,10 +47,10 @@ function startLeaderboard(section, boards) {
     showAndAnnounce();
   });
   tabs.forEach((tab, index) => {
-    if (tab.hash === location.hash) chosen = scopes[index];
+    if (tab.hash === location.hash) chosen = panes[index];
     tab.addEventListener("click", (event) => {
       event.preventDefault();
-      chosen = scopes[index];
+      chosen = panes[index];
       showAndAnnounce();
     });
   });
