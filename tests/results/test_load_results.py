@@ -128,6 +128,15 @@ def test_a_record_that_contradicts_its_name_is_refused(source):
             attempt()
 
 
+def test_published_records_keep_their_keys_when_the_tuner_and_the_protocol_change():
+    program = """
+import bench.evaluation.task as task, bench.tuning.pruner as pruner, bench.tuning.sampler as sampler, bench
+task.PROTOCOL_REVISION, pruner.PRUNER, sampler.SAMPLER = 99, "another", "another"
+print(bench.load_results().leaderboard("lastfm").place.count())
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) == len(load_results().leaderboard("lastfm"))
+
+
 def test_a_pack_under_another_data_sets_name_is_refused():
     shutil.copytree(ROOT / "results/reference", "copy")
     Path("copy/records/lastfm.npz").replace("copy/records/youshu.npz")

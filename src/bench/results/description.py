@@ -95,11 +95,21 @@ class Search(Schema):
     trials: int
     at_once: int
     prune: bool
+    sampler: str = SAMPLER
+    pruner: str = PRUNER
+    """The names of the two rules. A record keeps them, so that its key still follows from it once they change."""
 
     @property
     def identity(self) -> list[Any]:
         space = self.model_dump(mode="json", include={"space"})["space"]
-        return [self.model.identity, space, self.trials, SAMPLER, self.at_once, PRUNER if self.prune else None]
+        return [
+            self.model.identity,
+            space,
+            self.trials,
+            self.sampler,
+            self.at_once,
+            self.pruner if self.prune else None,
+        ]
 
 
 class RunInfo(Schema):

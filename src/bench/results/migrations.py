@@ -21,8 +21,6 @@ from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import Measure, Task
 from bench.results.description import ModelSpec, RunInfo
 from bench.storage import digest
-from bench.tuning.pruner import PRUNER
-from bench.tuning.sampler import SAMPLER
 
 #: What followed the key in the name of a run's record, from the fullest record to the smallest.
 FORMER_ENDINGS = ("-deep", "-warm", "", "-brief")
@@ -111,7 +109,7 @@ def former_key(run: RunInfo, split_key: str) -> str:
         space = run.search.model_dump(mode="json", include={"space"})["space"]
         search = [_former_model(run.search.model), space, run.search.trials, run.pinned]
         if run.search.at_once > 1 or run.search.prune:
-            search += [SAMPLER, run.search.at_once, PRUNER if run.search.prune else None]
+            search += [run.search.sampler, run.search.at_once, run.search.pruner if run.search.prune else None]
     task = _former_task(run, run.task.select if run.selects else None)
     identity = [run.protocol, split_key, _former_model(run.model), run.seed, run.role, search, *task]
     return f"{run.prefix}-{digest(identity)}"

@@ -23,9 +23,8 @@ def label_splits(plan: Plan, *, fetch: bool = False) -> None:
     """Store the labels of each split whose data is in the store. With `fetch`, also of those that have none at all."""
     store = plan.store
     for spec in plan.splits:
-        if not store.own_labels(spec).exists() and (
-            store.has_split(spec) or (fetch and not store.labels(spec).exists())
-        ):
+        can_be_made = store.has_split(spec) or (fetch and not store.labels(spec).exists())
+        if can_be_made and not store.own_labels(spec).exists():
             split = store.load_split(spec) if store.has_split(spec) else load_split(spec, store.raw)
             store.check_against_audit(spec, split)
             Labels.of(split).save(store.own_labels(spec))

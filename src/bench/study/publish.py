@@ -1,27 +1,23 @@
 """Adds finished records to the published results of a checkout."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.data.audit import Audit
-from bench.evaluation.labels import Labels
 from bench.evaluation.task import USUAL_DEPTH
 from bench.results.packs import open_pack, write_pack
 from bench.results.published import REFERENCE, REPORTS, STUDIES, layouts, stored_row
 from bench.results.record import Record
 from bench.results.result_set import ResultSet
-from bench.results.rows import Row
 from bench.storage import write_text
 from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.plan import Plan
 
-#: The built-in studies whose records are kept, each with the name under which it is shown, if it is.
-_KEPT = {"leaderboard": "leaderboard", "cpu": "reproduction", "papers": None}
-
+#: The published name of each study that is shown. The records of `papers` are kept too.
+_SHOWN = {"leaderboard": "leaderboard", "cpu": "reproduction"}
 #: The largest K that a published fold gives.
 _FOLD_DEPTH = 20
 
@@ -64,13 +60,29 @@ def _listed(plan: Plan, results: ResultSet, dataset: str, before: _StoredRows, k
     return rows + [row for row, run in zip(before, runs, strict=True) if run.model.name not in finished]
 
 
-def _save_evidence(row: Row, audit: Audit, labels: Labels) -> None:
-    """Of the labels, only those of the test part in the row's direction are kept."""
-    path = REFERENCE / "audits" / f"{row.about.split.key}.npz"
-    wanted = {key: own for key, own in labels.candidates.items() if key[:2] == (row.about.task.rank, "test")}
-    if not path.exists():
-        audit.save(path)
-        replace(labels, candidates=wanted).save(path.with_suffix(".labels.npz"))
+def _write_evidence(sets: Iterable[ResultSet], split_keys: set[str]) -> None:
+    """Keep an audit and labels for just these splits. Only the labels of the test part and the rows' direction stay."""
+    for track in (track for results in sets for track in results.single_tracks):
+        path = REFERENCE / "audits" / f"{track.split.key}.npz"
+        if track.audit and track.labels and not path.exists():
+            wanted = {key: own for key, own in track.labels.candidates.items() if key[:2] == (track.task.rank, "test")}
+            track.audit.save(path)
+            replace(track.labels, candidates=wanted).save(path.with_suffix(".labels.npz"))
+    for path in REFERENCE.glob("audits/*.npz"):
+        if path.stem.removesuffix(".labels") not in split_keys:
+            path.unlink()
+
+
+def _write_layouts(sets: Mapping[str, ResultSet]) -> None:
+    """An experiment that a study no longer has stays in its layout, since published rows may belong to it."""
+    before, stored = layouts(REFERENCE), {}
+    for name, shown in _SHOWN.items():
+        layout = sets[name].layout
+        today = {experiment.name for experiment in layout.experiments}
+        gone = [own for own in before[shown].experiments if own.name not in today] if shown in before else []
+        layout = layout.model_copy(update={"name": shown, "experiments": [*layout.experiments, *gone]})
+        stored[shown] = layout.model_dump(mode="json", exclude_defaults=True)
+    write_text(REFERENCE / STUDIES, json.dumps(stored, indent=1) + "\n")
 
 
 def publish(folders: Sequence[Path]) -> int:
@@ -80,8 +92,9 @@ def publish(folders: Sequence[Path]) -> int:
     its model has all of its runs anew. If a record is damaged or does not compare, nothing is written.
     """
     reuse = [str(folder) for folder in ([REFERENCE, *folders] if (REFERENCE / "records").is_dir() else folders)]
+    reports = {name: REPORTS[shown] for name, shown in _SHOWN.items()}
     plans = {
-        name: Plan(load_study(name, {"reuse": reuse}), REFERENCE, REPORTS.get(_KEPT[name] or "")) for name in _KEPT
+        name: Plan(load_study(name, {"reuse": reuse}), REFERENCE, reports.get(name)) for name in [*_SHOWN, "papers"]
     }
     sets = {name: collect(plan) for name, plan in plans.items()}
     packs = {path.stem: open_pack(path) for path in REFERENCE.glob("records/*.npz")}
@@ -92,26 +105,17 @@ def publish(folders: Sequence[Path]) -> int:
         for store, job in reversed(jobs)
         if (record := store.read(job))
     }
-    records = old | planned
+    records, split_keys = old | planned, set[str]()
     for dataset in sorted({record.about.split.dataset for record in records.values()}):
         rows = packs[dataset].rows if dataset in packs else {}
-        for name, shown in _KEPT.items():
-            if shown and (own := _listed(plans[name], sets[name], dataset, rows.get(shown, []), records)):
+        for name, shown in _SHOWN.items():
+            if own := _listed(plans[name], sets[name], dataset, rows.get(shown, []), records):
                 rows[shown] = own
         listed = [row for own in rows.values() for row in own]
         keys = {*planned, *(key for row in listed for key in [*dict(row["runs"]).values(), *row["trials"]])}
         own_records = {key: records[key] for key in keys if records[key].about.split.dataset == dataset}
         write_pack(REFERENCE / "records" / f"{dataset}.npz", own_records, rows)
-    for row in (row for results in sets.values() for row in results.rows if row.records):
-        if row.track.audit and row.track.labels:
-            _save_evidence(row, row.track.audit, row.track.labels)
-    before, stored = layouts(REFERENCE), {}
-    for name, shown in _KEPT.items():
-        if shown:
-            layout = sets[name].layout
-            today = {experiment.name for experiment in layout.experiments}
-            gone = [own for own in before[shown].experiments if own.name not in today] if shown in before else []
-            layout = layout.model_copy(update={"name": shown, "experiments": [*layout.experiments, *gone]})
-            stored[shown] = layout.model_dump(mode="json", exclude_defaults=True)
-    write_text(REFERENCE / STUDIES, json.dumps(stored, indent=1) + "\n")
+        split_keys.update(record.about.split.key for record in own_records.values())
+    _write_evidence(sets.values(), split_keys)
+    _write_layouts(sets)
     return len(planned.keys() - old.keys())
