@@ -102,9 +102,34 @@ def test_a_report_gives_a_stored_studys_tables(version):
 
 
 @pytest.mark.usefixtures("version")
-def test_stored_runs_never_stand_for_other_settings():
-    build_all(Plan(load_study("study.yaml", {"settings": [{"models": ["cb2cf", "vbpr"], "set": {"epochs": 3}}]})))
-    assert set(pd.read_csv("results/old/metrics.csv").model) == {"overlap", "ridge", "random"}
+@pytest.mark.parametrize(
+    ("change", "gone"),
+    [
+        ({"settings": [{"models": ["cb2cf", "vbpr"], "set": {"epochs": 3}}]}, {"cb2cf", "vbpr"}),
+        (
+            {
+                "settings": [
+                    *load_study(str(RELEASED / "study-1/study.yaml")).settings,
+                    {"models": "bpr", "set": {"l2": 1}},
+                ]
+            },
+            {"cb2cf"},
+        ),
+        ({"tuning": [{"models": "ridge", "trials": 3}]}, {"ridge"}),
+        ({"data": {"demo-items": {"components": 5}}}, {"ridge", "vbpr", "random"}),
+    ],
+    ids=["settings", "backbone", "tuning", "data"],
+)
+def test_stored_runs_never_stand_for_a_study_that_has_changed(change, gone):
+    build_all(Plan(load_study("study.yaml", change)))
+    assert set(pd.read_csv("metrics.csv").model) - set(pd.read_csv("results/old/metrics.csv").model) == gone
+
+
+@pytest.mark.usefixtures("version")
+def test_a_stored_study_is_found_through_reuse_too():
+    shutil.move("results/_store", "copy")
+    build_all(Plan(load_study("study.yaml", {"reuse": "copy"})))
+    assert_same_runs(pd.read_csv("results/old/metrics.csv"), "metrics.csv")
 
 
 def test_a_study_trains_only_what_the_release_did_differently(version):
@@ -127,6 +152,8 @@ def test_a_larger_k_is_evaluated_from_the_stored_weights(capsys):
     study = load_study("study.yaml", keys)
     carry_out(Plan(study.model_copy(update={"experiments": [study.experiments[1].model_copy(update={"ks": [200]})]})))
     assert capsys.readouterr().err.count("nothing is trained") == 2
+    board = load_results("results/_store").leaderboard("demo-items")  # each fit now has two records
+    assert dict(zip(board.model, board.runs, strict=True)) == {"ridge": 1, "vbpr": 2, "random": 1}
 
 
 @pytest.mark.usefixtures("version")
@@ -154,6 +181,22 @@ def test_a_stored_record_under_another_models_name_is_refused():
     for attempt in (lambda: load_results("results/_store"), lambda: build_all(Plan(load_study("study.yaml")))):
         with pytest.raises(BenchError, match="contradicts its name"):
             attempt()
+
+
+def test_a_stored_record_with_other_settings_than_its_name_stands_for_is_refused():
+    shutil.copytree(RELEASED / "study-2", ".", dirs_exist_ok=True)
+    path = next(Path("results/_store/records/demo-items/vbpr").glob("seed0-*"))
+    record = Record.load(path)
+    replace(record, settings=record.settings | {"epochs": 9}).save(path)
+    with pytest.raises(BenchError, match="contradicts its name"):
+        build_all(Plan(load_study("study.yaml")))
+
+
+@pytest.mark.usefixtures("version")
+def test_two_stored_runs_that_cannot_be_told_apart_both_stay():
+    [path] = Path("results/_store/records/demo-items/random").iterdir()
+    shutil.copy(path, path.with_stem("seed0-" + "0" * 16))
+    assert {"random [1]", "random [2]"} < set(load_results("results/_store").leaderboard("demo-items").model)
 
 
 def test_a_plug_ins_record_from_a_release_is_evaluated_again_from_its_weights():

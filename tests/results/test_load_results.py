@@ -95,7 +95,17 @@ def test_other_settings_and_other_data_under_one_name_stay_apart():
     board = load_results(STORE).leaderboard().set_index("value").sort_index()
     assert board.index.tolist() == pytest.approx([0.2, 0.3, 0.4])
     assert board.model.tolist()[1:] == ["ridge (l2=7.0)", "ridge"]
-    assert board.dataset.iloc[0] == board.dataset.iloc[1] != board.dataset.iloc[2]
+    assert board.dataset.tolist() == ["youshu-2", "youshu-2", "youshu"]  # the newest has the plain name
+
+
+def test_outside_lists_of_several_seeds_are_one_row():
+    for seed in (0, 1):
+        Path(f"{seed}.csv").write_text(f"lists of seed {seed}")
+    study = write_study(
+        datasets=["citeulike"], models=["theirs"], seeds=[0, 1], outside={"theirs": {"lists": "{seed}.csv"}}
+    )
+    invented(study, {"theirs": 0.3})
+    assert load_results(STORE).leaderboard()[["model", "runs"]].values.tolist() == [["theirs", 2]]
 
 
 def test_a_record_says_what_it_is_and_names_no_folder():

@@ -26,19 +26,38 @@ _OPTIONS: dict[str, Any] = {
 
 
 def former_split_key(spec: SplitSpec) -> str | None:
-    """The key that those releases gave this split. None if it needs a splitter, option or revision that they lacked."""
-    config, known = spec.dataset.config, _SPLITTERS.get(spec.method)
-    if known is None or spec.options.keys() - known or spec.revision != 1:
-        return None
-    times = spec.options.get("split_times", [0.8, 0.9]) if spec.method == "time" else None
-    if (dataset := _dataset_key(spec.dataset, times)) is None:
-        return None
-    user_items = config.user_items
+    """The key that those releases gave this very split. None if they could not make it."""
+    config, user_items = spec.dataset.config, spec.dataset.config.user_items
+    if (config.min_rating is not None or config.core) and (config.path or not config.repeat_core):
+        return None  # they offered a target that had lost all of its pairs as a cold candidate
     if user_items in (None, "checked"):
         has_user_items = "user_items" in config.files or (spec.dataset.generated and config.cold == "bundles")
         user_items = "rebuilt" if has_user_items else "supplied"
-    identity = [dataset, spec.label, config.holdout, user_items, *filter(None, [spec.built_on])]
-    return f"{spec.dataset.name}-{spec.label}-{digest(identity)}"
+    return _split_key(spec, spec.dataset, user_items)
+
+
+def earlier_split_keys(spec: SplitSpec) -> list[str]:
+    """The keys that the same words in a study gave under each release's defaults, the later release first."""
+    dataset, config = spec.dataset, spec.dataset.config
+    checked = "checked" if "user_items" in config.files else "supplied"
+    first = {"content": "text", "ids": "all", "text": config.text.model_copy(update={"tokens": "simple"})}
+    as_first = dataset.model_copy(update={"config": config.model_copy(update=first)})
+    keys = [_split_key(spec, dataset, config.user_items or checked)]
+    if config.content == "inferred":
+        keys.append(_split_key(spec, as_first, config.user_items or "supplied"))
+    return [key for key in keys if key]
+
+
+def _split_key(spec: SplitSpec, dataset: DatasetSpec, user_items: str) -> str | None:
+    """None if the split needs a splitter, an option or a revision that those releases lacked."""
+    known = _SPLITTERS.get(spec.method)
+    if known is None or spec.options.keys() - known or spec.revision != 1:
+        return None
+    times = spec.options.get("split_times", [0.8, 0.9]) if spec.method == "time" else None
+    if (key := _dataset_key(dataset, times)) is None:
+        return None
+    identity = [key, spec.label, dataset.config.holdout, user_items, *filter(None, [spec.built_on])]
+    return f"{dataset.name}-{spec.label}-{digest(identity)}"
 
 
 def _dataset_key(spec: DatasetSpec, split_times: list[Any] | None) -> str | None:
@@ -48,8 +67,6 @@ def _dataset_key(spec: DatasetSpec, split_times: list[Any] | None) -> str | None
     has_later_option = stated != config.model_dump(exclude_defaults=True, include=_OPTIONS)
     if has_later_option or config.layout not in _LAYOUTS or set(spec.revisions.values()) - {1}:
         return None
-    if (config.min_rating is not None or config.core) and (config.path or not config.repeat_core):
-        return None  # those releases offered a target that had lost all of its pairs as a cold candidate
     options = config.model_dump(mode="json", include=_OPTIONS)
     if not config.has_text or config.text.tokens == "simple":
         del options["text"]["tokens"]

@@ -5,7 +5,6 @@ parts of the task that training does not use.
 """
 
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Literal, Self
 
@@ -145,7 +144,7 @@ class RunInfo(Schema):
         label = f"trial{self.search.trials}" if self.search and self.role == "trial" else f"seed{self.seed}"
         return f"{self.split.dataset}/{self.model.name}/{label}"
 
-    @cached_property
+    @property
     def key(self) -> str:
         """`dataset/model/name`, which is the run's place under each folder of a store."""
         return f"{self.prefix}-{digest([self.split.key, self.seed, self.method])}"

@@ -1,63 +1,108 @@
 """Makes a result set of any store's records, without the study that planned them."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count
+from functools import reduce
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
+from bench.data.audit import Audit
 from bench.errors import BenchError
-from bench.results.description import SplitInfo
+from bench.evaluation.task import Task
 from bench.results.experiments import EVERY_MODEL, Experiment
 from bench.results.folders import evidence_in, records_in
+from bench.results.migrations import former_key
 from bench.results.record import Part, Record
 from bench.results.result_set import Evidence, Layout, ResultSet
 from bench.results.rows import Row, Status
 from bench.storage import digest
 
-Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
 
 
-def _grouped(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Key, list[Record]]:
-    groups: dict[Key, list[Record]] = {}
-    for record in records:
-        groups.setdefault(key(record), []).append(record)
+def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Hashable, list[Item]]:
+    groups: dict[Hashable, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 
-def _comparable(records: list[Record]) -> Iterator[list[Record]]:
-    """The groups of records that have one direction, and splits of one kind on the same data."""
-    described = {record.data_digest: record.about.split for record in records}
+def _stored_runs(folder: Path, part: Part) -> list[Record]:
+    """One record for each fit. They are in order of age, with the migrated ones first."""
+
+    def age(found: tuple[str, Record]) -> tuple[bool, float]:
+        path = folder / "records" / f"{found[0]}.npz"
+        return not found[1].is_migrated, path.stat().st_mtime if path.exists() else 0
+
+    stored = sorted(records_in(folder), key=age)
+    todays = {digest(own.about.method): own.about for _, own in stored if not own.is_migrated}
+    audits = [path for path in folder.glob("audits/*.npz") if not path.stem.endswith(".labels")]
+    split_keys = _grouped(audits, lambda path: Audit.load(path).digest)
+    splits = {own.data_digest: own.about.split for _, own in stored}
+    fits: dict[str, Record] = {}
+    for name, record in stored:
+        key, about = (
+            name[: len(record.about.key)],
+            record.about.model_copy(update={"split": splits[record.data_digest]}),
+        )
+        if record.is_migrated:  # a newer record may say in full how the model was run
+            alike = [run for run in todays.values() if run.model.name == about.model.name]
+            for run, audit in product(alike, split_keys.get(record.data_digest, ())):
+                full = run.model_copy(update={"split": about.split, "seed": about.seed})
+                if former_key(full, audit.stem) == key:
+                    key, about = full.key, full
+        if record.divergence or part in record.ranks or record.validation_means:
+            earlier = fits.pop(key, record)
+            fits[key] = replace(max(record, earlier, key=lambda own: own.depth), about=about)
+    return list(fits.values())
+
+
+def _comparable(records: list[Record], evidence: Mapping[str, Evidence]) -> Iterator[list[Record]]:
+    """The groups of records that have one direction, and splits of one kind on the same data. The newest is first."""
 
     def protocol(record: Record) -> Hashable:
-        split = described[record.data_digest]
-        return split.dataset, split.dataset_key, split.method, split.holdout, record.about.task.rank
+        split, (audit, _) = record.about.split, evidence[record.about.split.key]
+        size = tuple(audit.counts[name] for name in ("users", "targets", "features", "pairs")) if audit else ()
+        return split.dataset, size, split.method, split.holdout, record.about.task.rank
 
-    for group in _grouped(records, protocol).values():
-        by_data = _grouped(group, lambda record: record.data_digest)
-        is_ambiguous = len({record.about.split.label for record in group}) < len(by_data)
-        yield from by_data.values() if is_ambiguous else [group]
+    for group in _grouped(reversed(records), protocol).values():
+        versions = _grouped(group, lambda record: record.about.split.dataset_key).values()
+        for version in versions if _repeats_a_split(group) else [group]:
+            by_data = _grouped(version, lambda record: record.data_digest).values()
+            yield from by_data if _repeats_a_split(version) else [version]
+
+
+def _repeats_a_split(records: list[Record]) -> bool:
+    return len({record.about.split.label for record in records}) < len({record.data_digest for record in records})
+
+
+def _ways(records: list[Record]) -> Iterator[list[Record]]:
+    """One model's records, by how it was run. Where that is not known, two runs with one seed stay apart."""
+    for way in _grouped(records, lambda own: own.about.role == "outside" or digest(own.about.method)).values():
+        is_unclear = len({(record.data_digest, record.about.seed) for record in way}) < len(way)
+        yield from ([record] for record in way) if is_unclear else [way]
 
 
 def _by_model(records: list[Record]) -> Iterator[tuple[str, list[Record]]]:
     """Each way in which a model was run, with a name. If there are several, the name says how they differ."""
-    for name, own in _grouped(records, lambda record: record.about.model.name).items():
-        ways = _grouped(own, lambda record: digest(record.about.method))
-        firsts, names = [way[0].settings for way in ways.values()], []
+    for own in _grouped(records, lambda record: record.about.model.name).values():
+        name, ways, names = own[0].about.model.name, list(_ways(own)), []
+        firsts = [{} if way[0].about.role == "outside" else way[0].settings for way in ways]
         differing = [key for key in firsts[0] if any(other.get(key) != firsts[0][key] for other in firsts)]
-        for way, settings in zip(ways.values(), firsts, strict=True):
+        for way, settings in zip(ways, firsts, strict=True):
             search = way[0].about.search
             details = [f"{search.trials} trials"] if search else [f"{key}={settings.get(key)}" for key in differing]
             names.append(f"{name} ({', '.join(details)})" if details and len(ways) > 1 else name)
-        for given, (method, way) in zip(names, ways.items(), strict=True):
-            yield given if names.count(given) == 1 else f"{given} [{method[:6]}]", way
+        for number, (given, way) in enumerate(zip(names, ways, strict=True), 1):
+            yield given if names.count(given) == 1 else f"{given} [{number}]", way
 
 
-def _rows(records: list[Record], splits: dict[str, SplitInfo]) -> Iterator[Row]:
-    """A row for each model on each of the splits, which are given by the digest of their data."""
-    task = records[-1].about.task
-    for record in records:
-        task = task.joined(record.about.task)
+def _rows(records: list[Record], dataset: str) -> Iterator[Row]:
+    """A row for each model on each of the records' splits. `dataset` is the name under which they are shown."""
+    task = reduce(Task.joined, (record.about.task for record in records))
+    splits = {own.data_digest: own.about.split.model_copy(update={"dataset": dataset}) for own in records}
     for name, way in _by_model(records):
         model = way[0].about.model.model_copy(update={"name": name})
         for data_digest, split in splits.items():
@@ -72,23 +117,16 @@ def _rows(records: list[Record], splits: dict[str, SplitInfo]) -> Iterator[Row]:
 def open_store(folder: Path, part: Part) -> ResultSet:
     if not (folder / "records").is_dir():
         raise BenchError(f"{folder} is no store: it has no folder `records`")
-    records = [own for _, own in records_in(folder) if own.divergence or part in own.ranks or own.validation_means]
-    if not records:
+    if not (records := _stored_runs(folder, part)):
         raise BenchError(f"{folder} holds no run with {part} results")
-    # Of two evaluations of one fit, the fuller comes last, and so is the one that stays.
-    records.sort(key=lambda record: (not record.is_migrated, len(record.ranks), len(record.views), record.depth))
-    rows, experiments = list[Row](), dict[tuple[int, str], Experiment]()
-    evidence, taken = dict[str, Evidence](), set[tuple[str, str, str]]()
-    for number, group in enumerate(_comparable(records)):
-        latest = {record.data_digest: record for record in group}
-        found = evidence_in([folder], [Row(own.about, records={0: own}) for own in latest.values()])
-        # Two versions of a data set that have the same splits get two names.
-        dataset, tracks = group[0].about.split.dataset, [(own.about.split.label, own.about.task.rank) for own in group]
-        names = (f"{dataset}-{n}" if n > 1 else dataset for n in count(1))
-        name = next(name for name in names if taken.isdisjoint((name, *track) for track in tracks))
-        taken.update((name, *track) for track in tracks)
-        evidence |= found
-        own = list(_rows(group, {key: r.about.split.model_copy(update={"dataset": name}) for key, r in latest.items()}))
+    evidence = evidence_in([folder], [Row(record.about, records={0: record}) for record in records])
+    rows, experiments, versions = list[Row](), dict[tuple[int, str], Experiment](), Counter[Hashable]()
+    for number, group in enumerate(_comparable(records, evidence)):
+        # Versions of a data set with the same kind of split and direction get numbered names.
+        split = group[0].about.split
+        versions[kind := (split.dataset, split.method, group[0].about.task.rank)] += 1
+        name = split.dataset if versions[kind] == 1 else f"{split.dataset}-{versions[kind]}"
+        own = list(_rows(group, name))
         full_models = {row.model.ablation_of for row in own} & {row.name for row in own}
         for row in own:
             # One experiment compares the models, and each full model has one with its ablations.

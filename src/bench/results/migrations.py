@@ -19,7 +19,7 @@ from bench.data.dataset import Dataset
 from bench.data.split import Split
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import Measure, Task
-from bench.results.description import ModelSpec, RunInfo
+from bench.results.description import ModelSpec, RunInfo, Search
 from bench.storage import digest
 
 #: What followed the key in the name of a run's record, from the fullest record to the smallest.
@@ -50,6 +50,7 @@ def upgrade_record(
     )
     model: dict[str, Any] = {"name": name, "base": name, "title": name, "origin": "plug-in", "revision": revision}
     model |= _released_models().get(name, {}) | {"settings": meta["settings"], "changed": list(meta["settings"])}
+    model.pop("first_space", None)
     views = ["all", *(view for view in ("cold", "warm") if any(f".{view}." in name for name in arrays))]
     method, _, number = label.replace("fold", "folds").partition("-")
     split = {
@@ -113,6 +114,24 @@ def former_key(run: RunInfo, split_key: str) -> str:
     task = _former_task(run, run.task.select if run.selects else None)
     identity = [run.protocol, split_key, _former_model(run.model), run.seed, run.role, search, *task]
     return f"{run.prefix}-{digest(identity)}"
+
+
+def as_first_release(run: RunInfo) -> RunInfo:
+    """The run that the same words in a study gave in the first release, whose defaults differed."""
+
+    def then(model: ModelSpec) -> ModelSpec:
+        settings = model.settings | ({"epochs": 60} if model.base == "bpr" and "epochs" not in model.changed else {})
+        changed = [name for name in model.changed if name not in _UNKEYED]
+        backbone = model.backbone and then(model.backbone)
+        return model.model_copy(update={"settings": settings, "changed": changed, "backbone": backbone})
+
+    task = run.task.model_copy(update={"select": Task.of_papers(run.task.kind).select})
+    changes: dict[str, Any] = {"task": task, "model": then(run.model)}
+    if search := run.search:
+        space = _released_models().get(search.model.base, {}).get("first_space", search.space)
+        changes["search"] = Search(model=then(search.model), space=space, trials=search.trials, at_once=1, prune=False)
+        changes["pinned"] = [name for name in run.pinned if name in space]
+    return run.model_copy(update=changes)
 
 
 def former_identity(run: RunInfo, split_key: str, data_digest: str, selection: Measure) -> str:

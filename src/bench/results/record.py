@@ -98,12 +98,17 @@ class Record:
         """The largest K that the record gives."""
         return min((ranks.depth for views in self.ranks.values() for ranks in views.values()), default=USUAL_DEPTH)
 
-    def require_name(self, name: str, path: Path) -> None:
+    def require_name(self, name: str, path: Path, planned: RunInfo | None = None) -> None:
         """Refuse the record unless it is the run that `name` says, which is its place below `records/` of a store.
 
-        A migrated record lacks some of what its key was made from, so its digest cannot be checked.
+        A migrated record lacks some of what its key was made from. So it is held against the `planned` run instead.
         """
-        if not name.startswith(f"{self.about.prefix}-" if self.is_migrated else self.about.key):
+        about = self.about
+        fits = name.startswith(f"{about.prefix}-" if self.is_migrated else about.key)
+        if planned and self.is_migrated:
+            sides = [(run.model.revision, run.split.label, run.task.rank) for run in (about, planned)]
+            fits &= sides[0] == sides[1] and self.settings.items() <= planned.settings_with(self.settings).items()
+        if not fits:
             raise BenchError(
                 f"{path} contradicts its name: it holds the record {self.about.prefix} of "
                 f"{self.about.model.title} on {self.about.split.label}, and not {name}. Was it copied or renamed?"

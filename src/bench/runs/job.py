@@ -110,7 +110,7 @@ class Job(Schema):
         split = describe_split(self.split.model_dump_json())
         return RunInfo(split=split, model=self.model.without_paths(), search=search, **shared)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return self.info.key
 

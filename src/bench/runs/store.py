@@ -115,22 +115,22 @@ class Store:
     def own_record(self, job: Job) -> Path:
         return self.root / "records" / f"{record_name(job)}.npz"
 
-    def _files(self, job: Job, key: str | None, endings: Sequence[str]) -> Iterator[Path]:
-        """A record with test results also serves a study that wants validation alone."""
+    def record_files(self, job: Job, key: str | None, endings: Sequence[str]) -> Iterator[Path]:
+        """The job's records under a key. One with test results also serves a study that wants validation alone."""
         parts = ["", _VALIDATION] if job.role == "run" and not job.test else [""]
         endings = endings if job.role == "run" else [""]
         return self._existing(f"records/{key}{ending}{part}.npz" for ending in endings for part in parts if key)
 
     def _whole_record(self, job: Job) -> Path | None:
         """A record whose name shows that it has all that the job's task asks for."""
-        return next(self._files(job, job.key, [_DEEP] if job.task.depth > USUAL_DEPTH else ["", _DEEP]), None)
+        return next(self.record_files(job, job.key, [_DEEP] if job.task.depth > USUAL_DEPTH else ["", _DEEP]), None)
 
     def best_record(self, job: Job) -> Path | None:
         """The file that has the job's fullest record. It may be a pack, which holds many others too."""
         if whole := self._whole_record(job):
             return whole
         packs = self._existing([f"records/{job.split.dataset.name}.npz"])
-        others = chain(self._files(job, job.key, [""]), self._files(job, job.former_key, FORMER_ENDINGS))
+        others = chain(self.record_files(job, job.key, [""]), self.record_files(job, job.former_key, FORMER_ENDINGS))
         return next(chain(others, (path for path in packs if job.key in open_pack(path).keys)), None)
 
     def read(self, job: Job) -> Record | None:
@@ -140,7 +140,7 @@ class Store:
         if path.parent.name == "records":
             return replace(open_pack(path).record(job.key), about=job.info)
         record = Record.load(path)
-        record.require_name(job.key, path)
+        record.require_name(job.key, path, job.info)
         return replace(record, about=job.info)
 
     def lacks(self, job: Job) -> list[str]:

@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from itertools import islice
 
 from bench.data.audit import AUDIT_REVISION, Audit, audit
+from bench.data.migrations import earlier_split_keys
 from bench.errors import BenchError
-from bench.results.folders import records_in
-from bench.results.migrations import former_split
+from bench.results.migrations import FORMER_ENDINGS, as_first_release, former_key, former_split
 from bench.results.record import Record
 from bench.results.rows import EARLIER, Row
 from bench.runs.job import Job
 from bench.runs.store import Store
-from bench.storage import digest
 from bench.study.plan import Plan
 
 
@@ -33,41 +32,21 @@ def audit_again(plan: Plan) -> None:
 
 
 def add_earlier_runs(store: Store, rows: Mapping[Row, Mapping[int, Job]]) -> None:
-    """Fill the rows that have no record with the runs that an earlier release made for the same study.
+    """Fill the rows that have no record with the runs that an earlier release made of the same study.
 
-    Its defaults may differ from today's, such as the view that selects, so these runs have other keys.
-    They are taken only if they have the study's settings, and if no other runs could be meant.
+    Its defaults may differ from today's, such as the view that selects. No job reuses those runs.
     """
-    planned = tuple(job.former_key for jobs in rows.values() for job in jobs.values() if job.former_key)
     data = {row.about.split.key: record.data_digest for row in rows for record in row.records.values()}
     for row, jobs in rows.items():
         if row.records or any(status.state != "waiting" for status in row.problems.values()):
             continue
-        ways: dict[str, dict[int, Record]] = {}
-        for name, record in records_in(store.root, row.about.split.dataset, row.name):
-            if record.is_migrated and not name.startswith(planned) and _may_be(record, row, store.root):
-                if name.endswith("-validation") and jobs[min(jobs)].test:
-                    continue
-                way = digest([record.settings, record.selected_on, record.data_digest])
-                ways.setdefault(way, {})[record.about.seed] = record
-        if len(ways) != 1:
-            continue
-        [runs] = ways.values()
         for seed, job in jobs.items():
-            if (found := runs.get(job.seed)) and data.setdefault(job.split.key, found.data_digest) == found.data_digest:
-                del row.problems[seed]
-                row.add(seed, replace(found, about=job.info))
-                row.settings_origin = EARLIER
-
-
-def _may_be(record: Record, row: Row, folder: Path) -> bool:
-    about, stored = row.about, record.about
-    if (stored.split.label, stored.task.rank) != (about.split.label, about.task.rank):
-        return False
-    expected = about.settings_with(record.settings)
-    if stored.model.revision != about.model.revision or any(expected.get(k) != v for k, v in record.settings.items()):
-        return False
-    if about.search is None:
-        return True
-    trials = map(Record.load, folder.glob(f"records/{about.split.dataset}/{about.search.model.name}/trial*.npz"))
-    return any(about.settings_with(trial.settings) == expected for trial in trials)
+            runs = job.info, as_first_release(job.info)
+            keys = (former_key(run, split) for split in earlier_split_keys(job.split) for run in runs)
+            for path in islice((path for key in keys for path in store.record_files(job, key, FORMER_ENDINGS)), 1):
+                record = Record.load(path)
+                record.require_name(job.key, path)
+                if data.setdefault(job.split.key, record.data_digest) == record.data_digest:
+                    del row.problems[seed]
+                    row.add(seed, replace(record, about=job.info))
+                    row.settings_origin = EARLIER
