@@ -72,7 +72,7 @@ def test_an_export_replaces_only_itself():
     assert_refused("export demo-items --out out", "an export with the dataset own")
     assert_refused("export own --split-seed 1 --out out", "an export with the split random-0")
     write({"train.csv": "edited"}, "out")
-    assert_refused("export own --out out", "not as the last export left it")
+    assert_refused("export own --out out", "not as the last export of this split left it")
 
 
 def test_an_export_of_the_release_is_repeated():
@@ -80,8 +80,19 @@ def test_an_export_of_the_release_is_repeated():
     header = json.loads(Path("out/split.json").read_text())
     header["meta"] = {key: header["meta"][key] for key in ("digest", "rank", "list_length")}
     Path("out/split.json").write_text(json.dumps(header))
+    assert_refused("export demo-items --split-seed 1 --out out", "would be lost")
+    shutil.copytree("out", "edited")
+    with Path("edited/train.csv").open("a") as stream:
+        stream.write("mine\n")
+    assert_refused("export demo-items --out edited", "would be lost")
     command("export demo-items --out out")
     assert "files" in Path("out/split.json").read_text()
+
+
+def test_a_run_that_does_not_name_its_data_spares_every_data_file():
+    write(FILES)
+    shutil.copytree(ROOT / "tests/released/run", "run")
+    assert_refused("recommend run --out own/interactions.csv --overwrite", "the input")
 
 
 def test_lists_replace_no_input_of_any_kind():

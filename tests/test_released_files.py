@@ -196,6 +196,8 @@ def test_a_stored_record_with_other_settings_than_its_name_stands_for_is_refused
 def test_two_stored_runs_that_cannot_be_told_apart_both_stay():
     [path] = Path("results/_store/records/demo-items/random").iterdir()
     shutil.copy(path, path.with_stem("seed0-" + "0" * 16))
+    assert "random" in set(load_results("results/_store").leaderboard("demo-items").model)
+    replace(Record.load(path), selection_value=0.9).save(path.with_stem("seed0-" + "0" * 16))
     assert {"random [1]", "random [2]"} < set(load_results("results/_store").leaderboard("demo-items").model)
 
 

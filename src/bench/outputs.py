@@ -77,7 +77,7 @@ def protect_inputs(outputs: Iterable[Path], inputs: Inputs, remedy: str) -> None
                 )
     for path in outputs:
         is_new_to_data = not _final(path).exists() and any(_same(path.parent, f) for f in inputs.data_folders)
-        if is_new_to_data and _looks_like_data(path.name):
+        if is_new_to_data and looks_like_data(path.name):
             raise BenchError(
                 f"{path} would lie in the data's folder under a name like that of a data file, which could change "
                 f"how the data is read next time. {remedy}"
@@ -100,7 +100,7 @@ def _lies_in(path: Path, place: Path) -> bool:
     return any(_same(own, place) for own in (path, *_final(path.parent).parents, path.parent, *_final(path).parents))
 
 
-def _looks_like_data(name: str) -> bool:
+def looks_like_data(name: str) -> bool:
     """Whether the reader of a folder might take a file of this name, or refuse the folder because of it."""
     roles = (role for layout in ROLES.values() for role in layout.values())
     is_test = re.match(r"((interactions?|ratings?)[-_. ])?test\.", name, re.IGNORECASE)

@@ -31,4 +31,4 @@ dependencies:
       - threadpoolctl>=3.1
       - torch>=2.11,<3
       - tqdm>=4.66
-      - typer>=0.16
+      - typer>=0.19

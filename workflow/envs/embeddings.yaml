@@ -30,5 +30,5 @@ dependencies:
       - threadpoolctl>=3.1
       - torch>=2.11,<3
       - tqdm>=4.66
-      - typer>=0.16
+      - typer>=0.19
       - sentence-transformers>=3.0

@@ -1,7 +1,9 @@
 """`bench export`: a split as files, in a folder where they destroy nothing."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from bench.data.spec import SplitSpec
@@ -17,13 +19,22 @@ def export(spec: SplitSpec, task: Task, downloads: Path, inputs: Inputs, folder:
     subject = {"dataset": spec.dataset.name, "split": spec.label, "rank": task.rank}
     earlier = _header(folder / EXPORT_HEADER)
 
+    @cache
+    def expected() -> dict[str, str]:
+        """The hashes of the earlier export's files. Where it stored none, its files must equal those of a new one."""
+        if earlier and "files" in earlier:
+            return dict(earlier["files"])
+        with TemporaryDirectory() as scratch:
+            export_split(load_split(spec, downloads).validate(), task, Path(scratch), subject)
+            return {path.name: file_hash(path) for path in Path(scratch).iterdir()}
+
     def objection(path: Path) -> str | None:
         if earlier is None:
             return "was not written by this command"
         if others := [f"{key} {earlier[key]}" for key, value in subject.items() if earlier.get(key, value) != value]:
             return f"belongs to an export with the {' and the '.join(others)}"
-        if path.name != EXPORT_HEADER and "files" in earlier and earlier["files"].get(path.name) != file_hash(path):
-            return "is not as the last export left it"
+        if path.name != EXPORT_HEADER and expected().get(path.name) != file_hash(path):
+            return "is not as the last export of this split left it"
         return None
 
     check_outputs([folder / name for name in exported_names(task)], inputs, objection, overwrite=overwrite)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -60,7 +61,8 @@ def _draw(panel: Axes, placings: Sequence[Placing]) -> None:
         if spans:
             panel.hlines(*zip(*spans, strict=True), color=colour, linewidth=1)
         spots = [placing.value for _, placing in chosen], [height for height, _ in chosen]
-        panel.plot(*spots, "o", color=colour, markerfacecolor=colour if first else "white", clip_on=False)
+        look: dict[str, Any] = {"markerfacecolor": colour if first else "white", "clip_on": False, "in_layout": False}
+        panel.plot(*spots, "o", color=colour, **look)
     axis = value_axis(placings)
     panel.set_xticks(list(axis.ticks), list(axis.ticks.values()))
     panel.set(xlim=(axis.start, axis.end), ylim=(len(placings) - 0.4, -0.6))

@@ -53,6 +53,8 @@ def _stored_runs(folder: Path, part: Part) -> list[Record]:
                 full = run.model_copy(update={"split": about.split, "seed": about.seed})
                 if former_key(full, audit.stem) == key:
                     key, about = full.key, full
+            if about.key != key:  # otherwise the same settings with the same result are one fit, be it tuned or not
+                key = digest([about.key, record.selection_value, record.history])
         if record.divergence or part in record.ranks or record.validation_means:
             earlier = fits.pop(key, record)
             fits[key] = replace(max(record, earlier, key=lambda own: own.depth), about=about)

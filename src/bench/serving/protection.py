@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bench.outputs import Inputs, check_outputs
+from bench.outputs import Inputs, check_outputs, looks_like_data
 from bench.serving.recommend import list_columns
 from bench.serving.stored import StoredRun
 
@@ -18,6 +18,9 @@ def check_lists_file(path: Path, run: StoredRun, new: Sequence[Path], rank: str 
         return None if _holds_lists(existing, columns) else f"does not hold this command's lists of {listed}"
 
     inputs = run.inputs | Inputs.of(*new) | _data_in(path.parent, run) | _data_in(path.resolve().parent, run)
+    # Data of format 1 does not name its files, so any file with the name of a data file may be one of them.
+    if not run.split.dataset.inputs and looks_like_data(path.resolve().name) and path.is_file() and objection(path):
+        inputs |= Inputs.of(path)
     check_outputs([path], inputs, objection, overwrite=overwrite)
 
 

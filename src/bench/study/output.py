@@ -29,8 +29,9 @@ def build_all(plan: Plan, *, fetch: bool = False) -> Path:
 
     label_splits(plan, fetch=fetch)
     results = collect(plan, earlier_runs=True)
-    for row in (row for row in results.rows if row.settings_origin == EARLIER):
-        print(f"{row.name} on {row.about.split.dataset} ({row.about.split.label}): {EARLIER}.", file=sys.stderr)
+    earlier = (f"{row.name} on {row.about.split.dataset}" for row in results.rows if row.settings_origin == EARLIER)
+    for name in dict.fromkeys(earlier):
+        print(f"{name}: {EARLIER}.", file=sys.stderr)
     remove_stamps(plan.study)
     write_tables(results_folder(plan.study), [results])
     return build_report(results, plan.report_folder, results_folder(plan.study))

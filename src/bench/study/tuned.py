@@ -60,7 +60,8 @@ def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, o
         raise BenchError(
             f"the study {study.study} tunes {entry.name} on {', '.join(others)}, and not on {spec.label} (holdout "
             f"{spec.holdout}, rank {task.rank}). Settings that were chosen there may have seen this run's test pairs. "
-            f"Use the study's split and direction, or add this one to the study and run it. {_WITHOUT_TUNING}"
+            "Use the study's name for the data, its split and its direction, or add this one to the study and run it. "
+            + _WITHOUT_TUNING
         )
     store = Store(reuse=list(map(store_folder, study.reuse)))
     jobs = Job(split=spec, task=same[0], model=search.model, seed=0, search=search).trials
