@@ -122,7 +122,7 @@ class Shop(BuiltinDataset):
     layout = "tables"
     options = {{"cold": "items"}}
     about = About(title="A shop", licence="CC0", size=Size(users=45, targets=30, pairs=300, features=12))
-    citations = [cite("doe2020", "Doe, Jane", "A Shop", "RecSys", 2020)]
+    citations = [cite("shop2020", "Surname, Given name", "A Shop", "RecSys", 2020)]
     files = downloads("shop", "{url}", interactions=("pairs.csv", "{0}"), items=("items.csv", "{1}"))
 """
 
@@ -138,7 +138,7 @@ def test_a_data_set_is_one_file(server, monkeypatch):
     try:
         run = bench.train(bench.load_data("shop"), "ridge", out="run")
         assert run._run.split.dataset.pairs.nnz == len(shop()[0])
-        assert "doe2020" in dataset_citations(find_dataset("shop"))[0]
+        assert "shop2020" in dataset_citations(find_dataset("shop"))[0]
         assert load_split(find_split(find_dataset("shop"), "folds", 4), RAW).validate().caps_weights
         by_time = load_split(find_split(find_dataset("shop"), "time"), RAW).validate()
         assert sorted(by_time.dataset.times) == sorted(pairs.time)
