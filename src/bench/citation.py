@@ -1,5 +1,6 @@
 """BibTeX entries for the papers behind the models and the data sets."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 _VENUE_FIELDS = {"inproceedings": "booktitle", "article": "journal", "misc": "howpublished"}
@@ -18,6 +19,11 @@ def cite(
     fields = {"author": authors.replace(";", " and"), "title": f"{{{title}}}", _VENUE_FIELDS[kind]: venue, "year": year}
     if note:
         fields["note"] = note
+    return bibtex_entry(kind, key, fields)
+
+
+def bibtex_entry(kind: str, key: str, fields: Mapping[str, object]) -> str:
+    """The fields' values are written as they are, so they must be valid in LaTeX."""
     return f"@{kind}{{{key},\n" + "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items()) + "}"
 
 

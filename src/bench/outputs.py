@@ -12,7 +12,7 @@ from typing import Self
 
 from bench.data.spec import DatasetConfig
 from bench.errors import BenchError
-from bench.importer.folders import ROLES, is_near
+from bench.importer.folders import ROLES, TEST_STEM, is_near
 from bench.schema import Schema
 
 
@@ -103,5 +103,5 @@ def _lies_in(path: Path, place: Path) -> bool:
 def looks_like_data(name: str) -> bool:
     """Whether the reader of a folder might take a file of this name, or refuse the folder because of it."""
     roles = (role for layout in ROLES.values() for role in layout.values())
-    is_test = re.match(r"((interactions?|ratings?)[-_. ])?test\.", name, re.IGNORECASE)
+    is_test = re.match(rf"{TEST_STEM}\.", name, re.IGNORECASE)
     return bool(is_test) or any(re.fullmatch(taken, name, re.I) or is_near(name, usual) for usual, taken in roles)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from bench.data.inputs import Input, describe_inputs
 from bench.data.leaks import DOUBTFUL_ITEM_SHARE, ITEM_SHARE, coverage, user_item_leak
 from bench.data.matrices import binary, column_counts, row_counts
-from bench.data.spec import SplitSpec
+from bench.data.spec import SplitSpec, other_side
 from bench.data.split import Split
 from bench.errors import BenchError
 from bench.storage import read_archive, write_archive
@@ -81,7 +81,7 @@ def require_same_data(spec: SplitSpec, digests: set[str]) -> None:
 def audit(split: Split, spec: SplitSpec) -> Audit:
     data, paper = split.data, spec.dataset.config.about.paper
     pairs, content, targets = data.pairs, data.content.values, data.kind
-    users = "items" if targets == "users" else "users"
+    users = other_side(targets)
     features = "content dimensions" if data.content.kind == "vectors" else data.content.kind
     counts = {"users": len(data.users), "targets": len(data.targets), "features": content.shape[1], "pairs": pairs.nnz}
     names = {"users": users, "targets": targets, "features": features, "pairs": "pairs"}

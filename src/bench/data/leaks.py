@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, Dataset, Leak
-from bench.data.matrices import binary, column_counts, row_counts
+from bench.data.matrices import binary, column_counts, row_counts, union
 from bench.features.attributes import Attributes, count_matrix
 
 #: User-item pairs leak if they hold all of the bundle for this share of the held-out pairs,
@@ -52,7 +52,7 @@ def coverage(supplied: csr_array, bundles: csr_array, train: csr_array, held_out
     if not len(users):
         return Coverage(0.0, 0.0, 0.0)
     trained = binary(train @ bundles)
-    either = binary(supplied + trained)
+    either = union([supplied, trained])
 
     def overlaps(profile: csr_array, some: np.ndarray) -> np.ndarray:
         chunks = [slice(start, start + 4096) for start in range(0, len(users), 4096)]

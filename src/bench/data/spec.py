@@ -32,6 +32,11 @@ CONTENT_ROLES = ("items", "users", "metadata")
 COLUMN_ROLES = ("user", "item", "bundle", "split", "rating", "time")
 
 
+def other_side(kind: Kind) -> Kind:
+    """What the targets of this kind are paired with."""
+    return "items" if kind == "users" else "users"
+
+
 def _known_roles(columns: dict[str, str]) -> dict[str, str]:
     for role in columns:
         if role not in COLUMN_ROLES:

@@ -11,8 +11,9 @@ import numpy as np
 
 from bench.data.dataset import PARTS
 from bench.data.matrices import matrix_digest
+from bench.data.spec import other_side
 from bench.data.split import Split
-from bench.evaluation.task import View, other_side
+from bench.evaluation.task import View
 from bench.evaluation.views import candidate_counts, view_columns, view_positives
 from bench.storage import read_archive, write_archive
 

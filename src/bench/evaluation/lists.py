@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from bench.data.matrices import row_counts
+from bench.data.spec import other_side
 from bench.data.split import Split, TrainingData
 from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import rank
-from bench.evaluation.task import Task, other_side
+from bench.evaluation.task import Task
 from bench.evaluation.views import view_candidates, with_masked_pairs
 from bench.storage import as_cell, file_hash, scratch_folder, stamp, write_csv, write_text
 

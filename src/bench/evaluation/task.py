@@ -6,7 +6,7 @@ It is made once, from a split and the user's choices, and passed down. Nothing e
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, Self
 
-from bench.data.spec import LARGEST_K, Cutoff, Kind, SplitSpec
+from bench.data.spec import LARGEST_K, Cutoff, Kind, SplitSpec, other_side
 from bench.errors import BenchError
 from bench.schema import Schema, Some
 
@@ -52,11 +52,6 @@ class TaskChoices(Schema):
     ks: Some[Cutoff] = []
     """Default: 10 and 20, and also 50 and 100 where a query is the cold one."""
     select: Selection = Selection()
-
-
-def other_side(kind: Kind) -> Kind:
-    """What the targets of this kind are paired with."""
-    return "items" if kind == "users" else "users"
 
 
 class Task(Schema):

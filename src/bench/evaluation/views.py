@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.data.matrices import binary
+from bench.data.matrices import union
 from bench.data.split import HeldOut, TrainingData, usual_groups
 
 
@@ -42,4 +42,4 @@ def view_positives(positives: csr_array, columns: np.ndarray | None) -> csr_arra
 
 def with_masked_pairs(data: TrainingData, held_out: HeldOut) -> TrainingData:
     """`data` with all pairs that no list may hold. It is for ranking, and must never reach a model."""
-    return data if held_out.masked is None else replace(data, pairs=binary(data.pairs + held_out.masked))
+    return data if held_out.masked is None else replace(data, pairs=union([data.pairs, held_out.masked]))

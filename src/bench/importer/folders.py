@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _TABLE = r"\.(?:[ct]sv(?:\.gz)?|xlsx|parquet)"
 _JSON = r"\.jsonl?(?:\.gz)?"
+#: The pattern of a name, without its ending, that suggests a file of test pairs.
+TEST_STEM = r"(?:(?:interactions?|ratings?)[-_. ])?test"
 
 #: For each layout and role: the usual file name, and the pattern of all that are taken, in any letter case.
 #: The first role marks the layout.
@@ -117,7 +119,7 @@ def has_times(config: DatasetConfig) -> bool:
 
 def _refuse_unread_test(folder: Path, names: list[str]) -> None:
     for name in names:
-        if re.fullmatch(rf"(?:(?:interactions?|ratings?)[-_. ])?test{_TABLE}", name, re.IGNORECASE):
+        if re.fullmatch(TEST_STEM + _TABLE, name, re.IGNORECASE):
             raise BenchError(
                 f"{folder / name} would not be read, and a random split made. Put all pairs into one table with a "
                 "column `split`, or name the file under `ignore` in the study's `data`."

@@ -10,7 +10,7 @@ import importlib
 import importlib.util
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,6 +115,11 @@ class Plugin(MetaPathFinder, Loader):
 
 def _package_folder(path: Path) -> Path | None:
     return path.parent if path.name == "__init__.py" else path if path.is_dir() else None
+
+
+def plugin_files(plugins: Iterable[str | Path]) -> list[Path]:
+    """The files of these plug-ins, with the files beside them that they import."""
+    return [file.path for path in plugins for file in Plugin.read(path).files.values() if file.path.is_file()]
 
 
 def _imported_names(module: str, file: File) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 
+from bench.citation import bibtex_entry
 from bench.report.latex import escaped
 from bench.results.description import ModelSpec, SplitInfo
 
@@ -43,7 +44,7 @@ class Bibliography:
         texts = [_BENCHMARK] if split.generated else split.citations
         if not texts and split.credit:
             fields = {"title": f"{{{_field(split.title)}}}", "note": _field(split.credit), "key": _field(split.dataset)}
-            texts = [f"@misc{{{split.dataset},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"]
+            texts = [bibtex_entry("misc", split.dataset, fields)]
         return [key for text in texts for key in self._add(text)]
 
     def text(self) -> str:

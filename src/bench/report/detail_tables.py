@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.evaluation.task import other_side
+from bench.data.spec import other_side
 from bench.report.table import Column, Mark, Table, Value, number
 from bench.report.titles import measure_title, range_text, run_unit, track_slug, track_title, view_words
 from bench.report.values import model, score, setting

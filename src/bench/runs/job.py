@@ -75,7 +75,7 @@ def describe_split(stored: str) -> SplitInfo:
         method=split.method,
         seed=split.seed,
         holdout=split.holdout,
-        is_fold=split.training_seed is not None,
+        is_fold=split.is_fold,
         usual_label=find_split(dataset, holdout="targets").label,
         usual_rank=config.rank or Task.of_papers(config.cold).rank,
         generated=dataset.generated,

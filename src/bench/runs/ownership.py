@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from bench.errors import BenchError
-from bench.models.plugins import Plugin
+from bench.models.plugins import plugin_files
 from bench.outputs import Inputs, check_outputs
 from bench.results.description import ModelSpec
 from bench.results.record import Part, Record
@@ -83,8 +83,7 @@ class Manifest(Schema):
 
 def plugin_inputs(model: ModelSpec) -> Inputs:
     """The files of the plug-ins that define a model and its backbone."""
-    plugins = [Plugin.read(own.plugin) for own in (model, model.backbone) if own and own.plugin]
-    return Inputs.of(*(file.path for plugin in plugins for file in plugin.files.values() if file.path.is_file()))
+    return Inputs.of(*plugin_files(own.plugin for own in (model, model.backbone) if own and own.plugin))
 
 
 class Contents:

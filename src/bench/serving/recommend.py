@@ -14,12 +14,12 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from bench.data.dataset import CORE_NOTE, RATING_NOTE, Dataset
-from bench.data.matrices import binary, from_pairs, padded, row_counts
-from bench.data.spec import Kind
+from bench.data.matrices import binary, from_pairs, padded, row_counts, union
+from bench.data.spec import Kind, other_side
 from bench.data.split import TrainingData
 from bench.errors import BenchError, unknown
 from bench.evaluation.ranking import scored_chunks, top_values
-from bench.evaluation.task import Task, other_side
+from bench.evaluation.task import Task
 from bench.models.base import Scorer
 from bench.serving.stored import CPU, StoredRun
 from bench.storage import as_cell, atomic, write_csv
@@ -97,7 +97,7 @@ def recommend(
     if not held_out:
         data = replace(data, pairs=_known_pairs(dataset, data, added))
     elif (masked := run.split.masked) is not None:
-        data = replace(data, pairs=binary(data.pairs + padded(masked, data.pairs.shape)))
+        data = replace(data, pairs=union([data.pairs, padded(masked, data.pairs.shape)]))
     asked, offered = (users, targets) if rank == kind else (targets, users)
     rows = _rows(scorer, data, asked, offered, k, whole_ties=held_out)
     return Recommendations(list_columns(kind, rank), rows, remarks)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bench.data.dataset import PARTS, Dataset
-from bench.data.matrices import binary, column_counts, from_pairs, keep_columns
+from bench.data.matrices import binary, column_counts, from_pairs, keep_columns, union
 from bench.data.split import usual_groups
 from bench.splitting.base import Parts
 
@@ -33,7 +33,7 @@ def divide(pairs: csr_array, shares: tuple[int, ...], holdout: str, rng: Generat
         # Half of the targets are divided whole and the other half pair by pair.
         halves = divide(pairs, (1, 1), "targets", rng)
         cold, warm = divide(halves[0], shares, "targets", rng), divide(halves[1], shares, "pairs", rng)
-        return [binary(one + other) for one, other in zip(cold, warm, strict=True)]
+        return list(map(union, zip(cold, warm, strict=True)))
     rows, columns = pairs.nonzero()
     units = np.unique(columns) if holdout == "targets" else np.arange(len(rows))
     bounds = np.rint(np.cumsum(shares)[:-1] / sum(shares) * len(units)).astype(int)
@@ -58,5 +58,5 @@ def _with_warm_pairs(parts: Sequence[csr_array], rng: Generator) -> Sequence[csr
     warm = column_counts(train) > 0
     for place, tenth in enumerate(tenths(train, len(held_out), rng)):
         if not warm[held_out[place].indices].any():
-            train, held_out[place] = binary(train - tenth), binary(held_out[place] + tenth)
+            train, held_out[place] = binary(train - tenth), union([held_out[place], tenth])
     return [train, *held_out]

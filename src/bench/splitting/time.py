@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from bench.data.dataset import PARTS, Dataset
 from bench.data.matrices import from_pairs, row_counts
-from bench.data.spec import SplitSpec
+from bench.data.spec import SplitSpec, other_side
 from bench.data.split import usual_groups
 from bench.errors import BenchError
 from bench.importer.readers.encoding import encoded_on
@@ -61,7 +61,7 @@ class TimeSplitter(Splitter):
         first_part = np.full(len(dataset.targets), len(PARTS))
         np.minimum.at(first_part, pairs.col, places)
         known, notes = row_counts(parts["train"]) > 0, dict(dataset.notes)
-        side = "items" if dataset.kind == "users" else "users"
+        side = other_side(dataset.kind)
         note(notes, f"pairs before {first}", parts["train"].nnz)
         note(notes, f"pairs from {second} on", parts["test"].nnz)
         note(notes, f"{side} left out for having no training pair", int((~known).sum()))

@@ -47,7 +47,7 @@ def repeat_command(plan: Plan, job: Job, trained_with: Mapping[str, Any]) -> str
         words += ["--split-seed", str(split.seed)]
     if split.takes_holdout:
         words += ["--holdout", split.holdout]
-    if split.training_seed is None:
+    if not split.is_fold:
         words += ["--seed", str(job.seed)]
     if with_study:
         words += ["--study", str(plan.report_folder / STUDY_FILE)]

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from bench.catalog import find_dataset, find_split
-from bench.data.spec import Kind, SplitSpec
+from bench.data.spec import Kind, SplitSpec, other_side
 from bench.data.split import Split
 from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.ranking import rank
 from bench.evaluation.selection import Selector
-from bench.evaluation.task import Selection, Task, TaskChoices, other_side
+from bench.evaluation.task import Selection, Task, TaskChoices
 from bench.importer.readers import read_dataset
 from bench.models.base import Backbone, Factors, Model, Scorer, isolated
 from bench.models.registry import Entry, Registry

@@ -17,7 +17,7 @@ _QUOTED = ("published.csv", "published-sources.yaml", "models.yaml")
 
 
 def _code_hashes() -> list[str]:
-    """The whole package counts, since metrics, titles and citations come from outside `analysis` and `report` too."""
+    """The whole package counts, since metrics, titles and citations come from outside `results` and `report` too."""
     files = Path(bench.__file__).parent.rglob("*")
     code = sorted(path for path in files if path.suffix in (".py", ".html", ".js", ".css") and path.is_file())
     return [file_hash(path) for path in [*code, *(shared_path(f"config/{name}") for name in _QUOTED)]]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.models.plugins import Plugin
+from bench.models.plugins import plugin_files
 from bench.outputs import Inputs, protect_inputs
 from bench.results.tables import TABLES
 from bench.study.freshness import results_folder
@@ -15,9 +15,8 @@ _REPORT = ("index.html", "study.yaml", "tables", "figures", "paper/table.tex", "
 
 def protect_study_inputs(plan: Plan, study_files: Sequence[str | Path]) -> None:
     """Refuse a study that would write over its data, its plug-ins, its outside lists or its own file."""
-    plugins = [file.path for path in plan.study.plugins for file in Plugin.read(path).files.values()]
     lists = [path for job in plan.runs for path in job.lists.values()]
-    inputs = Inputs.of(*study_files, *filter(Path.is_file, plugins), *lists)
+    inputs = Inputs.of(*study_files, *plugin_files(plan.study.plugins), *lists)
     for dataset in {split.dataset.key: split.dataset for split in plan.splits}.values():
         inputs |= Inputs.of_data(dataset.config)
     results = [results_folder(plan.study) / name for name in TABLES]

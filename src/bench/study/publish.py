@@ -45,8 +45,8 @@ def _listed(plan: Plan, results: ResultSet, dataset: str, before: _StoredRows, k
     A model joins once it has all of its runs there. A new board, or one on other splits, waits for all of its models,
     since the leader would otherwise be whichever ran first.
     """
-    planned = [(row, jobs) for row, jobs in zip(results.rows, plan.rows.values(), strict=True)]
-    planned = [(row, jobs) for row, jobs in planned if row.about.split.dataset == dataset]
+    with_jobs = zip(results.rows, plan.rows.values(), strict=True)
+    planned = [(row, jobs) for row, jobs in with_jobs if row.about.split.dataset == dataset]
     unfinished = {row.name for row, jobs in planned if any(job.key not in kept for job in jobs.values())}
     rows = [
         stored_row(row, {seed: job.key for seed, job in jobs.items()})

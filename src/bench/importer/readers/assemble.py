@@ -12,7 +12,7 @@ from bench.data.dataset import CORE_NOTE, Dataset
 from bench.data.inputs import Origin
 from bench.data.leaks import column_leak, naming_columns
 from bench.data.matrices import binary, column_counts, row_counts, union
-from bench.data.spec import DatasetConfig
+from bench.data.spec import DatasetConfig, other_side
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
 from bench.importer.readers.encoding import build_content, fit_content, given_blocks, require_content
@@ -45,7 +45,7 @@ def _core(pairs: csr_array, config: DatasetConfig, notes: dict[str, int]) -> tup
         rating = "" if config.min_rating is None else f" with a rating of at least {config.min_rating:g}"
         raise BenchError(f"there are no pairs{rating}: {cause}")
     note(notes, CORE_NOTE, n_pairs - pairs.nnz)
-    note(notes, f"{'items' if config.cold == 'users' else 'users'} dropped by the core filter", n_users - len(rows))
+    note(notes, f"{other_side(config.cold)} dropped by the core filter", n_users - len(rows))
     note(notes, f"{config.cold} dropped by the core filter", n_targets - len(columns))
     return rows, columns
 
