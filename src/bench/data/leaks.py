@@ -22,8 +22,12 @@ NAMED_SHARE = 0.5
 COUNT_CORRELATION = 0.7
 #: Among a handful of targets, chance reaches that correlation. So its p-value must also be below this.
 _COUNT_P_VALUE = 0.001
-#: Such as `0012` or `1,250 ratings`.
-_WRITTEN_NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?)(?: [^\W\d]+)?")
+#: Such as `0012`, `1,250 ratings`, `1.2K`, `12+`, `> 50` or `10-19`. A range counts as its first number.
+_WRITTEN_NUMBER = re.compile(
+    r"[<>~≤≥]?=? ?(?P<digits>-?\d[\d,]*(?:\.\d+)?) ?(?P<unit>[km]?)(?: ?[-\u2013] ?\d[\d,.]*[km]?)?\+?(?: [^\W\d]+)?",
+    re.IGNORECASE,
+)
+_UNITS = {"": 1, "k": 1e3, "m": 1e6}
 _LEAST_CASES, _MOST_TARGETS = 10, 2000
 
 
@@ -125,8 +129,8 @@ def _as_numbers(cells: Sequence[Any]) -> np.ndarray:
     elif len(labels) == 1:  # a flag whose other value is an empty cell
         numbers = {"": 0.0, labels[0]: 1.0}
     else:
-        written = {label: _WRITTEN_NUMBER.fullmatch(label) for label in labels}
-        numbers = {label: float(found[1].replace(",", "")) for label, found in written.items() if found}
+        written = filter(None, map(_WRITTEN_NUMBER.fullmatch, labels))
+        numbers = {own[0]: float(own["digits"].replace(",", "")) * _UNITS[own["unit"].lower()] for own in written}
     return np.array([numbers.get(cell, np.nan) if isinstance(cell, str) else cell for cell in cells], float)
 
 
