@@ -52,7 +52,7 @@ class _Form:
 
 @dataclass(frozen=True)
 class Content:
-    """Three forms of the targets' content, each with one row per target, and what they were made from."""
+    """The forms of the targets' content, each with one row per target, and what they were made from."""
 
     kind: ContentKind
     """`features` is any mix of the others, and categories and numbers."""
@@ -65,6 +65,11 @@ class Content:
     encoder: Encoder | None = None
     raw: Attributes | None = None
     """The content as it was read, without the vectors, which `values` holds."""
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """An array with rows of unit length: SVD components of `tfidf`, and vectors."""
+        return self.source()[1].components(self.values)
 
     @property
     def network_input(self) -> csr_array | np.ndarray:

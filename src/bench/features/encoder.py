@@ -16,7 +16,7 @@ from scipy.sparse import csr_array, hstack
 from bench.errors import BenchError
 from bench.features.attributes import Attributes
 from bench.features.categories import Categories, Members
-from bench.features.forms import CountForms, VectorForms, unit_rows
+from bench.features.forms import CountForms, VectorForms, dense_unit_rows, unit_rows
 from bench.features.numbers import Knots, Vector
 from bench.features.sentences import Sentences
 from bench.features.text import Vocabulary
@@ -123,6 +123,15 @@ class Encoder:
         places = [part if is_large else part.copy() for part in (values.indices, values.indptr)]
         return csr_array((entries, *places), shape=values.shape), dense
 
+    def components(self, values: csr_array) -> np.ndarray:
+        """Dense rows of unit length, whose inner products come close to those of the sparse unit rows."""
+        blocks = list(zip(self.forms, self.spans, strict=True))
+        pieces = (
+            np.hstack([forms.components(values[rows, span]) for forms, span in blocks])
+            for rows in _pieces(values.shape[0], values.nnz)
+        )
+        return np.concatenate([dense_unit_rows(piece) for piece in pieces], dtype=np.float32)
+
     def pack(self) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
         """JSON and arrays, for an archive."""
         meta = [
@@ -131,12 +140,15 @@ class Encoder:
             for coder in self.coders
         ]
         arrays = {f"block{n}.{name}": part for n, forms in enumerate(self.forms) for name, part in vars(forms).items()}
-        return meta, arrays
+        return meta, {name: part for name, part in arrays.items() if part is not None}
 
     @classmethod
     def unpack(cls, meta: Sequence[Mapping[str, Any]], arrays: Mapping[str, np.ndarray]) -> Self:
         classes = {kind.__name__: kind for kind in get_args(Coder)}
         coders = [classes[own["coder"]](**{key: own[key] for key in own if key != "coder"}) for own in meta]
         kinds = [CountForms if _gives_counts(coder) else VectorForms for coder in coders]
-        forms = [kind(*(arrays[f"block{n}.{f.name}"] for f in fields(kind))) for n, kind in enumerate(kinds)]
+        names = ([f"block{n}.{entry.name}" for entry in fields(kind)] for n, kind in enumerate(kinds))
+        forms = [
+            kind(*(arrays[name] for name in own if name in arrays)) for kind, own in zip(kinds, names, strict=True)
+        ]
         return cls(coders, forms)

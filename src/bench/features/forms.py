@@ -1,4 +1,4 @@
-"""From (targets, features) values to the two further forms of content that models read: unit rows, and dense ones."""
+"""From (targets, features) values to the forms of content that models read: unit rows, dense rows and components."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from bench.errors import BenchError
 from bench.features.scaling import Scaler
 from bench.features.text import inverse_frequencies
 
@@ -27,10 +28,18 @@ class VectorForms:
     def transform(self, vectors: csr_array) -> tuple[csr_array, np.ndarray]:
         return unit_rows(vectors), Scaler(self.mean, self.deviation).transform(vectors.toarray())
 
+    def components(self, vectors: csr_array) -> np.ndarray:
+        """Vectors are dense already, so their unit rows serve."""
+        return unit_rows(vectors).toarray()
+
 
 @dataclass(frozen=True)
 class CountForms:
-    """Makes the unit rows (sublinear tf-idf) and dense rows (SVD components) of words, categories or items."""
+    """Makes the forms of words, categories or items.
+
+    Unit rows are sublinear tf-idf at length 1, and components are their SVD. Dense rows are the standardised SVD of
+    tf-idf that is not scaled, as in the code of DropoutNet, Heater and JTCN.
+    """
 
     smooth_idf: np.ndarray
     """The inverse document frequencies of the unit rows. `idf` has those of the dense rows."""
@@ -39,30 +48,55 @@ class CountForms:
     """(features, components)"""
     mean: np.ndarray
     deviation: np.ndarray
+    unit_basis: np.ndarray | None = None
+    """(features, components) for the unit rows. Data that an earlier release stored has none."""
 
     @classmethod
     def fit(cls, counts: csr_array, components: int) -> Self:
         from sklearn.feature_extraction.text import TfidfTransformer
-        from sklearn.utils.extmath import randomized_svd
-        from threadpoolctl import threadpool_limits
 
-        idf = inverse_frequencies(counts)
+        idf, smooth_idf = inverse_frequencies(counts), TfidfTransformer().fit(counts).idf_
         weighted = _weighted(counts, idf)
-        with threadpool_limits(1):  # the same bytes whatever the machine's thread count
-            _, spectrum, right = randomized_svd(weighted, min(components, *counts.shape), n_iter=5, random_state=0)
-        # Components past the rank are rounding noise, which standardising would blow up. Projecting, where the left
-        # vectors would do, gives targets with equal content exactly equal rows, and empty ones exactly zero.
-        basis = np.ascontiguousarray(right[spectrum >= 1e-4 * spectrum[0]].T)
+        basis, unit_basis = (_svd_basis(rows, components) for rows in (weighted, _unit_tfidf(counts, smooth_idf)))
         scaler = Scaler.fit(weighted @ basis)
-        return cls(TfidfTransformer().fit(counts).idf_, idf, basis, scaler.mean, scaler.deviation)
+        return cls(smooth_idf, idf, basis, scaler.mean, scaler.deviation, unit_basis)
 
     def transform(self, counts: csr_array) -> tuple[csr_array, np.ndarray]:
-        from sklearn.feature_extraction.text import TfidfTransformer
-
-        tfidf = TfidfTransformer(sublinear_tf=True)
-        tfidf.idf_ = self.smooth_idf
         dense = Scaler(self.mean, self.deviation).transform(_weighted(counts, self.idf) @ self.basis)
-        return csr_array(tfidf.transform(counts), dtype=np.float32), dense
+        return _unit_tfidf(counts, self.smooth_idf), dense
+
+    def components(self, counts: csr_array) -> np.ndarray:
+        if self.unit_basis is None:
+            raise BenchError("an earlier release prepared this data, without `components`. Repeat `bench run`.")
+        return dense_unit_rows(_unit_tfidf(counts, self.smooth_idf) @ self.unit_basis)
+
+
+def _svd_basis(rows: csr_array, components: int) -> np.ndarray:
+    """(features, at most `components`) the leading right singular vectors.
+
+    Projecting on them, where the left vectors would do, gives targets with equal content exactly equal rows, and empty
+    ones exactly zero.
+    """
+    from sklearn.utils.extmath import randomized_svd
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):  # the same bytes whatever the machine's thread count
+        _, spectrum, right = randomized_svd(rows, min(components, *rows.shape), n_iter=5, random_state=0)
+    # Components past the rank are rounding noise, which standardising would blow up.
+    return np.ascontiguousarray(right[spectrum >= 1e-4 * spectrum[0]].T)
+
+
+def _unit_tfidf(counts: csr_array, smooth_idf: np.ndarray) -> csr_array:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    tfidf = TfidfTransformer(sublinear_tf=True)
+    tfidf.idf_ = smooth_idf
+    return csr_array(tfidf.transform(counts), dtype=np.float32)
+
+
+def dense_unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Rows of length 1. One that is zero but for rounding stays small."""
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-3)
 
 
 def unit_rows(matrix: csr_array) -> csr_array:
