@@ -118,7 +118,8 @@ class TrainedRun:
             warnings.warn(f"LEAK: {leak}", stacklevel=2)
         with torch.no_grad(), take_device("cpu"), seeded(CPU, run.seed, "score"):
             scorer = run.model.scorer() if part == "test" else run.model.validation_scorer()
-            ranks = rank_held_out(scorer, run.data, run.split.held_out(part), task.views, CPU, depth=task.depth)
+            held_out = run.split.held_out(part)
+            ranks = rank_held_out(scorer, run.data, held_out, task.views, CPU, depth=task.depth, order=run.order)
         rows = [
             (view, metric, k, ranks[view].values(metric, k).mean())
             for view, metric, k in task.measures

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
+from bench.data.order import OWN_ORDER
 from bench.errors import BenchError
 from bench.models.registry import Registry
 from bench.runs.job import describe_model
@@ -52,7 +53,7 @@ def briefly_trained(name, kind, rank):
         model.solve(generator)
         for stage in model.train().stages():
             next(iter(stage.epoch(1, generator)), None)
-    return bench.TrainedRun(StoredRun(Path(), {"seed": 0}, model_spec, entry, split, task, model.eval()))
+    return bench.TrainedRun(StoredRun(Path(), {"seed": 0}, model_spec, entry, split, task, model.eval(), OWN_ORDER))
 
 
 @pytest.mark.parametrize(

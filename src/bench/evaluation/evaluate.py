@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from bench.data.matrices import row_counts
+from bench.data.order import OWN_ORDER, Order
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import Exposure, rank
@@ -23,11 +24,14 @@ class Evaluation(NamedTuple):
     In the cold view: `cold_gini`."""
 
 
-def evaluate(scorer: Scorer, data: TrainingData, held_out: HeldOut, task: Task, device: torch.device) -> Evaluation:
+def evaluate(
+    scorer: Scorer, data: TrainingData, held_out: HeldOut, task: Task, device: torch.device, order: Order = OWN_ORDER
+) -> Evaluation:
+    """`order` is the one in which the scorer's model got `data`."""
     positives, k = data.by_query(held_out.pairs), task.exposure_k
     offered, cold = view_candidates(data, held_out, "all"), view_group(data, held_out, "cold")
     exposures = {"all": Exposure(len(offered), k, device), "cold": Exposure(int(cold.sum()), k, device)}
-    ranks = rank(scorer, data, held_out, task.views, device, depth=task.depth, exposures=exposures)
+    ranks = rank(scorer, data, held_out, task.views, device, depth=task.depth, exposures=exposures, order=order)
     shown, hits = exposures["all"].shown.cpu().numpy(), ranks["all"].hits(k)
     queries, candidates = positives.sorted_indices().nonzero()
     beyond: dict[str, Any] = {

@@ -21,11 +21,15 @@ def export(spec: SplitSpec, task: Task, downloads: Path, inputs: Inputs, folder:
 
     @cache
     def expected() -> dict[str, str]:
-        """The hashes of the earlier export's files. Where it stored none, its files must equal those of a new one."""
+        """The hashes of the earlier export's files. Where it stored none, its files must equal those of a new one.
+
+        Such an export is of a release that shuffled nothing.
+        """
         if earlier and "files" in earlier:
             return dict(earlier["files"])
         with TemporaryDirectory() as scratch:
-            export_split(load_split(spec, downloads).validate(), task, Path(scratch), subject)
+            unshuffled = task.model_copy(update={"shuffled": False})
+            export_split(load_split(spec, downloads).validate(), unshuffled, Path(scratch), subject)
             return {path.name: file_hash(path) for path in Path(scratch).iterdir()}
 
     def objection(path: Path) -> str | None:

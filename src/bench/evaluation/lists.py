@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from bench.data.matrices import row_counts
+from bench.data.order import Order
 from bench.data.spec import other_side
-from bench.data.split import Split, TrainingData
+from bench.data.split import HeldOut, Split, TrainingData
 from bench.errors import BenchError, LineError
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import rank
@@ -26,30 +27,30 @@ class Side(NamedTuple):
     """A column's name, and its ids."""
 
     name: str
-    ids: list[str]
+    ids: Sequence[str]
 
 
-def sides(split: Split, task: Task) -> tuple[Side, Side]:
+def sides(data: TrainingData) -> tuple[Side, Side]:
     """The queries and the candidates."""
-    data = split.data
     users, targets = Side(other_side(data.kind)[:-1], data.users), Side(data.kind[:-1], data.targets)
-    return (users, targets) if task.ranks_targets else (targets, users)
+    return (users, targets) if data.ranks_targets else (targets, users)
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     write_csv(path, header, rows, quote_text=True)
 
 
-def _test_view(split: Split, data: TrainingData, view: str) -> tuple[np.ndarray, np.ndarray]:
+def _test_view(data: TrainingData, test: HeldOut, view: str) -> tuple[np.ndarray, np.ndarray]:
     """The ids of the view's queries, and (candidates,) true for those that it offers."""
-    allowed = view_candidates(data, split.held_out("test"), view)
-    return np.flatnonzero(row_counts(data.by_query(split.test)[:, allowed])), allowed
+    allowed = view_candidates(data, test, view)
+    return np.flatnonzero(row_counts(data.by_query(test.pairs)[:, allowed])), allowed
 
 
 def export_split(split: Split, task: Task, folder: Path, about: Mapping[str, Any] | None = None) -> None:
     """Write what another framework needs to train and to make lists. The test pairs stay here.
 
-    `split.json` gets the entries of `about`, and the hash of every other file.
+    All is in the order and under the ids that a model gets. `split.json` gets the entries of `about`, and the hash
+    of every other file.
     """
     folder.mkdir(parents=True, exist_ok=True)
     # The tables get their names only once all are written, so an interrupted export leaves an earlier one whole.
@@ -70,28 +71,30 @@ def exported_names(task: Task) -> list[str]:
 
 
 def _export_tables(split: Split, task: Task, folder: Path) -> None:
-    (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
-    for name, matrix in {"train": split.train, "validation": split.validation, "masked": split.masked}.items():
+    own = split.training(task.ranks_targets)
+    order = Order.of(own, shuffled=task.shuffled)
+    data, (validation, test) = order.show(own), (order.show_held_out(split.held_out(p)) for p in ("validation", "test"))
+    query, candidate = sides(data)
+    for name, matrix in {"train": data.pairs, "validation": validation.pairs, "masked": test.masked}.items():
         if matrix is None:
             continue
         pairs = zip(*data.by_query(matrix).nonzero(), strict=True)
         _write(
             folder / f"{name}.csv", [query.name, candidate.name], ((query.ids[q], candidate.ids[c]) for q, c in pairs)
         )
-    targets, content = split.dataset.targets, data.content.values.tocoo()
+    targets, content = data.targets, data.content.values.tocoo()
     entries = zip(content.row, content.col.tolist(), content.data.tolist(), strict=True)
     _write(folder / "content.csv", [data.kind[:-1], "feature", "value"], ((targets[t], f, v) for t, f, v in entries))
     _export_raw_content(data, folder)
     if data.user_items is not None:
         owned = zip(*data.user_items.nonzero(), strict=True)
-        users = split.data.users
-        _write(folder / "user_features.csv", ["user", "feature"], ((users[u], int(f)) for u, f in owned))
+        _write(folder / "user_features.csv", ["user", "feature"], ((data.users[u], int(f)) for u, f in owned))
     listed: dict[str, tuple[Side, np.ndarray]] = {}
     for view in task.views:
-        queries, allowed = _test_view(split, data, view)
+        queries, allowed = _test_view(data, test, view)
         listed |= {f"queries-{view}": (query, queries), f"candidates-{view}": (candidate, np.flatnonzero(allowed))}
-    if "validation" in split.excluded:
-        allowed = view_candidates(data, split.held_out("validation"), "all")
+    if validation.excluded is not None:
+        allowed = view_candidates(data, validation, "all")
         listed["validation-candidates"] = candidate, np.flatnonzero(allowed)
     for name, (side, ids) in listed.items():
         _write(folder / f"{name}.csv", [side.name], ([side.ids[index]] for index in ids))
@@ -109,7 +112,8 @@ def _export_raw_content(data: TrainingData, folder: Path) -> None:
 
 def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None:
     """Rank the test pairs by the lists in a file, down to the task's largest K. None if the view has no positive."""
-    lists, width = _read_lists(path, split, task, view), len(sides(split, task)[1].ids)
+    data, test = split.training(task.ranks_targets), split.held_out("test")
+    lists, width = _read_lists(path, data, test, task, view), len(sides(data)[1].ids)
 
     def scorer(queries: Tensor) -> Tensor:
         # Scores become their own order, 1 and up, so that all that is not listed can stand below at 0.
@@ -119,29 +123,35 @@ def score_lists(path: Path, split: Split, task: Task, view: str) -> Ranks | None
                 row[list(listed)] = 1 + np.unique(list(listed.values()), return_inverse=True)[1]
         return torch.from_numpy(scores)
 
-    data = split.training(task.ranks_targets)
-    ranks = rank(scorer, data, split.held_out("test"), [view], torch.device("cpu"), depth=task.depth)
+    ranks = rank(scorer, data, test, [view], torch.device("cpu"), depth=task.depth)
     return replace(ranks[view], depth=task.list_length) if ranks else None
 
 
-def _read_lists(path: Path, split: Split, task: Task, view: str) -> dict[int, dict[int, float]]:
-    """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides."""
+def _read_lists(path: Path, data: TrainingData, test: HeldOut, task: Task, view: str) -> dict[int, dict[int, float]]:
+    """For each query, its candidates' scores. Without a `score` column, `rank` or else the rows' order decides.
+
+    The file has the data's own ids, or the opaque ones of an export.
+    """
     from bench.importer.tables.header import Heading  # Arrow is slow to import, and no other job needs it
     from bench.importer.tables.table import InputTable
 
-    (query, candidate), data = sides(split, task), split.training(task.ranks_targets)
+    query, candidate = sides(data)
     table = InputTable(path, Heading([query.name, candidate.name]))
     order = next((name for name in ("score", "rank") if table.has(name)), None)
     positions = [table.position(name) for name in filter(None, [query.name, candidate.name, order])]
     rows = table.columns(positions)
     values = (rows.numbers(positions[2]) if order else rows.lines) * (1 if order == "score" else -1)
+    users, targets = Order.of(data, shuffled=task.shuffled).ids(data)
+    exported = sides(replace(data, users=users, targets=targets))
+    if not set(exported[0].ids).isdisjoint(rows.ids(positions[0]).unique().to_pylist()):
+        query, candidate = exported
     # An id may be as `bench recommend` writes it.
     own = [
         {as_cell(name): name for name in side.ids} | {name: name for name in side.ids} for side in (query, candidate)
     ]
     ids = ([own[side].get(cell, cell) for cell in rows.ids(positions[side]).to_pylist()] for side in (0, 1))
-    asked, allowed = _test_view(split, data, view)
-    seen = data.by_query(with_masked_pairs(data, split.held_out("test")).pairs)
+    asked, allowed = _test_view(data, test, view)
+    seen = data.by_query(with_masked_pairs(data, test).pairs)
     queries = {query.ids[index]: int(index) for index in asked}
     candidates = {name: index for index, name in enumerate(candidate.ids) if allowed[index]}
     known = {

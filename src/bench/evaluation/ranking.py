@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from bench.data.matrices import row_counts
+from bench.data.order import OWN_ORDER, Order
 from bench.data.split import HeldOut, TrainingData
 from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.metrics import Ranks
@@ -40,6 +41,28 @@ def _entries(matrix: csr_array, device: torch.device) -> tuple[Tensor, Tensor]:
     return torch.as_tensor(owners, device=device), torch.as_tensor(matrix.indices, dtype=torch.long, device=device)
 
 
+def in_own_order(scorer: Scorer, data: TrainingData, order: Order) -> Scorer:
+    """From the scorer of a model that got `data` in `order`, one whose queries and candidates are those of `data`."""
+    if (places := order.places(data)) is None:
+        return scorer
+    queries, candidates = map(torch.as_tensor, places)
+
+    def score(asked: Tensor) -> Tensor:
+        scores = scorer(queries.to(asked.device)[asked])
+        _check_shape(scores, (len(asked), len(candidates)), data)
+        return scores.gather(1, candidates.to(scores.device).expand_as(scores))
+
+    return score
+
+
+def _check_shape(scores: Tensor, shape: tuple[int, int], data: TrainingData) -> None:
+    if scores.shape != shape:
+        raise BenchError(
+            f"the scorer returned shape {tuple(scores.shape)}, not {shape}. "
+            f"Here `data.ranks_targets` is {data.ranks_targets}: does the model serve this direction?"
+        )
+
+
 def scored_chunks(
     scorer: Scorer, data: TrainingData, queries: np.ndarray, device: torch.device, batch_size: int | None = None
 ) -> Iterator[tuple[np.ndarray, Tensor]]:
@@ -50,11 +73,7 @@ def scored_chunks(
     for start in range(0, len(queries), batch_size):
         chunk = queries[start : start + batch_size]
         scores = scorer(torch.tensor(chunk, dtype=torch.long, device=device))  # a copy, which the scorer may change
-        if scores.shape != (len(chunk), width):
-            raise BenchError(
-                f"the scorer returned shape {tuple(scores.shape)}, not {(len(chunk), width)}. "
-                f"Here `data.ranks_targets` is {data.ranks_targets}: does the model serve this direction?"
-            )
+        _check_shape(scores, (len(chunk), width), data)
         # A copy, since the scorer may have returned a view of its own state.
         dtype = torch.promote_types(scores.dtype, torch.float32)
         scores = scores.to(dtype, memory_format=torch.contiguous_format, copy=True)
@@ -88,9 +107,11 @@ class _ViewRanker:
             own_queries = owners.unique()
             exposure.add(scores[own_queries], top[own_queries])
 
-    def ranks(self) -> Ranks:
+    def ranks(self, asked: np.ndarray) -> Ranks:
+        """`asked` are the queries in the order in which they were added."""
         counts = row_counts(self.positives)
-        above, tied = torch.cat(self._found, 1).cpu().numpy()
+        by_query = np.argsort(np.repeat(asked, counts[asked]), kind="stable")
+        above, tied = torch.cat(self._found, 1).cpu().numpy()[:, by_query]
         queries = np.flatnonzero(counts).astype(np.int32)
         above = above.astype(np.min_scalar_type(self.depth))
         return Ranks(queries, counts[queries].astype(np.int32), above, tied.astype(np.int32), self.depth)
@@ -124,16 +145,23 @@ def rank(
     *,
     depth: int = USUAL_DEPTH,
     exposures: Mapping[str, Exposure] | None = None,
+    order: Order = OWN_ORDER,
 ) -> dict[str, Ranks]:
-    """Rank the held-out pairs in each view, exactly down to `depth`. A view with no positive is left out."""
+    """Rank the held-out pairs in each view, exactly down to `depth`. A view with no positive is left out.
+
+    `order` is the one in which the scorer's model got `data`. The ranks are in the data's own order.
+    """
     positives = data.by_query(held_out.pairs)
     rankers = {view: _ViewRanker(positives, view_columns(data, held_out, view), depth, device) for view in views}
     rankers = {view: ranker for view, ranker in rankers.items() if ranker.positives.nnz}
     excluded = torch.as_tensor(np.flatnonzero(~view_candidates(data, held_out, "all")), device=device)
-    asked = sum((row_counts(ranker.positives) for ranker in rankers.values()), np.zeros(positives.shape[0], int))
+    counts = sum((row_counts(ranker.positives) for ranker in rankers.values()), np.zeros(positives.shape[0], int))
+    asked = np.flatnonzero(counts)
+    if places := order.places(data):  # otherwise the sequence of the queries would give the data's own order away
+        asked = asked[np.argsort(places[0][asked])]
     known = with_masked_pairs(data, held_out)
-    for queries, scores in scored_chunks(scorer, known, np.flatnonzero(asked), device, batch_size):
+    for queries, scores in scored_chunks(in_own_order(scorer, data, order), known, asked, device, batch_size):
         scores.index_fill_(1, excluded, -torch.inf)
         for view, ranker in rankers.items():
             ranker.add(queries, scores, (exposures or {}).get(view))
-    return {view: ranker.ranks() for view, ranker in rankers.items()}
+    return {view: ranker.ranks(asked) for view, ranker in rankers.items()}

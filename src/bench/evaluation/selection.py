@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from bench.data.matrices import row_counts
+from bench.data.order import OWN_ORDER, Order
 from bench.data.split import HeldOut, TrainingData
 from bench.evaluation.metrics import Ranks
 from bench.evaluation.ranking import rank
@@ -19,10 +20,20 @@ class Selector:
 
     With `caps_weights`, no target weighs more than the 98th percentile of the targets' weights. Otherwise, where one
     target holds many of the positives, settings that show it to everyone would win.
+
+    `data` and `validation` are in the data's own order, and `order` is the one in which the model got the data.
     """
 
-    def __init__(self, task: Task, data: TrainingData, validation: HeldOut, *, caps_weights: bool = False) -> None:
-        self.data, self.validation = data, validation
+    def __init__(
+        self,
+        task: Task,
+        data: TrainingData,
+        validation: HeldOut,
+        order: Order = OWN_ORDER,
+        *,
+        caps_weights: bool = False,
+    ) -> None:
+        self.data, self.validation, self.order = data, validation, order
         self.measure = task.selection_among(candidate_counts(data, validation, task.views))
         self._scales = self._capped_scales() if caps_weights and data.ranks_targets else None
 
@@ -45,6 +56,5 @@ class Selector:
         return float(ranks[view].terms(metric, k) @ self._scales)
 
     def __call__(self, scorer: Scorer, device: torch.device) -> float:
-        return self.value(
-            rank(scorer, self.data, self.validation, [self.measure.candidates], device, depth=self.measure.k)
-        )
+        view, _, k = self.measure
+        return self.value(rank(scorer, self.data, self.validation, [view], device, depth=k, order=self.order))

@@ -65,6 +65,11 @@ class Task(Schema):
     ks: tuple[int, ...]
     select: Measure
     """The selection measure that was asked for. `selection_among` gives the one that is used on given data."""
+    shuffled: bool = False
+    """Whether a model gets users, targets and items in a random order, under opaque ids.
+
+    It does on built-in data, except on the released and random splits, on which the papers are reproduced.
+    """
 
     @classmethod
     def of(cls, split: SplitSpec, choices: TaskChoices | None = None) -> Self:
@@ -93,6 +98,7 @@ class Task(Schema):
             metrics=tuple(dict.fromkeys(choices.metrics)) or metrics,
             ks=tuple(sorted(set(choices.ks))) or ks,
             select=Measure(view, select.metric, select.k or config.select_k or ks[-1]),
+            shuffled=not config.path and split.method not in ("released", "random"),
         )
 
     @classmethod

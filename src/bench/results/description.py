@@ -129,13 +129,20 @@ class RunInfo(Schema):
         return bool(self.search or self.model.fits_on_validation)
 
     @property
+    def is_shuffled(self) -> bool:
+        """Whether its weights are in a shuffled order. Outside lists have none, and score the same under any ids."""
+        return self.task.shuffled and self.role != "outside"
+
+    @property
     def method(self) -> list[Any]:
         """All that decides the weights, apart from the split and the seed. The runs of one row have it in common."""
-        task = {
+        task: dict[str, Any] = {
             "rank": None if self.role == "backbone" else self.task.rank,
             "select": self.task.select if self.selects and self.role != "backbone" else None,
             "list_length": self.task.list_length if self.role == "outside" else None,
         }
+        if self.is_shuffled:
+            task["shuffled"] = True
         return [self.protocol, self.role, self.model.identity, self.search and self.search.identity, self.pinned, task]
 
     @property

@@ -100,6 +100,8 @@ def _former_task(run: RunInfo, selection: Measure | None) -> list[Any]:
     found: list[Any] = [departures] if departures and run.role != "backbone" else []
     if run.role == "outside" and run.task.list_length != papers.list_length:
         found.append(run.task.list_length)
+    if run.is_shuffled:  # those releases shuffled nothing, so none of their files is this run's
+        found.append("shuffled")
     return found
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from bench.data.matrices import matrix_digest
+from bench.data.order import OWN_ORDER, Order
 from bench.data.split import Split, TrainingData
 from bench.errors import NonFiniteError
 from bench.evaluation.evaluate import evaluate
@@ -38,18 +39,20 @@ from bench.tuning.sampler import best_trial, final_value, suggest
 LOCK = ".lease"
 
 
-def build_model(entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int) -> Model:
+def build_model(
+    entry: Entry, settings: Mapping[str, Any], data: TrainingData, seed: int, order: Order = OWN_ORDER
+) -> Model:
     """Build a model on the CPU, so that a seed gives the same starting weights on every device.
 
     The model gets its own copies of the settings and the data, and may change them. Read-only arrays would not protect
     the originals, because a tensor that shares an array's memory ignores that flag. Whatever evaluates or serves the
-    model must therefore read `data`, and never `model.data`.
+    model must therefore read `data`, and never `model.data`. Its copy is in `order`, and so are its scores and factors.
     """
     config = entry.model.Config.parse(deepcopy(dict(settings)), f"settings of {entry.name}")
     if issubclass(entry.model, Backbone):  # its key names no direction
         data = replace(data, ranks_targets=True)
     with seeded(torch.device("cpu"), seed, "build"):
-        return entry.model(config, deepcopy(data))
+        return entry.model(config, order.show(data))
 
 
 @contextmanager
@@ -80,7 +83,8 @@ class Run:
         config = entry.model.Config.parse(_tuned_settings(job, trials), f"settings of {entry.name}")
         self.model = describe_model(entry, config.model_dump(mode="json"), job.model.backbone)
         data, validation = split.training(job.task.ranks_targets), split.held_out("validation")
-        self.selector = Selector(job.task, data, validation, caps_weights=split.caps_weights)
+        self.order = Order.of(data, shuffled=job.task.shuffled)
+        self.selector = Selector(job.task, data, validation, self.order, caps_weights=split.caps_weights)
         self.factors, self.backbone_seconds = None, 0.0
         if job.backbone:
             meta, tensors = read_tensors(store.factors(job.backbone), "factors")
@@ -105,7 +109,7 @@ class Run:
     def execute(self) -> None:
         """Write the job's record, or a backbone's factors."""
         job = self.job
-        model = build_model(self.entry, self.model.settings, self.selector.data, job.seed).to(self.device)
+        model = build_model(self.entry, self.model.settings, self.selector.data, job.seed, self.order).to(self.device)
         checkpoint = Checkpoint(self.folder / CHECKPOINT, *self._identities)
         finished = [trial.history for trial in self.trials if final_value(trial) >= 0]
         pruner = Pruner(finished) if job.role == "trial" and job.search and job.search.prune else None
@@ -151,7 +155,7 @@ class Run:
             for part in ["validation", "test"] if job.test else ["validation"]:
                 scorer = model.scorer() if part == "test" else model.validation_scorer()
                 held_out = self.split.held_out(part)
-                evaluations[part] = evaluate(scorer, self.selector.data, held_out, job.task, self.device)
+                evaluations[part] = evaluate(scorer, self.selector.data, held_out, job.task, self.device, self.order)
         is_own_measure = measure == self.selector.measure
         record = self._record(
             trainer,

@@ -53,7 +53,7 @@ def extend(run: StoredRun, sources: Sequence[Any]) -> Extended:
         content=_taken(content, np.concatenate([np.arange(len(filled)), originals])),
         targets=[*old.targets, *ids, *(f"copy {n} of a cold target" for n in range(len(copies)))],
     )
-    scorer = run.scorer(_with_weights(run, data))
+    scorer = run.scorer_of(_with_weights(run, data), data)
     if len(copies) and not _agree(_some_scores(scorer, data, originals), _some_scores(scorer, data, copies)):
         raise _cannot(run, "two cold targets with the same content get different scores from it")
     known = np.arange(min(old.n_targets, _CHECKED_USERS))
@@ -90,7 +90,8 @@ def _taken(content: Content, rows: np.ndarray) -> Content:
 
 def _with_weights(run: StoredRun, data: TrainingData) -> Model:
     """Where a tensor has a row for each target, the added targets keep the rows that the model starts with."""
-    model, added = build_model(run.entry, run.spec.settings, data, run.seed), data.n_targets - run.data.n_targets
+    model = build_model(run.entry, run.spec.settings, data, run.seed, run.order)
+    added = data.n_targets - run.data.n_targets
     state = model.state_dict()
     for name, stored in run.model.state_dict().items():
         if any(now - before not in (0, added) for now, before in zip(state[name].shape, stored.shape, strict=True)):

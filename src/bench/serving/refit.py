@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scipy.sparse import csr_array
 
+from bench.data.order import Order
 from bench.data.split import Split, usual_groups
 from bench.errors import BenchError
 from bench.models.base import Backbone, Factors
@@ -43,7 +44,8 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool) -
             return
     split = _on_all_pairs(run.split)
     data = split.training(run.task.ranks_targets)
-    model = build_model(run.entry, run.spec.settings, data, run.seed)
+    order = Order.of(data, shuffled=run.task.shuffled)
+    model = build_model(run.entry, run.spec.settings, data, run.seed, order)
     epochs = chosen_epochs(run.model.stages(), run.meta["progress"])
     files = {"dataset": out / "datasets" / f"{identity}.npz", "split": out / "splits" / f"{identity}.npz"}
     schedule = f", for {' + '.join(map(str, epochs))} epoch(s)" if epochs else ""
@@ -52,7 +54,7 @@ def refit(run: StoredRun, out: Path, choice: DeviceChoice, *, overwrite: bool) -
         Manifest(subject=subject, inputs=run.source_inputs).save(out)
         split.dataset.save(files["dataset"])
         split.save(files["split"])
-        factors = _factors(run, split, choice)
+        factors = _factors(run, split, order, choice)
         with take_device(choice if model.uses_gpu else "cpu") as device:
             checkpoint = Checkpoint(out / CHECKPOINT, identity)
             progress = Trainer(model.to(device), None, run.seed, device, checkpoint, epochs=epochs).fit(factors)
@@ -76,11 +78,11 @@ def _on_all_pairs(split: Split) -> Split:
     return Split(whole, pairs, nothing, nothing, usual_groups(pairs), cold=False, rebuild_user_items=rebuilds)
 
 
-def _factors(run: StoredRun, split: Split, choice: DeviceChoice) -> Factors | None:
+def _factors(run: StoredRun, split: Split, order: Order, choice: DeviceChoice) -> Factors | None:
     """The factors of the model's backbone, which is trained on all pairs too. None if it has no backbone."""
     if (spec := run.spec.backbone) is None:
         return None
-    backbone = build_model(entry_of(spec), spec.settings, split.training(run.task.ranks_targets), run.seed)
+    backbone = build_model(entry_of(spec), spec.settings, split.training(run.task.ranks_targets), run.seed, order)
     assert isinstance(backbone, Backbone)
     with take_device(choice if backbone.uses_gpu else "cpu") as device:
         Trainer(backbone.to(device), None, run.seed, device).fit()

@@ -8,7 +8,9 @@ from typing import Any, Self
 import torch
 
 from bench.data.dataset import Dataset
+from bench.data.order import Order
 from bench.data.split import Split, TrainingData
+from bench.evaluation.ranking import in_own_order
 from bench.evaluation.task import Task
 from bench.models.base import Model, Scorer, isolated
 from bench.models.registry import Entry
@@ -34,6 +36,8 @@ class StoredRun:
     split: Split
     task: Task
     model: Model
+    order: Order
+    """The order in which the model has the data."""
 
     @classmethod
     def open(cls, folder: Path, plugin: str | Path | None = None) -> Self:
@@ -48,9 +52,11 @@ class StoredRun:
         spec = ModelSpec.parse(values, str(folder / WEIGHTS))
         entry = entry_of(spec)
         task = Task.parse(meta["task"], str(folder / WEIGHTS)) if meta["task"] else Task.of_papers(split.dataset.kind)
-        model = build_model(entry, spec.settings, split.training(task.ranks_targets), meta["seed"])
+        data = split.training(task.ranks_targets)
+        order = Order.of(data, shuffled=task.shuffled)
+        model = build_model(entry, spec.settings, data, meta["seed"], order)
         model.load_state_dict(weights)
-        return cls(folder, meta, spec, entry, split, task, model.eval())
+        return cls(folder, meta, spec, entry, split, task, model.eval(), order)
 
     @cached_property
     def data(self) -> TrainingData:
@@ -78,7 +84,11 @@ class StoredRun:
         own = [*RUN_FILES, "datasets", "splits", "factors", self.meta["dataset"], self.meta["split"]]
         return Inputs.of(*(self.folder / name for name in own)) | plugin_inputs(self.spec) | self.source_inputs
 
-    def scorer(self, model: Model | None = None) -> Scorer:
-        """The scorer of the run's model, or of another `model` that has its weights."""
+    def scorer(self) -> Scorer:
+        """The scorer of the run's model, in the data's own order."""
+        return self.scorer_of(self.model, self.data)
+
+    def scorer_of(self, model: Model, data: TrainingData) -> Scorer:
+        """The scorer of a model that has the run's weights and was built on `data`, in the order of `data`."""
         with torch.no_grad(), seeded(CPU, self.seed, "score"):
-            return torch.no_grad()(isolated((self.model if model is None else model).scorer()))
+            return torch.no_grad()(in_own_order(isolated(model.scorer()), data, self.order))

@@ -41,7 +41,8 @@ def add_earlier_runs(store: Store, rows: Mapping[Row, Mapping[int, Job]]) -> Non
         if row.records or any(status.state != "waiting" for status in row.problems.values()):
             continue
         for seed, job in jobs.items():
-            runs = job.info, as_first_release(job.info)
+            info = job.info.model_copy(update={"task": job.task.model_copy(update={"shuffled": False})})
+            runs = info, as_first_release(info)
             keys = (former_key(run, split) for split in earlier_split_keys(job.split) for run in runs)
             for path in islice((path for key in keys for path in store.record_files(job, key, FORMER_ENDINGS)), 1):
                 record = Record.load(path)
