@@ -65,13 +65,17 @@ class Negatives(nn.Module):
 
 
 class Examples(nn.Module):
-    """The training pairs, with a sampler of negatives. `side` says where the negatives come from.
+    """The training pairs, and the one sampler of negatives for them. `side` says where the negatives come from.
 
     `targets` draws warm targets, and `all-targets` also cold ones. `others` draws from the side that has no content.
     `ranked` draws from the side that the task lists, because a pairwise loss only learns to order that side.
+
+    A `checked` negative never forms a training pair. An unchecked one is any id of its side that has a training pair.
     """
 
-    def __init__(self, data: TrainingData, side: Literal["ranked", "others", "targets", "all-targets"]) -> None:
+    def __init__(
+        self, data: TrainingData, side: NegativeSide | Literal["ranked", "all-targets"], *, checked: bool = True
+    ) -> None:
         super().__init__()
         users, targets = data.pairs.nonzero()
         self.users, self.targets = constant(users, torch.long), constant(targets, torch.long)
@@ -80,13 +84,24 @@ class Examples(nn.Module):
             self.negatives = Negatives(csr_array(data.pairs.T), np.arange(data.n_users))
         else:
             self.negatives = Negatives(data.pairs, np.flatnonzero(data.warm | (side == "all-targets")))
+        self.checked, self.paired = checked, constant(np.unique(users if self.draws_users else targets), torch.long)
 
     def __len__(self) -> int:
         return len(self.users)
 
-    def draw(self, batch: Tensor, count: int, generator: Generator) -> tuple[Tensor, Tensor]:
-        """Users and targets that broadcast to (len(batch), 1 + count). Column 0 is the training pair."""
-        users, targets = self.users[batch], self.targets[batch]
+    def negatives_for(self, users: Tensor, targets: Tensor, count: int, generator: Generator) -> Tensor:
+        """(n, count) negatives for n training pairs."""
+        if not self.checked:
+            return choose(self.paired, (len(users), count), generator)
+        return self.negatives.draw(targets if self.draws_users else users, count, generator)
+
+    def beside(self, batch: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
+        """Users and targets that broadcast to (len(batch), 1 + negatives). Column 0 is the training pair."""
+        users, targets = self.users[batch, None], self.targets[batch, None]
         if self.draws_users:
-            return torch.cat([users[:, None], self.negatives.draw(targets, count, generator)], 1), targets[:, None]
-        return users[:, None], torch.cat([targets[:, None], self.negatives.draw(users, count, generator)], 1)
+            return torch.cat([users, negatives], 1), targets
+        return users, torch.cat([targets, negatives], 1)
+
+    def draw(self, batch: Tensor, count: int, generator: Generator) -> tuple[Tensor, Tensor]:
+        """The pairs that `batch` numbers, each `beside` its `count` negatives."""
+        return self.beside(batch, self.negatives_for(self.users[batch], self.targets[batch], count, generator))

@@ -7,9 +7,9 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.nn import functional
 
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
-from bench.blocks.sampling import NegativeSide, batches, choose, positives
+from bench.blocks.sampling import Examples, NegativeSide, batches, choose, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, linear, rows, small_normal
 from bench.blocks.towers import Tower
@@ -18,13 +18,12 @@ from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 _LARGEST_FREQUENCY = 4
 
 
-class ALDIConfig(Schema):
+class ALDIConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors and of the towers' outputs."""
     hidden_size: int = Field(200, ge=1)
@@ -44,6 +43,8 @@ class ALDIConfig(Schema):
     """Trust the teacher less on a target with few users."""
     negatives_among: NegativeSide = "targets"
     """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
+    check_negatives: bool = False
+    """Whether a negative is checked, so that it never forms a training pair."""
 
 
 def taught(student: Tensor, teacher: Tensor) -> Tensor:
@@ -84,7 +85,8 @@ class ALDI(Network):
         super().__init__(config, data)
         size, hidden, counts = config.embedding_size, config.hidden_size, row_counts(data.pairs)
         self.pairs = Sparse(data.pairs)
-        content = ContentLinear(ContentInput(data.content.network_input), hidden, small_normal)
+        self.examples = Examples(data, config.negatives_among, checked=config.check_negatives)
+        content = ContentLinear(ContentInput.of(data.content, config), hidden, small_normal)
         self.target_tower = nn.Sequential(content, Tower(hidden, size, small_normal))
         self.user_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
         for tower in (self.target_tower, self.user_tower):
@@ -125,9 +127,10 @@ class ALDI(Network):
         if self.data.ranks_targets:
             users = choose(self.active_users, batch.shape, generator)
             targets = positives(self.pairs, users, 1, generator)[:, 0]
-        if self.config.negatives_among == "others":
-            users = torch.stack([users, choose(self.active_users, batch.shape, generator)])
-        return users, torch.stack([targets, choose(self.warm_ids, batch.shape, generator)])
+        negatives = self.examples.negatives_for(users, targets, 1, generator)[:, 0]
+        if self.examples.draws_users:  # the identification term needs other targets too
+            users, negatives = torch.stack([users, negatives]), choose(self.warm_ids, batch.shape, generator)
+        return users, torch.stack([targets, negatives])
 
     def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
         for batch in batches(len(self.pairs.columns), self.config.batch_size, generator, drop_last=True):

@@ -104,8 +104,6 @@ class Model(nn.Module):
     """If the model cannot score a target that was added after training, the reason. Otherwise empty."""
     deterministic: ClassVar[bool] = False
     """True if the seed has no effect. Such a model runs once, whatever the number of seeds."""
-    selects_epochs: ClassVar[bool] = True
-    """False if every stage runs to its end and keeps its last epoch. One fit then serves every selection measure."""
     uses_gpu: ClassVar[bool] = True
     reference: ClassVar[bool] = False
     """True for a simple baseline that the report sets beside the models of every experiment on the same data."""
@@ -130,9 +128,15 @@ class Model(nn.Module):
         return None
 
     @classmethod
-    def fits_on_validation(cls) -> bool:
+    def fits_on_validation(cls, settings: Mapping[str, Any]) -> bool:
         """Whether validation picks the kept epoch, so that another selection measure needs another fit."""
-        return cls.selects_epochs and cls.stages is not Model.stages
+        runs_to_the_end = settings.get("keep") == "last" and not settings.get("patience")
+        return cls.stages is not Model.stages and not runs_to_the_end
+
+    @classmethod
+    def backbone_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings of the backbone that follow from the model's own."""
+        return {"embedding_size": settings["embedding_size"]}
 
     @classmethod
     def resources(cls, size: Size) -> Resources:

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 import torch
 from pydantic import Field
-from torch import Generator, nn
+from torch import Generator, Tensor, nn
 
+from bench.blocks.content import ContentInput
 from bench.blocks.losses import Losses, bpr
 from bench.blocks.optimizers import adam, descend
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import rows
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Backbone, Stage
+from bench.models.base import Backbone, Factors, Stage
 from bench.schema import Schema
 
 #: The least training by default. On small data an epoch is a handful of steps, so epochs alone are no measure of it.
@@ -24,13 +25,18 @@ class BPRConfig(Schema):
     embedding_size: int = Field(200, ge=1)
     """Set by the model that builds on it."""
     epochs: int | None = Field(None, ge=1)
-    """By default 60, or as many as make 4,000 steps if that is more. All are run, with no validation."""
+    """The most epochs. None stands for 60, or for as many as make 4,000 steps if that is more."""
+    patience: int | None = Field(None, ge=1)
+    """Stop after this many validations on warm pairs without a better one. None runs all epochs."""
+    validate_every: int = Field(5, ge=1)
     batch_size: int = Field(4096, ge=1)
     learning_rate: float = Field(5e-3, gt=0)
     l2: float = Field(0.01, ge=0)
     """Weight of half the squared norm of a triple's three rows."""
     negatives_among: NegativeSide = "targets"
     """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
+    with_content: bool = False
+    """Whether a target's factors are the sum of its own and of a linear map of its content's `components`."""
 
 
 class BPR(Backbone):
@@ -54,6 +60,22 @@ class BPR(Backbone):
         self.examples = Examples(data, config.negatives_among)
         self.users = nn.Parameter(0.01 * torch.randn(data.n_users, config.embedding_size))
         self.targets = nn.Parameter(0.01 * torch.randn(data.n_targets, config.embedding_size))
+        if config.with_content:
+            self.content = ContentInput(data.content.components)
+            self.projection = nn.Parameter(torch.zeros(self.content.width, config.embedding_size))
+
+    @property
+    def lists_targets(self) -> bool:
+        return not self.examples.draws_users
+
+    def from_content(self, targets: Tensor) -> Tensor | float:
+        """The part of the targets' factors that their content gives."""
+        return self.content.times(targets, self.projection) if self.config.with_content else 0
+
+    def factors(self) -> Factors:
+        users, targets = super().factors()
+        with torch.no_grad():
+            return Factors(users, targets + self.from_content(self.target_ids) * self.warm[:, None])
 
     def stages(self) -> list[Stage]:
         config = self.config
@@ -64,9 +86,9 @@ class BPR(Backbone):
                 user_ids, target_ids = self.examples.draw(batch, 1, generator)
                 users, targets = rows(self.users, user_ids), rows(self.targets, target_ids)
                 penalty = (users.square().sum() + targets.square().sum()) / (2 * len(batch))
-                yield descend(optimizer, {"loss": bpr((users * targets).sum(-1)).mean() + config.l2 * penalty})
+                scores = (users * (targets + self.from_content(target_ids))).sum(-1)
+                yield descend(optimizer, {"loss": bpr(scores).mean() + config.l2 * penalty})
 
         steps_per_epoch = math.ceil(len(self.examples) / config.batch_size)
         epochs = config.epochs or max(_EPOCHS, math.ceil(_STEPS / steps_per_epoch))
-        # Validation targets are cold, so they cannot judge a collaborative model.
-        return [Stage(epochs, [optimizer], epoch, validate_every=None)]
+        return [Stage(epochs, [optimizer], epoch, config.patience, config.validate_every)]

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from torch import Generator, nn
 
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import xavier_linear, xavier_table
@@ -15,11 +15,10 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class CB2CFConfig(Schema):
+class CB2CFConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors."""
     hidden_size: int = Field(256, ge=1)
@@ -54,7 +53,7 @@ class CB2CF(Network):
     def __init__(self, config: CB2CFConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         widths = [config.hidden_size] * config.hidden_layers + [config.embedding_size]
-        self.network = nn.Sequential(ContentLinear(ContentInput(data.content.network_input), widths[0], xavier_table))
+        self.network = nn.Sequential(ContentLinear(ContentInput.of(data.content, config), widths[0], xavier_table))
         for width in widths[1:]:
             self.network.extend([nn.ReLU(), xavier_linear(config.hidden_size, width)])
         # BPR's factors are far shorter than a new network's outputs, which would take most of the training to shrink.

@@ -7,8 +7,9 @@ from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
 
+from bench.blocks.content import DenseContentConfig
 from bench.blocks.losses import Losses, bpr, first_is_right
-from bench.blocks.sampling import Examples, Negatives, batches, positives
+from bench.blocks.sampling import Examples, Negatives, NegativeSide, batches, positives
 from bench.blocks.sparse import Sparse, sampled_dots
 from bench.blocks.tensors import constant, rows, unit, xavier_table
 from bench.citation import cite
@@ -16,11 +17,10 @@ from bench.data.matrices import binary, keep_columns
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class CCFCRecConfig(Schema):
+class CCFCRecConfig(DenseContentConfig):
     embedding_size: int = Field(256, ge=1)
     epochs: int = Field(100, ge=1)
     patience: int | None = Field(None, ge=1)
@@ -32,6 +32,12 @@ class CCFCRecConfig(Schema):
     negatives: int = Field(40, ge=1)
     contrast_weight: float = Field(0.6, ge=0, le=1)
     temperature: float = Field(0.1, gt=0)
+    negatives_among: NegativeSide = "others"
+    """The side from which the ranking terms draw their negative. The authors draw users."""
+    redraw_negatives: bool = False
+    """Whether that negative is drawn in every epoch, and not once before training."""
+    weigh_attributes: bool = False
+    """Whether the attention on a word or an item is multiplied by its tf-idf."""
 
 
 class CCFCRec(Network):
@@ -58,7 +64,7 @@ class CCFCRec(Network):
     def __init__(self, config: CCFCRecConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         size, content = config.embedding_size, data.content
-        self.pairs, self.examples = Sparse(data.pairs), Examples(data, "others")
+        self.pairs, self.examples = Sparse(data.pairs), Examples(data, config.negatives_among)
         self.negatives = Negatives(data.pairs, data.warm.nonzero()[0])
         self.rivals = nn.Buffer(torch.zeros(len(self.examples), 2, dtype=torch.long))
         self.user_table = xavier_table(data.n_users, size, gaussian=True)
@@ -67,18 +73,21 @@ class CCFCRec(Network):
         held = csr_array((data.n_targets, 1)) if content.kind == "vectors" else binary(content.values)
         if content.kind == "features":  # every target has every dimension of a vector, so those are no attributes
             held = keep_columns(held, ~content.source()[1].in_vectors)
+        if config.weigh_attributes and content.kind != "vectors":
+            held = csr_array(held.multiply(content.tfidf))
         self.attributes = Sparse(held)
         self.attribute_table = xavier_table(self.attributes.n_columns, size, gaussian=True)
         self.attribute_logit = nn.Linear(size, 1)
-        self.dense = constant(content.dense)
-        self.projection = None if content.kind == "items" else xavier_table(content.dense.shape[1], size, gaussian=True)
+        self.dense = constant(config.dense_rows(content, content.dense))
+        has_image = content.kind != "items" or config.content_form != "authors"
+        self.projection = xavier_table(self.dense.shape[1], size, gaussian=True) if has_image else None
         width = size if self.projection is None else 2 * size
         self.network = nn.Sequential(nn.Linear(width, size), nn.LeakyReLU(), nn.Linear(size, size))
 
     def solve(self, generator: Generator) -> None:
-        """Each pair's user and its negative user, who is drawn once."""
+        """Draw each pair's negative, and store it after the pair's own id on that side."""
         everything = torch.arange(len(self.examples), device=generator.device)
-        self.rivals.copy_(self.examples.draw(everything, 1, generator)[0])
+        self.rivals.copy_(self.examples.draw(everything, 1, generator)[0 if self.examples.draws_users else 1])
 
     def summed_up(self, targets: Tensor) -> Tensor:
         """The attribute vectors of each target, weighted by a softmax over those that it has; zero if it has none."""
@@ -96,26 +105,31 @@ class CCFCRec(Network):
         )
 
     def losses(self, users: Tensor, targets: Tensor, candidates: Tensor) -> Losses:
-        """`users` is (n, 2), with the negative second. `candidates` is (n, 1 + positives, 1 + negatives).
+        """`users` and `targets` broadcast to (n, 2), with the negative second.
 
-        In each group of candidates the right answer is first, and the first group's is the pair's own target.
+        `candidates` is (n, 1 + positives, 1 + negatives). In each group of them the right answer is first, and the
+        first group's is the pair's own target.
         """
-        config, content = self.config, self.content_vectors(targets)
-        cosines = sampled_dots(unit(content), unit(self.target_table), candidates.flatten(1)).view(candidates.shape)
-        terms = first_is_right(cosines / config.temperature)
+        config, content = self.config, self.content_vectors(targets.flatten()).unflatten(0, targets.shape)
+        cosines = sampled_dots(unit(content[:, 0]), unit(self.target_table), candidates.flatten(1))
+        terms = first_is_right(cosines.view(candidates.shape) / config.temperature)
         contrast = (terms[:, 0] + terms[:, 1:].mean(1)).sum()
         people = rows(self.user_table, users)
-        by_id, by_content = ((people * side[:, None]).sum(-1) for side in (rows(self.target_table, targets), content))
+        by_id, by_content = ((people * side).sum(-1) for side in (rows(self.target_table, targets), content))
         ranking = (bpr(by_id) + bpr(by_content)).sum()
         return {"loss": ranking.lerp(contrast, config.contrast_weight), "contrast": contrast, "bpr": ranking}
 
     def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
         config, groups = self.config, 1 + self.config.positives
+        if config.redraw_negatives:
+            self.solve(generator)
         for batch in batches(len(self.examples), config.batch_size, generator):
             users, targets = self.examples.users[batch], self.examples.targets[batch]
             right = torch.cat([targets[:, None], positives(self.pairs, users, config.positives, generator)], 1)
             wrong = self.negatives.draw(users, groups * config.negatives, generator).unflatten(1, (groups, -1))
-            yield self.losses(self.rivals[batch], targets, torch.cat([right[..., None], wrong], 2))
+            yield self.losses(
+                *self.examples.beside(batch, self.rivals[batch, 1:]), torch.cat([right[..., None], wrong], 2)
+            )
 
     def scorer(self) -> Scorer:
         return self.inner_products(self.user_table, self.content_vectors(self.target_ids))

@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses, first_is_right
 from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.sparse import sampled_dots
@@ -15,11 +15,10 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class CLCRecConfig(Schema):
+class CLCRecConfig(ContentConfig):
     embedding_size: int = Field(64, ge=1)
     hidden_size: int = Field(256, ge=1)
     epochs: int = Field(1000, ge=1)
@@ -67,7 +66,7 @@ class CLCRec(Network):
 
     def __init__(self, config: CLCRecConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.examples, content = Examples(data, "targets"), ContentInput(data.content.network_input, unit_length=True)
+        self.examples, content = Examples(data, "targets"), ContentInput.of(data.content, config, unit_length=True)
         self.rivals = Examples(data, "others") if config.negatives_among == "others" else None
         table = xavier_table(data.n_users + data.n_targets, config.embedding_size, gaussian=True).detach()
         self.user_table, self.target_table = (nn.Parameter(part.clone()) for part in table.tensor_split([data.n_users]))

@@ -20,8 +20,8 @@ from bench.tuning.space import Between
 
 
 class CoHeatConfig(BundleGraphConfig):
-    epochs: int = Field(100, ge=1)
-    """The length T of the schedule. All are run."""
+    heating_epochs: int | None = Field(None, ge=1)
+    """The paper's T: the temperature rises for this many epochs, and then stays. None stands for `epochs`."""
     batch_size: int = Field(2048, ge=2)
     layers: int = Field(1, ge=1)
     edge_dropout: tuple[Rate, Rate, Rate] = (0.5, 0.5, 0.5)
@@ -59,7 +59,8 @@ class CoHeat(BundleGraphNetwork):
         self.temperature = nn.Buffer(torch.ones(()))
 
     def heat(self, epoch: int) -> None:
-        self.temperature.fill_(self.config.final_temperature ** (epoch / self.config.epochs))
+        config = self.config
+        self.temperature.fill_(config.final_temperature ** min(epoch / (config.heating_epochs or config.epochs), 1))
 
     def gated(self, bundles: Views, ids: Tensor) -> Tensor:
         """The bundles' two views side by side, weighted. A cold bundle's gate is 0."""

@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 
-from bench.blocks.content import ContentInput
+from bench.blocks.content import ContentConfig, ContentInput
 from bench.blocks.losses import Losses, click
 from bench.blocks.optimizers import adam, descend
 from bench.blocks.sampling import Examples, NegativeSide, batches
@@ -16,13 +16,12 @@ from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 _NOISE = 1e-4
 
 
-class CVARConfig(Schema):
+class CVARConfig(ContentConfig):
     embedding_size: int = Field(64, ge=1)
     """The width of the id embeddings, the side vector and z."""
     click_epochs: int = Field(20, ge=1)
@@ -78,7 +77,7 @@ class CVAR(Network):
         self.examples = Examples(data, config.negatives_among)
         self.counts = constant(counts / counts.max(), torch.float32)
         # A bundle's items are a multi-valued field and are summed. Dense content is one field, at unit length.
-        self.content = ContentInput(content.network_input, unit_length=content.kind != "items")
+        self.content = ContentInput.of(content, config, unit_length=content.kind != "items")
         # The click model is an FM on the two ids. Column 0 of a row is its linear weight, so it is generated too.
         self.user_table = nn.Parameter(torch.empty(data.n_users, 1 + size))
         self.target_table = nn.Parameter(torch.empty(data.n_targets, 1 + size))

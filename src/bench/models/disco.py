@@ -27,6 +27,7 @@ from bench.data.matrices import binary
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer, Stage
 from bench.models.network import Network
+from bench.models.settings import Patience
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -37,7 +38,9 @@ CHUNK_ROWS = 256
 class DisCoConfig(Schema):
     embedding_size: int = Field(128, ge=1)
     epochs: int = Field(50, ge=1)
-    """All are run, and the last is kept."""
+    keep: Literal["best", "last"] = "last"
+    """Whether to keep the epoch with the best validation value, or the last one."""
+    patience: Patience = None
     batch_size: int = Field(2048, ge=1)
     subsample: int | None = Field(None, ge=1)
     """Use this many examples of each batch, with the summed KL term scaled up to the whole batch."""
@@ -143,7 +146,6 @@ class DisCo(Network):
     Config = DisCoConfig
     core_hours = 16.2
     needs = "bundles"
-    selects_epochs = False
     space = {"embedding_size": [64, 128], "learning_rate": Between(3e-4, 3e-3)}
     presets = {
         "disco-paper": Preset(
@@ -342,7 +344,7 @@ class DisCo(Network):
                 yield self.backward_batch(users[: config.subsample], bundles[: config.subsample], generator)
                 optimizer.step()
 
-        return [Stage(config.epochs, [optimizer], epoch, validate_every=config.validate_every, keep="last")]
+        return [Stage(config.epochs, [optimizer], epoch, config.patience, config.validate_every, config.keep)]
 
     def plain_generate(self, users: Tensor, state: Tensor, steps: int) -> Tensor:
         """(users, items) generated bundles, from the starting noise `state`."""

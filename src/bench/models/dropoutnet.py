@@ -9,7 +9,7 @@ from torch import Generator, Tensor
 from torch.nn import functional
 from torch.optim import SGD
 
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import descend, set_learning_rate
 from bench.blocks.replay import replayed
@@ -20,7 +20,6 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Factors, Scorer, Stage
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 #: The users' best targets are found once and kept, if they are at most this many in all.
@@ -29,7 +28,7 @@ _KEPT_TARGETS = 50_000_000
 _REPLAYED_STEPS = 200
 
 
-class DropoutNetConfig(Schema):
+class DropoutNetConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the WMF factors and of the towers' outputs."""
     hidden_size: int = Field(200, ge=1)
@@ -98,7 +97,7 @@ class DropoutNet(Network):
         self.user_input, self.user_tower = linear(size, hidden, small_normal), Tower(hidden, size, small_normal)
         # One layer on the factors joined with the content, as the sum of its two halves.
         self.factor_input = torch.nn.Parameter(small_normal(size, hidden))
-        self.content_input = ContentLinear(ContentInput(data.content.network_input), hidden, small_normal)
+        self.content_input = ContentLinear(ContentInput.of(data.content, config), hidden, small_normal)
         self.target_tower = Tower(hidden, size, small_normal)
 
     def user_vectors(self, factors: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from torch import Generator, Tensor
 from torch.optim import NAdam
 
+from bench.blocks.content import ContentConfig
 from bench.blocks.encoder import ContentEncoder
 from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
@@ -17,11 +18,10 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class ELSAConfig(Schema):
+class ELSAConfig(ContentConfig):
     embedding_size: int = Field(256, ge=1)
     hidden_size: int = Field(192, ge=1)
     epochs: int = Field(100, ge=1)
@@ -71,7 +71,7 @@ class ELSA(Network):
 
     def __init__(self, config: ELSAConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.encoder = ContentEncoder(data, config.hidden_size, config.embedding_size)
+        self.encoder = ContentEncoder(data, config, config.hidden_size, config.embedding_size)
         self.pairs = Sparse(csr_array(data.pairs[:, data.warm]))
 
     def losses(self, users: Tensor, generator: Generator) -> Losses:

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.optim import Adam
 
-from bench.blocks.content import ContentInput
+from bench.blocks.content import ContentConfig, ContentInput
 from bench.blocks.losses import Losses, click
 from bench.blocks.optimizers import adam
 from bench.blocks.sampling import Examples, batches
@@ -16,11 +16,10 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class FMConfig(Schema):
+class FMConfig(ContentConfig):
     embedding_size: int = Field(256, ge=1)
     epochs: int = Field(100, ge=1)
     patience: int = Field(10, ge=1)
@@ -47,7 +46,7 @@ class FM(Network):
 
     def __init__(self, config: FMConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.content, self.examples = ContentInput(data.content.network_input), Examples(data, "ranked")
+        self.content, self.examples = ContentInput.of(data.content, config), Examples(data, "ranked")
         self.offset = nn.Parameter(torch.zeros(()))
         # Column 0 is a feature's linear weight w_a, and the rest is its vector v_a.
         self.user_table = nn.Parameter(0.01 * torch.randn(data.n_users, 1 + config.embedding_size))

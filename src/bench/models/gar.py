@@ -9,10 +9,10 @@ from torch import Generator, Tensor, nn
 from torch.nn import functional
 from torch.optim import Adam
 
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import adam, descend
-from bench.blocks.sampling import NegativeSide, choose, positives
+from bench.blocks.sampling import Examples, NegativeSide, choose, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import linear, xavier_table
 from bench.blocks.towers import Tower, standardised
@@ -20,11 +20,11 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
-from bench.schema import Rate, Schema
+from bench.schema import Rate
 from bench.tuning.space import Between
 
 
-class GARConfig(Schema):
+class GARConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors and of the networks' outputs."""
     hidden_size: int = Field(200, ge=1)
@@ -40,6 +40,8 @@ class GARConfig(Schema):
     """Beta: the real negative's share of what the positive must beat."""
     negatives_among: NegativeSide = "targets"
     """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
+    check_negatives: bool = False
+    """Whether a negative is checked, so that it never forms a training pair."""
     generator_dropout: Rate = 0.1
     ranker_dropout: Rate = 0.5
     weight_decay: float = Field(1e-3, ge=0)
@@ -100,7 +102,8 @@ class GAR(Network):
         super().__init__(config, data)
         self.pairs = Sparse(data.pairs)
         self.by_target = Sparse(csr_array(data.pairs.T)) if config.negatives_among == "others" else None
-        self.forger = FactorGenerator(config, ContentInput(data.content.network_input))
+        self.examples = Examples(data, config.negatives_among, checked=config.check_negatives)
+        self.forger = FactorGenerator(config, ContentInput.of(data.content, config))
         users, targets = RankerTower(config), RankerTower(config)
         self.ranker = nn.ModuleDict({"users": users, "targets": targets})
         # These biases cancel, in a batch normalisation or in a difference of two scores. Their gradient is rounding
@@ -141,15 +144,13 @@ class GAR(Network):
 
     def draw(self, generator: Generator) -> tuple[Tensor, Tensor, Tensor]:
         """Users, targets and negatives. The side that has no negatives is drawn first, and uniformly."""
-
-        def among(pool: Tensor) -> Tensor:
-            return choose(pool, (self.config.batch_size,), generator)
-
         if self.by_target is not None:
-            targets = among(self.warm_ids)
-            return positives(self.by_target, targets, 1, generator)[:, 0], targets, among(self.active_users)
-        users = among(self.active_users)
-        return users, positives(self.pairs, users, 1, generator)[:, 0], among(self.warm_ids)
+            targets = choose(self.warm_ids, (self.config.batch_size,), generator)
+            users = positives(self.by_target, targets, 1, generator)[:, 0]
+        else:
+            users = choose(self.active_users, (self.config.batch_size,), generator)
+            targets = positives(self.pairs, users, 1, generator)[:, 0]
+        return users, targets, self.examples.negatives_for(users, targets, 1, generator)[:, 0]
 
     def _optimizer(self, network: nn.Module) -> Adam:
         matrices = {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": self.config.weight_decay}

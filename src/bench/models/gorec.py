@@ -1,7 +1,8 @@
 """GoRec (Bai et al., ACM Multimedia 2023): a conditional variational autoencoder of BPR factors, given content."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from torch import Generator, Tensor, nn
 from torch.nn import functional
 
+from bench.blocks.content import DenseContentConfig
 from bench.blocks.losses import Losses
 from bench.blocks.sampling import batches
 from bench.blocks.tensors import constant, dropout, rows, sample_gaussian, unit
@@ -18,11 +20,11 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Rate, Schema
+from bench.schema import Rate
 from bench.tuning.space import Between
 
 
-class GoRecConfig(Schema):
+class GoRecConfig(DenseContentConfig):
     embedding_size: int = Field(64, ge=1)
     """The width of the BPR factors and of every layer."""
     epochs: int = Field(500, ge=1)
@@ -36,6 +38,8 @@ class GoRecConfig(Schema):
     """It applies to the content that the decoder reads."""
     cluster_size: int = Field(10, ge=1)
     """Warm targets per cluster of content, on average."""
+    teacher_reads_content: bool = False
+    """Whether the BPR factors that it learns to generate are trained with content, as those of the authors are."""
 
 
 def uniformity(vectors: Tensor) -> Tensor:
@@ -80,7 +84,7 @@ class GoRec(Network):
 
     def __init__(self, config: GoRecConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        content, size = normalize(data.content.dense), config.embedding_size
+        content, size = config.dense_rows(data.content, normalize(data.content.dense)), config.embedding_size
         self.content = constant(content)
         width = content.shape[1]
         # Each of the two gives a mean and a log-variance.
@@ -90,6 +94,10 @@ class GoRec(Network):
         clusters = min(math.ceil(len(self.warm_ids) / config.cluster_size), len(np.unique(content[data.warm], axis=0)))
         self.centres = nn.Buffer(torch.zeros(clusters, width))
         self.cluster_factors = nn.Buffer(torch.zeros(clusters, size))
+
+    @classmethod
+    def backbone_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return super().backbone_settings(settings) | {"with_content": settings["teacher_reads_content"]}
 
     def clusters(self, targets: Tensor) -> Tensor:
         """The nearest centre of each."""

@@ -9,21 +9,19 @@ from torch import Generator, Tensor, nn
 from torch.optim import SGD
 
 from bench import citation as papers
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import descend, set_learning_rate
-from bench.blocks.sampling import NegativeSide, batches, choose
-from bench.blocks.sparse import Sparse
+from bench.blocks.sampling import Examples, NegativeSide, batches
 from bench.blocks.tensors import linear, rows, small_normal, tanh, uniform
 from bench.blocks.towers import Tower, paired_scores, standardised
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class HeaterConfig(Schema):
+class HeaterConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors and of the towers' outputs."""
     hidden_size: int = Field(200, ge=1)
@@ -37,6 +35,8 @@ class HeaterConfig(Schema):
     negatives: int = Field(5, ge=1)
     negatives_among: NegativeSide = "targets"
     """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
+    check_negatives: bool = False
+    """Whether a negative is checked, so that it never forms a training pair."""
     replacement: float = Field(0.5, ge=0, le=1)
     """The share of rows that read the mapped content in place of the factors."""
     similarity_weight: float = Field(1e-4, ge=0)
@@ -84,8 +84,8 @@ class Heater(Network):
 
     def __init__(self, config: HeaterConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        size, hidden, content = config.embedding_size, config.hidden_size, ContentInput(data.content.network_input)
-        self.pairs = Sparse(data.pairs)
+        size, hidden, content = config.embedding_size, config.hidden_size, ContentInput.of(data.content, config)
+        self.examples = Examples(data, config.negatives_among, checked=config.check_negatives)
         self.gate = ContentLinear(content, config.experts, small_normal)
         self.experts = ContentLinear(content, config.experts * size, small_normal)
         self.user_tower = nn.Sequential(linear(size, hidden, small_normal), Tower(hidden, size, small_normal))
@@ -112,11 +112,11 @@ class Heater(Network):
         return {"loss": error + self.config.similarity_weight * similarity, "error": error, "similarity": similarity}
 
     def draw(self, generator: Generator) -> tuple[Tensor, Tensor]:
-        """An epoch's users and targets: the training pairs, then negatives that are not checked against them."""
-        users, targets = (ids.repeat(1 + self.config.negatives) for ids in (self.pairs.owners, self.pairs.columns))
-        others, count = self.config.negatives_among == "others", len(self.pairs.columns)
-        drawn, pool = (users, self.active_users) if others else (targets, self.warm_ids)
-        drawn[count:] = choose(pool, (len(drawn) - count,), generator)
+        """An epoch's users and targets: the training pairs, and then their negatives."""
+        examples, count = self.examples, len(self.examples)
+        users, targets = (ids.repeat(1 + self.config.negatives) for ids in (examples.users, examples.targets))
+        negatives = examples.negatives_for(users[count:], targets[count:], 1, generator)[:, 0]
+        (users if examples.draws_users else targets)[count:] = negatives
         return users, targets
 
     def stages(self) -> list[Stage]:
@@ -128,7 +128,7 @@ class Heater(Network):
 
         def epoch(number: int, generator: Generator) -> Iterator[Losses]:
             set_learning_rate(optimizer, config.learning_rate * config.decay ** ((number - 1) // config.decay_epochs))
-            count, (users, targets) = len(self.pairs.columns), self.draw(generator)
+            count, (users, targets) = len(self.examples), self.draw(generator)
             for batch in batches(len(users), config.batch_size, generator, drop_last=True):
                 some, labels = targets[batch], (batch < count).float()
                 replaced = uniform((len(batch), 1), generator) < config.replacement

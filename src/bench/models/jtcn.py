@@ -16,7 +16,7 @@ from torch.nn import functional
 from torch.optim import Adam
 
 from bench import citation as papers
-from bench.blocks.content import ContentInput, ContentLinear
+from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import adam
 from bench.blocks.sampling import batches
@@ -25,11 +25,10 @@ from bench.blocks.tensors import dropout, normal, rows, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class JTCNConfig(Schema):
+class JTCNConfig(ContentConfig):
     embedding_size: int = Field(256, ge=1)
     epochs: int = Field(100, ge=1)
     patience: int = Field(10, ge=1)
@@ -101,7 +100,7 @@ class JTCN(Network):
 
     def __init__(self, config: JTCNConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        size, content = config.embedding_size, ContentInput(data.content.network_input)
+        size, content = config.embedding_size, ContentInput.of(data.content, config)
         self.histories = Sparse(csr_array(data.pairs.T))
         self.user_table = xavier_table(data.n_users, size)
         self.content_net = ContentLinear(content, size, xavier_table)

@@ -7,21 +7,21 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.optim import Adagrad
 
+from bench.blocks.content import ContentConfig, ContentInput
 from bench.blocks.losses import Losses
-from bench.blocks.sampling import batches, choose
-from bench.blocks.sparse import Sparse, sampled_dots
+from bench.blocks.sampling import Examples, batches, choose
+from bench.blocks.sparse import sampled_dots
 from bench.blocks.tensors import constant, rows
 from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 _LARGEST_WEIGHT = 10
 
 
-class LightFMConfig(Schema):
+class LightFMConfig(ContentConfig):
     embedding_size: int = Field(64, ge=1)
     epochs: int = Field(100, ge=1)
     patience: int | None = Field(5, ge=1)
@@ -62,14 +62,14 @@ class LightFM(Network):
 
     def __init__(self, config: LightFMConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.content, self.pairs = Sparse(data.content.tfidf), Sparse(data.pairs)
-        self.pair_keys = constant((self.pairs.owners * data.n_targets + self.pairs.columns).sort().values)
-        self.pool = constant(data.warm.nonzero()[0] if data.ranks_targets else torch.arange(data.n_users))
+        self.content = ContentInput(config.content_rows(data.content, data.content.tfidf))
+        self.examples = Examples(data, "ranked")
+        self.pair_keys = constant((self.examples.users * data.n_targets + self.examples.targets).sort().values)
         # A row is a vector, and then a bias.
         size = config.embedding_size
         self.users, self.features = (
             nn.Parameter(nn.functional.pad((torch.rand(count, size) - 0.5) / size, (0, 1)))
-            for count in (data.n_users, self.content.n_columns)
+            for count in (data.n_users, self.content.width)
         )
 
     def vectors(self, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,28 +80,21 @@ class LightFM(Network):
     def scores(self, users: Tensor, targets: Tensor) -> Tensor:
         """(n, k) from (n, 1) ids of queries and (n, k) ids of the side that is listed."""
         distinct, places = targets.unique(return_inverse=True)
-        left, right = self.vectors(self.content.take(distinct).times(self.features))
+        left, right = self.vectors(self.content.times(distinct, self.features))
         if self.data.ranks_targets:
             return sampled_dots(rows(left, users[:, 0]), right, places)
         return sampled_dots(rows(right, places[:, 0]), left, users)
 
     def losses(self, batch: Tensor, drawn: Tensor) -> Losses:
         """`batch` numbers n training pairs, and `drawn` holds (n, tries) ids of the side that is listed."""
-        users, targets = self.pairs.owners[batch, None], self.pairs.columns[batch, None]
-
-        def beside(rivals: Tensor) -> tuple[Tensor, Tensor]:
-            """Each pair, and then its rivals."""
-            if self.data.ranks_targets:
-                return users, torch.cat([targets, rivals], 1)
-            return torch.cat([users, rivals], 1), targets
-
         with torch.no_grad():
-            some_users, some_targets = beside(drawn)
+            some_users, some_targets = self.examples.beside(batch, drawn)
             scores, keys = self.scores(some_users, some_targets), some_users * self.data.n_targets + some_targets
             owned = self.pair_keys[torch.searchsorted(self.pair_keys, keys).clamp(max=len(self.pair_keys) - 1)] == keys
             found, first = ((scores > scores[:, :1] - 1) & ~owned)[:, 1:].max(1)
-        positive, rival = self.scores(*beside(drawn.gather(1, first[:, None]))).unbind(1)
-        return {"loss": (found * warp_weights(len(self.pool), first + 1) * (1 - positive + rival)).sum()}
+        positive, rival = self.scores(*self.examples.beside(batch, drawn.gather(1, first[:, None]))).unbind(1)
+        weights = found * warp_weights(len(self.examples.negatives.pool), first + 1)
+        return {"loss": (weights * (1 - positive + rival)).sum()}
 
     def optimizer(self) -> Adagrad:
         decay = self.config.l2 * min(self.config.batch_size, len(self.pair_keys))
@@ -109,7 +102,7 @@ class LightFM(Network):
 
     def epoch_losses(self, epoch: int, generator: Generator) -> Iterator[Losses]:
         for batch in batches(len(self.pair_keys), self.config.batch_size, generator):
-            yield self.losses(batch, choose(self.pool, (len(batch), self.config.tries), generator))
+            yield self.losses(batch, choose(self.examples.negatives.pool, (len(batch), self.config.tries), generator))
 
     def scorer(self) -> Scorer:
-        return self.inner_products(*self.vectors(self.content.times(self.features)))
+        return self.inner_products(*self.vectors(self.content.all_times(self.features)))

@@ -9,6 +9,7 @@ from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor, nn
 
+from bench.blocks.content import DenseContentConfig
 from bench.blocks.solvers import solve_shifted
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant
@@ -16,11 +17,11 @@ from bench.citation import cite
 from bench.data.matrices import column_counts, from_pairs
 from bench.data.split import TrainingData
 from bench.models.base import Model, Scorer
-from bench.schema import Rate, Schema
+from bench.schema import Rate
 from bench.tuning.space import Between
 
 
-class LLAEConfig(Schema):
+class LLAEConfig(DenseContentConfig):
     encoder_weight: float = Field(10.0, ge=0)
     """Lambda: the weight of the error in content space."""
     rank_weight: float = Field(1.0, ge=0)
@@ -79,7 +80,7 @@ class LLAE(Model):
 
     def __init__(self, config: LLAEConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.content = constant(data.content.dense)
+        self.content = constant(config.dense_rows(data.content, data.content.dense))
         self.weight = nn.Buffer(torch.zeros(data.n_users, self.content.shape[1]))
 
     def solve(self, generator: Generator) -> None:

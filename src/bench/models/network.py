@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 from torch import Generator
@@ -16,6 +16,7 @@ from bench.blocks.tensors import constant
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Model, Stage
+from bench.models.settings import Patience
 from bench.schema import Schema
 
 
@@ -59,10 +60,13 @@ class Network(Model):
 class BundleGraphConfig(Schema):
     embedding_size: int = Field(64, ge=1)
     epochs: int = Field(100, ge=1)
+    patience: Patience = None
     validate_every: int = Field(5, ge=1)
     batch_size: int = Field(2048, ge=1)
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(1e-4, ge=0)
+    negatives_among: Literal["all-targets", "targets", "others"] = "all-targets"
+    """Negatives are all bundles, only the warm ones (`targets`), or users (`others`)."""
 
 
 class BundleGraphNetwork(Network):
@@ -74,4 +78,4 @@ class BundleGraphNetwork(Network):
 
     def __init__(self, config: BundleGraphConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.graphs, self.examples = BundleGraphs(data, config.embedding_size), Examples(data, "all-targets")
+        self.graphs, self.examples = BundleGraphs(data, config.embedding_size), Examples(data, config.negatives_among)

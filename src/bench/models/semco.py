@@ -2,34 +2,38 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
 from scipy.sparse import csr_array
 from torch import Generator, Tensor
 
+from bench.blocks.content import ContentConfig
 from bench.blocks.encoder import ContentEncoder
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import descend, set_learning_rate
-from bench.blocks.sampling import batches
+from bench.blocks.sampling import NegativeSide, batches
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import rows, unit
 from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer, Stage
 from bench.models.network import Network
-from bench.schema import Schema
+from bench.models.settings import Patience
 from bench.tuning.space import Between, Space
 
 _ROWS_IN_CACHE = 64
 
 
-class SEMCoConfig(Schema):
+class SEMCoConfig(ContentConfig):
     embedding_size: int = Field(64, ge=1)
     hidden_size: int = Field(192, ge=1)
     epochs: int = Field(15, ge=1)
-    """All are run, while the rate falls to 0 along a cosine."""
+    """The learning rate falls to 0 along a cosine over this many epochs."""
+    keep: Literal["best", "last"] = "last"
+    """Whether to keep the epoch with the best validation value, or the last one."""
+    patience: Patience = None
     batch_size: int = Field(2048, ge=2)
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(1e-4, ge=0)
@@ -39,6 +43,8 @@ class SEMCoConfig(Schema):
     """A target's vector keeps this many coordinates, those of largest magnitude. None keeps all."""
     sharpening: float | None = Field(None, gt=0)
     """Omega. With it, a vector h becomes sparsemax([h; -h] / omega) before coordinates are dropped."""
+    negatives_among: NegativeSide = "targets"
+    """The side on which a pair must be picked out from the others of its batch."""
     activity: float = Field(0.5, ge=0)
     """Where users are listed, a user's score is multiplied by their number of pairs to this power."""
 
@@ -128,7 +134,6 @@ class SEMCo(Network):
         2026,
     )
     Config = SEMCoConfig
-    selects_epochs = False
     core_hours = 0.4
     space = {**_SPACE, "embedding_size": [64, 128, 256, 512]}
     presets = {
@@ -151,7 +156,7 @@ class SEMCo(Network):
 
     def __init__(self, config: SEMCoConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.encoder = ContentEncoder(data, config.hidden_size, config.embedding_size)
+        self.encoder = ContentEncoder(data, config, config.hidden_size, config.embedding_size)
         self.pairs = Sparse(csr_array(data.pairs[:, data.warm]))
 
     def codes(self, outputs: Tensor, progress: float = 1.0) -> Tensor:
@@ -167,11 +172,13 @@ class SEMCo(Network):
         return torch.zeros_like(outputs).scatter(1, kept, unit(outputs.gather(1, kept)))
 
     def losses(self, batch: Tensor, progress: float) -> Losses:
-        """`batch` numbers training pairs. Each one's target is a negative of all the others."""
+        """`batch` numbers training pairs. Each one is a negative of all the others."""
         vectors = self.codes(self.encoder.of_warm(), progress)
         users, user_places = self.pairs.owners[batch].unique(return_inverse=True)
         targets, target_places = self.pairs.columns[batch].unique(return_inverse=True)
         cosines = unit(self.pairs.take(users).times(vectors)) @ rows(vectors, targets).T
+        if self.config.negatives_among == "others":
+            return {"loss": sparsemax_loss(cosines.T.contiguous(), target_places, user_places, self.config.temperature)}
         return {"loss": sparsemax_loss(cosines, user_places, target_places, self.config.temperature)}
 
     def stages(self) -> list[Stage]:
@@ -184,7 +191,7 @@ class SEMCo(Network):
                 set_learning_rate(optimizer, config.learning_rate * (1 + math.cos(math.pi * progress)) / 2)
                 yield descend(optimizer, self.losses(batch, progress))
 
-        return [Stage(config.epochs, [optimizer], epoch, keep="last")]
+        return [Stage(config.epochs, [optimizer], epoch, config.patience, keep=config.keep)]
 
     def scorer(self) -> Scorer:
         targets = self.codes(self.encoder.of_all())

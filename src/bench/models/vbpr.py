@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 
-from bench.blocks.content import ContentInput
+from bench.blocks.content import ContentConfig, ContentInput
 from bench.blocks.losses import Losses, bpr
 from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows, xavier_table
@@ -14,11 +14,10 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
-from bench.schema import Schema
 from bench.tuning.space import Between
 
 
-class VBPRConfig(Schema):
+class VBPRConfig(ContentConfig):
     embedding_size: int = Field(256, ge=2)
     """Half are id factors and half content factors."""
     epochs: int = Field(50, ge=1)
@@ -52,7 +51,7 @@ class VBPR(Network):
 
     def __init__(self, config: VBPRConfig, data: TrainingData) -> None:
         super().__init__(config, data)
-        self.content, self.examples = ContentInput(data.content.network_input), Examples(data, "ranked")
+        self.content, self.examples = ContentInput.of(data.content, config), Examples(data, "ranked")
         id_size = config.embedding_size // 2
         content_size = config.embedding_size - id_size
         self.user_factors = xavier_table(data.n_users, id_size)

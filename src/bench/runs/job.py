@@ -39,7 +39,7 @@ def describe_model(entry: Entry, settings: Mapping[str, Any], backbone: ModelSpe
         changed=[name for name, value in settings.items() if value != usual[name]],
         backbone=backbone,
         plugin=entry.plugin,
-        fits_on_validation=model.fits_on_validation(),
+        fits_on_validation=model.fits_on_validation(settings),
         deterministic=model.deterministic and not model.backbone,
         title=entry.title,
         summary=entry.summary,
