@@ -134,6 +134,11 @@ class Model(nn.Module):
         return cls.stages is not Model.stages and not runs_to_the_end
 
     @classmethod
+    def idle_settings(cls, settings: Mapping[str, Any], *, ranks_targets: bool) -> set[str]:
+        """The settings that have no effect beside the other `settings`, or in this direction. They are not searched."""
+        return {"content_length"} if settings.get("content_form") == "authors" else set()
+
+    @classmethod
     def backbone_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The settings of the backbone that follow from the model's own."""
         return {"embedding_size": settings["embedding_size"]}
@@ -188,8 +193,9 @@ class Model(nn.Module):
 class Backbone(Model):
     """A collaborative model whose factors other models build on. It is trained as its own job and is never ranked.
 
-    A subclass sets the (users, d) `users` and the (targets, d) `targets`. One fit serves every task, so its epochs are
-    not validated and `data.ranks_targets` is always true.
+    A subclass sets the (users, d) `users` and the (targets, d) `targets`. One fit serves every task, so
+    `data.ranks_targets` is always true. Its trials, and its stages that have a `patience`, are validated on training
+    pairs that are held out for that purpose.
     """
 
     users: Tensor
@@ -197,3 +203,12 @@ class Backbone(Model):
 
     def factors(self) -> Factors:
         return Factors(self.users.detach(), self.targets.detach() * self.warm[:, None])
+
+    @property
+    def lists_targets(self) -> bool:
+        """Whether its validation lists targets for each user. Where users are cold, it lists items for them."""
+        return self.data.kind != "users"
+
+    def scorer(self) -> Scorer:
+        queries, candidates = self.factors()[:: 1 if self.lists_targets else -1]
+        return lambda ids: queries[ids] @ candidates.T

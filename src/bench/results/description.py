@@ -80,6 +80,11 @@ class ModelSpec(Schema):
         changes = {name: self.settings[name] for name in self.changed}
         return [self.name, self.base, self.revision, changes, self.backbone and self.backbone.identity]
 
+    def at_width(self, width: int) -> Self:
+        """This backbone with another `embedding_size`."""
+        changed = sorted({*self.changed, "embedding_size"})
+        return self.model_copy(update={"settings": self.settings | {"embedding_size": width}, "changed": changed})
+
     def without_paths(self) -> Self:
         """For a record, which may be shared, and so must not show the user's folders."""
         backbone = self.backbone and self.backbone.without_paths()
@@ -94,6 +99,12 @@ class Search(Schema):
     trials: int
     at_once: int
     prune: bool
+    starts: list[dict[str, Any]] = []
+    """The searched settings of the trials that follow the first."""
+    unpruned_epochs: int = 0
+    """No trial is pruned before it has run this many epochs."""
+    backbone: "Search | None" = None
+    """The search of the model's backbone. It is made once for each width that the model may take."""
     sampler: str = SAMPLER
     pruner: str = PRUNER
     """The names of the two rules. A record keeps them, so that its key still follows from it once they change."""
@@ -101,14 +112,14 @@ class Search(Schema):
     @property
     def identity(self) -> list[Any]:
         space = self.model_dump(mode="json", include={"space"})["space"]
-        return [
-            self.model.identity,
-            space,
-            self.trials,
-            self.sampler,
-            self.at_once,
-            self.pruner if self.prune else None,
-        ]
+        pruner = self.pruner if self.prune else None
+        identity = [self.model.identity, space, self.trials, self.sampler, self.at_once, pruner]
+        options = [self.starts[: self.trials], self.unpruned_epochs, self.backbone and self.backbone.identity]
+        return [*identity, options] if any(options) else identity
+
+    def without_paths(self) -> Self:
+        backbone = self.backbone and self.backbone.without_paths()
+        return self.model_copy(update={"model": self.model.without_paths(), "backbone": backbone})
 
 
 class RunInfo(Schema):

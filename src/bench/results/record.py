@@ -49,6 +49,8 @@ class Record:
     """By part, then by view."""
     validation_means: dict[str, float] = field(default_factory=dict)
     """What a brief record has in place of the validation ranks, by `view.metric.k`."""
+    tuned_backbone: dict[str, Any] = field(default_factory=dict)
+    """The values that its backbone's search chose, under names such as `bpr.l2`."""
     is_migrated: bool = False
     """Whether it comes from an older format, which said less about the run."""
 

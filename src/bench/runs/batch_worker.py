@@ -54,7 +54,7 @@ def execute_batch(runs: Sequence[Job], store: Store, choice: DeviceChoice, jobs_
         if store.result(job).exists():
             return True
         is_due = job.key not in states or (patient and states[job.key] == "postponed")
-        if is_due and all(made(needed, patient) for needed in [*job.trials, *filter(None, [job.backbone])]):
+        if is_due and all(made(needed, patient) for needed in job.needs):
             states[job.key] = _in_own_process(job, store, choice, jobs_per_gpu, patient=patient)
         return states.get(job.key) == "finished"
 

@@ -1,6 +1,6 @@
 """A job has all that it takes to make one record, or one backbone's factors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import PurePath
@@ -17,6 +17,7 @@ from bench.models.registry import Entry, Registry
 from bench.results.description import ModelSpec, Origin, Role, RunInfo, Search, SplitInfo
 from bench.results.migrations import former_key
 from bench.schema import Schema
+from bench.storage import digest
 from bench.tuning.sampler import known_trials
 
 #: All trials train with this seed, so that narrowing a study's seeds changes no choice.
@@ -105,7 +106,7 @@ class Job(Schema):
     @cached_property
     def info(self) -> RunInfo:
         """What the job's record says of it."""
-        search = self.search and self.search.model_copy(update={"model": self.search.model.without_paths()})
+        search = self.search and self.search.without_paths()
         shared = {name: getattr(self, name) for name in ("task", "seed", "role", "pinned")}
         split = describe_split(self.split.model_dump_json())
         return RunInfo(split=split, model=self.model.without_paths(), search=search, **shared)
@@ -119,17 +120,36 @@ class Job(Schema):
         """Its key in the stores of earlier releases."""
         return self.split.former_key and former_key(self.info, self.split.former_key)
 
-    @property
+    @cached_property
     def search_key(self) -> str:
         """The same for all trials of one search, and for all runs that take their values from it."""
         assert self.search is not None
-        return "/".join([self.split.tuned_on.key, self.task.rank, self.search.model.name])
+        model = self.search.model
+        return "/".join([self.split.tuned_on.key, self.task.rank, model.name, digest(model.identity)])
 
     @cached_property
-    def backbone(self) -> "Job | None":
-        if self.model.backbone is None:
-            return None
-        return Job(split=self.split, task=self.task, model=self.model.backbone, seed=self.seed, role="backbone")
+    def backbones(self) -> "dict[int, Job]":
+        """By width, the backbones that it may build on. There are several if a search has yet to choose the width."""
+        backbone, search = self.model.backbone, self.search
+        if backbone is None:
+            return {}
+        width, searched = backbone.settings["embedding_size"], search.space.get("embedding_size") if search else None
+        tuning, specs = search and search.backbone, {width: backbone}
+        if searched or tuning:
+            widths = (
+                [width, *searched] if isinstance(searched, list) and "embedding_size" not in self.pinned else [width]
+            )
+            specs = {own: backbone.at_width(own) for own in widths}
+        shared: dict[str, Any] = {"split": self.split, "task": self.task, "seed": self.seed, "role": "backbone"}
+        return {
+            own: Job(**shared, model=spec, search=tuning and tuning.model_copy(update={"model": spec}))
+            for own, spec in specs.items()
+        }
+
+    @property
+    def needs(self) -> "list[Job]":
+        """The jobs whose results it reads."""
+        return [*self.trials, *self.backbones.values()]
 
     @property
     def trials_read(self) -> int:
@@ -146,3 +166,15 @@ class Job(Schema):
         searches = [self.search.model_copy(update={"trials": number}) for number in range(self.trials_read)]
         shared: dict[str, Any] = {"split": self.split.tuned_on, "task": self.task, "model": self.search.model}
         return [Job(**shared, seed=TUNING_SEED, role="trial", search=search, test=False) for search in searches]
+
+
+def searches_of(jobs: Iterable[Job]) -> dict[str, list[Job]]:
+    """The trials from which the jobs take their settings, by `Job.search_key`."""
+    return {key: job.trials for key, job in {job.search_key: job for job in jobs if job.search}.items()}
+
+
+def backbone_jobs(runs: Sequence[Job]) -> list[Job]:
+    """The backbones that the runs and their trials may build on, and the backbones' own trials."""
+    first_trials = [trials[0] for trials in searches_of(runs).values()]  # all trials of a search have the same ones
+    backbones = {own.key: own for job in [*runs, *first_trials] for own in job.backbones.values()}.values()
+    return [*backbones, *(trial for trials in searches_of(backbones).values() for trial in trials)]

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from bench.catalog import rough_size
 from bench.models.base import Model, Resources
-from bench.runs.job import Job
+from bench.runs.job import Job, backbone_jobs
 from bench.runs.store import record_name
 from bench.storage import digest
 from bench.study.plan import Plan
@@ -60,7 +60,7 @@ def _short_groups(plan: Plan) -> Iterator[tuple[list[Job], float]]:
         groups.setdefault(run.search_key if run.search else run.key, []).append(run)
     for runs in groups.values():
         jobs = [*runs, *(plan.searches[runs[0].search_key] if runs[0].search else ())]
-        jobs += {job.backbone.key: job.backbone for job in jobs if job.backbone}.values()
+        jobs += backbone_jobs(runs)
         if all(_seconds(plan, job) <= _SHORT and request_of(plan, job).minutes <= _SHORT_REQUEST for job in jobs):
             yield runs, sum(_seconds(plan, job) for job in jobs)
 

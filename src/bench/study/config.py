@@ -19,16 +19,22 @@ class Rule(Schema):
     """Settings for some models on some data sets."""
 
     models: Some[str] = Field(min_length=1)
-    """A model's name covers its ablations too."""
+    """A model's name covers its ablations too, and with `authors`, `*` covers every model."""
     datasets: Some[str] = []
     """Default: all."""
     cold: Some[Kind] = []
     """Only on data sets whose cold side is one of these. Default: all."""
+    listed: Literal["targets", "others"] | None = None
+    """Only in tasks that list the cold side (`targets`), or the side that it is paired with. Default: both."""
     set: dict[str, Any] = {}
     note: str = ""
     """Shown in the report as a difference in protocol."""
     official: bool = False
     """The authors' own settings for this data, which `tuning` leaves alone unless it names the model."""
+    departure: bool = False
+    """These settings depart from the published method, because they did better on the development data sets."""
+    authors: bool = False
+    """Give these models the forms and schedules of their authors: no rule with `departure` applies to them."""
 
 
 class Tuning(Schema):
@@ -44,8 +50,14 @@ class Tuning(Schema):
     """Stop trials whose validation curve has fallen behind."""
     at_once: int = Field(4, ge=1, le=32)
     """How many trials are proposed together, and so can run side by side."""
+    winners: bool = True
+    """Begin with the settings that won on the other development data sets, and prune no trial before their epochs."""
+    backbones: bool = True
+    """Tune the models' backbones too, each in as many trials."""
     spaces: dict[str, dict[str, Between | Annotated[list[Any], Field(min_length=1)]]] = {}
     """By model and setting: a range or a list of values, in place of the model's own or beside them."""
+    whole_spaces: bool = False
+    """Search a model that `spaces` names over those settings alone."""
 
 
 class Outside(Schema):

@@ -62,7 +62,7 @@ def fit_on_demo(
     registry = Registry([entry.plugin] if entry.plugin else [])
     task = task or demo_task(kind)
     resolved = resolve(entry, spec.dataset, [], overrides, ranks_targets=task.ranks_targets)
-    model = model_spec(registry, entry, spec.dataset, [], resolved.settings)
+    model = model_spec(registry, entry, spec.dataset, [], resolved.settings, ranks_targets=task.ranks_targets)
     if model.backbone and factors is None:
         backbone = fit_on_demo(entry_of(model.backbone), kind, seed, model.backbone.settings).model
         assert isinstance(backbone, Backbone)

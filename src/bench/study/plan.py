@@ -13,7 +13,7 @@ from bench.models.registry import Entry
 from bench.results.experiments import EVERY_MODEL, Experiment
 from bench.results.published import store_folder
 from bench.results.rows import Row
-from bench.runs.job import Job
+from bench.runs.job import Job, backbone_jobs, searches_of
 from bench.runs.store import STORE, Store
 from bench.study.config import Study
 from bench.study.options import splits_of
@@ -62,18 +62,21 @@ class Plan:
     @cached_property
     def searches(self) -> dict[str, list[Job]]:
         """The trials of each search, by `Job.search_key`."""
-        return {key: job.trials for key, job in {job.search_key: job for job in self.runs if job.search}.items()}
+        return searches_of(self.runs)
+
+    @property
+    def _fitted(self) -> list[Job]:
+        return [*self.runs, *(trial for trials in self.searches.values() for trial in trials)]
 
     @cached_property
     def jobs(self) -> list[Job]:
-        """The runs, with the trials and backbones that they build on."""
-        fitted = [*self.runs, *(trial for trials in self.searches.values() for trial in trials)]
-        return list({job.key: job for job in [*fitted, *(job.backbone for job in fitted if job.backbone)]}.values())
+        """The runs, with the trials and backbones that they build on, and the backbones' own trials."""
+        return list({job.key: job for job in [*self._fitted, *backbone_jobs(self.runs)]}.values())
 
     @property
     def needed(self) -> list[Path]:
         """The records and audits without which the study is incomplete."""
-        records = [self.store.record(job) for job in self.jobs if job.role != "backbone"]
+        records = [self.store.record(job) for job in self._fitted]
         return [*records, *map(self.store.audit, self.splits)]
 
     @property
@@ -124,14 +127,16 @@ class Plan:
                 if name not in present:
                     raise BenchError(f"the study {study.study} cannot be narrowed: {unknown(what, name, set(present))}")
         for rule in study.settings:
-            for name in rule.models:
+            if EVERY_MODEL in rule.models and rule.set:
+                raise BenchError("settings: `*` cannot have `set`, since no setting is common to all models")
+            for name in (name for name in rule.models if name != EVERY_MODEL):
                 fields = registry[name].model.Config.model_fields
                 for key in rule.set:
                     if key not in fields:
                         raise BenchError(f"settings of {name}: {unknown('key', key, fields)}")
         for tuning in study.tuning:
             for name in [*(name for name in tuning.models if name != EVERY_MODEL), *tuning.spaces]:
-                if not registry.ranked(name).space:
+                if not (registry.ranked(name) if name in tuning.models else registry[name]).space:
                     raise BenchError(f"tuning: {name} has no search space")
         for name in study.data:
             self._dataset(name)
@@ -213,7 +218,7 @@ class Plan:
     ) -> tuple[Row, dict[int, Job]]:
         dataset, registry, rules = split.dataset, self.registry, self.rules
         resolved = resolve(entry, dataset, rules, overrides, ranks_targets=task.ranks_targets)
-        model = model_spec(registry, entry, dataset, rules, resolved.settings)
+        model = model_spec(registry, entry, dataset, rules, resolved.settings, ranks_targets=task.ranks_targets)
         tuning = None if variant == "untuned" else tuning_for(entry, dataset, self.tunings, rules)
         search = tuning and plan_search(
             registry, tuning[1], dataset, rules, tuning[0], ranks_targets=task.ranks_targets
@@ -223,7 +228,9 @@ class Plan:
         shared["test"] = not self.study.validation_only
         # A model with no randomness is stored under seed 0, whichever seed it is listed under.
         jobs = {seed: Job(**shared, seed=0 if model.deterministic else seed) for seed in seeds}
-        backbone = resolve_backbone(registry, entry, dataset, rules, resolved.settings)
+        backbone = resolve_backbone(
+            registry, entry, dataset, rules, resolved.settings, ranks_targets=task.ranks_targets
+        )
         row = Row(jobs[seeds[0]].info, variant, notes=[*resolved.notes, *(backbone.notes if backbone else ())])
         if search and row.takes_tuned_values:
             row.settings_origin = f"With the values tuned for {search.model.title}, not tuned again"

@@ -21,7 +21,7 @@ from bench.runs.store import RunFolder
 from bench.runs.worker import execute
 from bench.storage import discard, write_csv
 from bench.study.options import Setup
-from bench.study.settings import model_spec, resolve, study_registry
+from bench.study.settings import model_spec, resolve, study_registry, take_backbone_settings
 from bench.study.tuned import Tuned, tuned_settings, with_plain_names
 
 
@@ -55,15 +55,18 @@ def plan_run(
     tuned = Tuned({}, "The study's tuning is left out.")
     if study and not untuned:
         tuned = tuned_settings(setup, registry, entry, task, settings)
-    resolved = resolve(entry, spec.dataset, rules, {**tuned.settings, **settings}, ranks_targets=task.ranks_targets)
+    chosen = {**tuned.settings, **settings}
+    own, of_backbone = take_backbone_settings(entry, chosen)
+    rules += of_backbone
+    resolved = resolve(entry, spec.dataset, rules, own, ranks_targets=task.ranks_targets)
     if study:
         usual = resolve(entry, spec.dataset, [], ranks_targets=task.ranks_targets).settings
         print(f"{tuned.origin}\nSettings of {model}, on the split {spec.label} with seed {seed}:", file=sys.stderr)
         sources = {name: "default" if value == usual[name] else "study" for name, value in resolved.settings.items()}
         sources |= dict.fromkeys(tuned.settings, "tuned") | dict.fromkeys(settings, "given")
-        for name, value in resolved.settings.items():
+        for name, value in (resolved.settings | {n: v for n, v in chosen.items() if n not in own}).items():
             print(f"  {name}={json.dumps(value, ensure_ascii=False)} ({sources[name]})", file=sys.stderr)
-    planned = model_spec(registry, entry, spec.dataset, rules, resolved.settings)
+    planned = model_spec(registry, entry, spec.dataset, rules, resolved.settings, ranks_targets=task.ranks_targets)
     return Job(split=spec, task=task, model=planned, seed=seed, test=test)
 
 
@@ -88,8 +91,8 @@ def run_in_folder(
         check_folder(job, inputs, out, overwrite=overwrite).save(out)
         split.dataset.save(store.dataset(job.split.dataset))
         split.save(store.split(job.split))
-        if job.backbone:
-            execute(job.backbone, store, device)
+        for backbone in job.backbones.values():
+            execute(backbone, store, device)
         before = Contents(out)
         execute(job, store, device, replace_result=True)
         record, earlier = Record.load(store.own_record(job)), before.record

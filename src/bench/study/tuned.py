@@ -13,7 +13,7 @@ from bench.runs.store import Store
 from bench.study.config import Rule, Study, Tuning
 from bench.study.options import Setup, experiments_on, refers_to, runs_model, splits_of
 from bench.study.search import plan_search, tuning_for
-from bench.study.settings import resolve, study_registry
+from bench.study.settings import resolve, study_registry, take_backbone_settings
 from bench.tuning.sampler import best_trial, final_value
 
 _WITHOUT_TUNING = "To train without the study's tuning, add --untuned (in Python, `untuned=True`)."
@@ -50,7 +50,8 @@ def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, o
     if not experiments:
         return not_tuned
     search = plan_search(registry, tuning[1], dataset, rules, tuning[0], ranks_targets=task.ranks_targets)
-    pinned = resolve(entry, dataset, rules, overrides, ranks_targets=task.ranks_targets).pinned
+    given = take_backbone_settings(entry, overrides)[0]
+    pinned = resolve(entry, dataset, rules, given, ranks_targets=task.ranks_targets).pinned
     if not (searched := [name for name in search.space if name not in pinned]):
         return Tuned({}, f"Every setting that the study {study.study} tunes is given, so no trial is read.")
     tracks = [(split, Task.of(split, own)) for own in experiments for split in splits_of(own, dataset)]
@@ -76,7 +77,8 @@ def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, o
     if final_value(trials[best]) < 0:
         return Tuned({}, f"Every trial of {entry.name} in the study {study.study} diverged, so it chose no settings.")
     origin = f"The study {study.study} tuned {tuning[1].name} in {len(trials)} trial(s). The best is {jobs[best].key}."
-    return Tuned({name: trials[best].settings[name] for name in searched if name in trials[best].settings}, origin)
+    chosen = {name: trials[best].settings[name] for name in searched if name in trials[best].settings}
+    return Tuned(chosen | trials[best].tuned_backbone, origin)
 
 
 def _takes_values_of(entry: Entry, searched: Entry) -> bool:

@@ -8,7 +8,7 @@ from bench.catalog import rough_size
 from bench.data.spec import DatasetSpec
 from bench.models.base import Resources
 from bench.runs.batch_worker import pack
-from bench.runs.job import Job
+from bench.runs.job import Job, searches_of
 from bench.runs.store import record_name
 from bench.schema import read_yaml
 from bench.study.batches import FOLDERS, plan_batches, request_of
@@ -31,7 +31,8 @@ class Workflow:
         }
         """For each record that a batch makes, the name that stands for it in the rules."""
         self.study_json = plan.study.model_dump_json(exclude_defaults=True)
-        self._trials = {search: list(map(plan.store.record, trials)) for search, trials in plan.searches.items()}
+        searches = plan.searches | searches_of(job for job in plan.jobs if job.role == "backbone")
+        self._trials = {search: list(map(plan.store.record, trials)) for search, trials in searches.items()}
 
     def models(self, *, gpu: bool) -> list[str]:
         names = [name for name, entry in self.plan.registry.entries.items() if entry.model.uses_gpu == gpu]
@@ -51,10 +52,10 @@ class Workflow:
             splits = {job.split.key: job.split for job in self.members(key)}.values()
             return [path for split in splits for path in (store.dataset(split.dataset), store.split(split))]
         job = self.jobs[key]
-        backbone = [store.factors(job.backbone)] if job.backbone else []
+        backbones = map(store.factors, job.backbones.values())
         # All jobs of one search read the first so many of the same trials.
         trials = self._trials[job.search_key][: job.trials_read] if job.search else []
-        return [store.dataset(job.split.dataset), store.split(job.split), *backbone, *trials]
+        return [store.dataset(job.split.dataset), store.split(job.split), *backbones, *trials]
 
     def arguments(self, key: str) -> list[str]:
         """What `bench job train` gets for a job or a batch."""

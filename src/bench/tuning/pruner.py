@@ -21,10 +21,12 @@ class Pruner:
     """After a grace period, a trial continues only while it would be in the best quarter of the finished trials.
 
     Trials are compared by their best value after the same number of validations. The running trial is also credited
-    with its gain over the second half of its curve, because the best settings often improve late.
+    with its gain over the second half of its curve, because the best settings often improve late. For the same
+    reason, no trial is stopped before it has run `unpruned_epochs`.
     """
 
-    def __init__(self, finished: Sequence[History]) -> None:
+    def __init__(self, finished: Sequence[History], unpruned_epochs: int = 0) -> None:
+        self.unpruned_epochs = unpruned_epochs
         self._curves = [values for values in map(curve, finished) if values]
 
     def stops(self, values: Sequence[float], grace: int) -> bool:

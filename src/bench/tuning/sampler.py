@@ -37,11 +37,13 @@ def known_trials(number: int, at_once: int) -> int:
     return max(number - number % at_once, min(number, 1))
 
 
-def suggest(space: Space, known: Sequence[Trial], number: int, at_once: int) -> dict[str, Any]:
+def suggest(
+    space: Space, known: Sequence[Trial], number: int, at_once: int, starts: Sequence[dict[str, Any]] = ()
+) -> dict[str, Any]:
     """The searched settings of trial `number`, given its `known_trials`. Trial 0 keeps the model's defaults.
 
-    The earlier trials of the same wave are proposed again and assumed to score the average, so that this trial does not
-    repeat them.
+    The next trials take the `starts`, in place of random settings. The earlier trials of the same wave are proposed
+    again and assumed to score the average, so that this trial does not repeat them.
     """
     if not known:
         return {}
@@ -50,7 +52,10 @@ def suggest(space: Space, known: Sequence[Trial], number: int, at_once: int) -> 
     # Two proposals at an end of a range can differ by rounding alone. Stored sequential searches count them as two.
     digits = 6 if at_once > 1 else 17
     while len(tried) <= number:
-        tried.append((_propose(space, tried, _RANDOM_TRIALS + len(tried) - len(known), digits), average))
+        if len(tried) <= len(starts):
+            tried.append((starts[len(tried) - 1], average))
+        else:
+            tried.append((_propose(space, tried, _RANDOM_TRIALS + len(tried) - len(known), digits), average))
     return tried[-1][0]
 
 

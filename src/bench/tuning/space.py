@@ -33,6 +33,16 @@ def holds(values: Between | Sequence[Any], value: Any) -> bool:
     return value in values
 
 
+def nearest(values: Between | Sequence[Any], value: Any) -> Any:
+    """The value of the range or the list that is closest to `value`. Among values that are no numbers, the first."""
+    if holds(values, value):
+        return value
+    if isinstance(values, Between):
+        return values.low if value is None else min(max(value, values.low), values.high)
+    numbers = [own for own in values if isinstance(own, int | float) and isinstance(value, int | float)]
+    return min(numbers, key=lambda own: abs(own - value), default=values[0])
+
+
 def at_edge(values: Between | Sequence[Any], value: Any) -> bool:
     """Whether the value is in the outer 5% at an end of a range, or is an extreme of three or more listed numbers."""
     if not isinstance(value, int | float):
