@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
-from bench.blocks.sampling import Examples, NegativeSide, batches, choose, positives
+from bench.blocks.sampling import Examples, batches, choose, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import constant, linear, rows, small_normal
 from bench.blocks.towers import Tower
@@ -18,6 +18,7 @@ from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import BatchSize, CheckNegatives, Epochs, HiddenSize, LearningRate, NegativesAmong, Patience
 from bench.tuning.space import Between
 
 _LARGEST_FREQUENCY = 4
@@ -26,11 +27,11 @@ _LARGEST_FREQUENCY = 4
 class ALDIConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors and of the towers' outputs."""
-    hidden_size: int = Field(200, ge=1)
-    epochs: int = Field(1000, ge=1)
-    patience: int = Field(11, ge=1)
-    batch_size: int = Field(1024, ge=2)
-    learning_rate: float = Field(1e-3, gt=0)
+    hidden_size: HiddenSize = 200
+    epochs: Epochs = 1000
+    patience: Patience = 11
+    batch_size: BatchSize = Field(1024, ge=2)
+    learning_rate: LearningRate = 1e-3
     ranking_weight: float = Field(0.9, ge=0)
     """The paper's alpha."""
     identification_weight: float = Field(0.05, ge=0)
@@ -41,10 +42,8 @@ class ALDIConfig(ContentConfig):
     """Weight of half the squared norm of the linear layers."""
     weigh_teaching: bool = False
     """Trust the teacher less on a target with few users."""
-    negatives_among: NegativeSide = "targets"
-    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
-    check_negatives: bool = False
-    """Whether a negative is checked, so that it never forms a training pair."""
+    negatives_among: NegativesAmong = "targets"
+    check_negatives: CheckNegatives = False
 
 
 def taught(student: Tensor, teacher: Tensor) -> Tensor:

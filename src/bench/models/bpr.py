@@ -10,11 +10,12 @@ from torch import Generator, Tensor, nn
 from bench.blocks.content import ContentInput
 from bench.blocks.losses import Losses, bpr
 from bench.blocks.optimizers import adam, descend
-from bench.blocks.sampling import Examples, NegativeSide, batches
+from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import rows
 from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Backbone, Factors, Stage
+from bench.models.settings import BatchSize, LearningRate, NegativesAmong, ValidateEvery
 from bench.schema import Schema
 
 #: The least training by default. On small data an epoch is a handful of steps, so epochs alone are no measure of it.
@@ -28,13 +29,12 @@ class BPRConfig(Schema):
     """The most epochs. None stands for 60, or for as many as make 4,000 steps if that is more."""
     patience: int | None = Field(None, ge=1)
     """Stop after this many validations on warm pairs without a better one. None runs all epochs."""
-    validate_every: int = Field(5, ge=1)
-    batch_size: int = Field(4096, ge=1)
-    learning_rate: float = Field(5e-3, gt=0)
+    validate_every: ValidateEvery = 5
+    batch_size: BatchSize = 4096
+    learning_rate: LearningRate = 5e-3
     l2: float = Field(0.01, ge=0)
     """Weight of half the squared norm of a triple's three rows."""
-    negatives_among: NegativeSide = "targets"
-    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
+    negatives_among: NegativesAmong = "targets"
     with_content: bool = False
     """Whether a target's factors are the sum of its own and of a linear map of its content's `components`."""
 

@@ -15,19 +15,22 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import Epochs, HiddenSize, LearningRate, Patience, WeightDecay
 from bench.tuning.space import Between
 
 
 class CB2CFConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors."""
-    hidden_size: int = Field(256, ge=1)
+    hidden_size: HiddenSize = 256
     hidden_layers: int = Field(2, ge=0)
-    epochs: int = Field(200, ge=1)
-    patience: int = Field(10, ge=1)
+    """The number of hidden layers. With none, the regression is linear."""
+    epochs: Epochs = 200
+    patience: Patience = 10
     batch_size: int = Field(256, ge=1)
-    learning_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(0.0, ge=0)
+    """The number of warm targets in one step."""
+    learning_rate: LearningRate = 1e-3
+    weight_decay: WeightDecay = 0.0
     warm_vectors: Literal["factors", "content"] = "factors"
     """What a warm candidate is scored with. Regression shrinks its outputs, so with `factors` cold ones rank low."""
 

@@ -17,21 +17,25 @@ from bench.data.matrices import binary, keep_columns
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import BatchSize, EmbeddingSize, Epochs, LearningRate, Patience, Temperature
 from bench.tuning.space import Between
 
 
 class CCFCRecConfig(DenseContentConfig):
-    embedding_size: int = Field(256, ge=1)
-    epochs: int = Field(100, ge=1)
-    patience: int | None = Field(None, ge=1)
-    batch_size: int = Field(1024, ge=1)
-    learning_rate: float = Field(1e-4, gt=0)
+    embedding_size: EmbeddingSize = 256
+    epochs: Epochs = 100
+    patience: Patience = None
+    batch_size: BatchSize = 1024
+    learning_rate: LearningRate = 1e-4
     weight_decay: float = Field(0.1, ge=0)
     """The losses are summed over the batch, so this goes with `batch_size`."""
     positives: int = Field(5, ge=1)
+    """The number of a user's other targets with which a pair's content is contrasted."""
     negatives: int = Field(40, ge=1)
+    """The number of negative targets for each positive one of the contrastive loss."""
     contrast_weight: float = Field(0.6, ge=0, le=1)
-    temperature: float = Field(0.1, gt=0)
+    """The contrastive loss's share of the loss. The ranking terms have the rest."""
+    temperature: Temperature = 0.1
     negatives_among: NegativeSide = "others"
     """The side from which the ranking terms draw their negative. The authors draw users."""
     redraw_negatives: bool = False

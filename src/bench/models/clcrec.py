@@ -15,22 +15,32 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import (
+    BatchSize,
+    EmbeddingSize,
+    Epochs,
+    HiddenSize,
+    LearningRate,
+    NegativeCount,
+    Patience,
+    Temperature,
+)
 from bench.tuning.space import Between
 
 
 class CLCRecConfig(ContentConfig):
-    embedding_size: int = Field(64, ge=1)
-    hidden_size: int = Field(256, ge=1)
-    epochs: int = Field(1000, ge=1)
-    patience: int = Field(7, ge=1)
-    batch_size: int = Field(256, ge=1)
-    learning_rate: float = Field(1e-3, gt=0)
-    negatives: int = Field(128, ge=1)
+    embedding_size: EmbeddingSize = 64
+    hidden_size: HiddenSize = 256
+    epochs: Epochs = 1000
+    patience: Patience = 7
+    batch_size: BatchSize = 256
+    learning_rate: LearningRate = 1e-3
+    negatives: NegativeCount = 128
     negatives_among: NegativeSide = "targets"
     """The side of the user-item term's negatives. Where users are cold it is `others`, which are then the items."""
     content_weight: float = Field(0.5, ge=0, le=1)
     """Lambda: the item-content term's share of the loss."""
-    temperature: float = Field(2.0, gt=0)
+    temperature: Temperature = 2.0
     norm_weight: float = Field(0.1, ge=0)
     """Eta, on the mean norms, which are not squared."""
     replacement: float = Field(0.5, ge=0, le=1)

@@ -15,6 +15,7 @@ from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import BundleGraphConfig, BundleGraphNetwork
+from bench.models.settings import BatchSize
 from bench.schema import Rate
 from bench.tuning.space import Between
 
@@ -22,12 +23,15 @@ from bench.tuning.space import Between
 class CoHeatConfig(BundleGraphConfig):
     heating_epochs: int | None = Field(None, ge=1)
     """The paper's T: the temperature rises for this many epochs, and then stays. None stands for `epochs`."""
-    batch_size: int = Field(2048, ge=2)
+    batch_size: BatchSize = Field(2048, ge=2)
     layers: int = Field(1, ge=1)
+    """The number of propagation layers on each graph."""
     edge_dropout: tuple[Rate, Rate, Rate] = (0.5, 0.5, 0.5)
     """On the user-item, user-bundle and bundle-item graphs, drawn for every batch."""
     alignment_weight: float = Field(0.1, ge=0)
+    """The weight of the terms that align the two views and spread their vectors."""
     final_temperature: float = Field(1e4, ge=1)
+    """The last value of the temperature, by which a bundle's popularity is divided in the gate."""
 
 
 def uniformity(vectors: Tensor, counts: Tensor) -> Tensor:

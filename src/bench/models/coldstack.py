@@ -26,6 +26,7 @@ from bench.data.matrices import binary, column_counts, from_pairs, row_counts
 from bench.data.spec import Size
 from bench.data.split import TrainingData
 from bench.models.base import Model, Preset, Resources, Scorer
+from bench.models.settings import HiddenSize
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -41,19 +42,22 @@ class ColdStackConfig(Schema):
     without: tuple[Group, ...] = Field((), max_length=2)
     """Groups of signals to leave out."""
     neighbours: int = Field(200, ge=1)
+    """The number of warm targets, nearest in content, from which a target's signals are computed."""
     exact_ridge_limit: int = Field(4096, ge=0)
     """With more warm targets than this, a target's kernel ridge is on its nearest neighbours alone."""
     ridge_neighbours: int = Field(64, ge=1)
     """The number of neighbours in that case."""
     ridge_l2: float = Field(1.5, gt=0)
+    """The penalty of the kernel ridge regression."""
     factors: int = Field(128, ge=1)
     """Singular vectors of the pairs."""
     parts: int = Field(8, ge=2)
     """The warm targets are dealt into this many parts, and a rehearsal hides one."""
     lists: int = Field(24_000, ge=1)
     """Rehearsals go on until the ranker has this many queries to learn from, or every part has been hidden."""
-    hidden_size: int = Field(64, ge=1)
+    hidden_size: HiddenSize = 64
     steps: int = Field(1600, ge=10)
+    """The number of the ranker's training steps."""
     batch_size: int = Field(48, ge=1)
     """Queries per step."""
     learning_rate: float = Field(0.01, gt=0)

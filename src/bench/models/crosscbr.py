@@ -12,16 +12,19 @@ from bench.blocks.losses import Losses, bpr, contrast
 from bench.blocks.sampling import batches
 from bench.models.base import Scorer
 from bench.models.network import BundleGraphConfig, BundleGraphNetwork
+from bench.models.settings import Temperature
 from bench.schema import Rate
 from bench.tuning.space import Between
 
 
 class CrossCBRConfig(BundleGraphConfig):
     layers: int = Field(1, ge=1)
+    """The number of propagation layers on each graph."""
     edge_dropout: tuple[Rate, Rate, Rate] = (0.2, 0.2, 0.2)
     """On the user-item, user-bundle and bundle-item graphs, drawn once per epoch."""
     contrast_weight: float = Field(0.04, ge=0)
-    temperature: float = Field(0.25, gt=0)
+    """The weight of the contrast between the two views."""
+    temperature: Temperature = 0.25
 
 
 class CrossCBR(BundleGraphNetwork):

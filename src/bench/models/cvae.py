@@ -16,6 +16,7 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import BatchSize, Epochs, HiddenSize, LearningRate, Patience
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -23,12 +24,13 @@ from bench.tuning.space import Between
 class CVAEConfig(Schema):
     embedding_size: int = Field(64, ge=1)
     """The size of z."""
-    hidden_size: int = Field(128, ge=1)
-    epochs: int = Field(50, ge=1)
-    patience: int | None = Field(None, ge=1)
-    batch_size: int = Field(2048, ge=1)
-    learning_rate: float = Field(1e-3, gt=0)
+    hidden_size: HiddenSize = 128
+    epochs: Epochs = 50
+    patience: Patience = None
+    batch_size: BatchSize = 2048
+    learning_rate: LearningRate = 1e-3
     kl_weight: float = Field(1.0, ge=0)
+    """The weight of the divergence between the posterior and the prior."""
 
 
 def gaussian_kl(posterior: Tensor, prior: Tensor) -> Tensor:

@@ -9,13 +9,14 @@ from torch import Generator, Tensor, nn
 from bench.blocks.content import ContentConfig, ContentInput
 from bench.blocks.losses import Losses, click
 from bench.blocks.optimizers import adam, descend
-from bench.blocks.sampling import Examples, NegativeSide, batches
+from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import constant, normal, rows
 from bench.citation import cite
 from bench.data.matrices import column_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
+from bench.models.settings import Epochs, LearningRate, NegativeCount, NegativesAmong, Patience, WeightDecay
 from bench.tuning.space import Between
 
 _NOISE = 1e-4
@@ -26,16 +27,16 @@ class CVARConfig(ContentConfig):
     """The width of the id embeddings, the side vector and z."""
     click_epochs: int = Field(20, ge=1)
     """Stage 1. All are run: validation targets are cold, so they cannot judge a model of ids."""
-    epochs: int = Field(100, ge=1)
-    patience: int = Field(10, ge=1)
+    epochs: Epochs = 100
+    patience: Patience = 10
     batch_size: int = Field(2048, ge=1)
     """Labelled examples per step, negatives included."""
-    learning_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(1e-6, ge=0)
-    negatives: int = Field(5, ge=1)
-    negatives_among: NegativeSide = "targets"
-    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
+    learning_rate: LearningRate = 1e-3
+    weight_decay: WeightDecay = 1e-6
+    negatives: NegativeCount = 5
+    negatives_among: NegativesAmong = "targets"
     updates_per_batch: int = Field(1, ge=1)
+    """The number of steps that the generator takes on each batch."""
     distance_weight: float = Field(1e-4, ge=0)
     """Its term is summed over the batch, so it goes with `batch_size`."""
 

@@ -27,7 +27,7 @@ from bench.data.matrices import binary
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer, Stage
 from bench.models.network import Network
-from bench.models.settings import Patience
+from bench.models.settings import BatchSize, EmbeddingSize, Epochs, LearningRate, Patience, ValidateEvery
 from bench.schema import Schema
 from bench.tuning.space import Between
 
@@ -36,27 +36,34 @@ CHUNK_ROWS = 256
 
 
 class DisCoConfig(Schema):
-    embedding_size: int = Field(128, ge=1)
-    epochs: int = Field(50, ge=1)
+    embedding_size: EmbeddingSize = 128
+    epochs: Epochs = 50
     keep: Literal["best", "last"] = "last"
     """Whether to keep the epoch with the best validation value, or the last one."""
     patience: Patience = None
-    batch_size: int = Field(2048, ge=1)
+    batch_size: BatchSize = 2048
     subsample: int | None = Field(None, ge=1)
     """Use this many examples of each batch, with the summed KL term scaled up to the whole batch."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: LearningRate = 1e-3
     graph_layers: int = Field(2, ge=0)
+    """The number of propagation layers on the user-item graph."""
     attention_layers: int = Field(2, ge=0)
+    """The number of self-attention layers that disentangle a user's interests."""
     chunks: int = Field(4, ge=1)
+    """The number of parts into which a user's vector is cut for the attention."""
     heads: int = Field(2, ge=1)
+    """The number of attention heads."""
     steps: int = Field(100, ge=1)
     """The diffusion steps T."""
     validation_steps: int = Field(4, ge=1)
     """Sampler steps for validation. Test scores use all T."""
-    validate_every: int = Field(5, ge=1)
+    validate_every: ValidateEvery = 5
     beta_start: float = Field(1e-5, gt=0, lt=1)
+    """The variance of the noise at the first diffusion step."""
     beta_end: float = Field(0.2, gt=0, lt=1)
+    """The variance of the noise at the last diffusion step."""
     kl_weight: float = Field(1.0, ge=0)
+    """The weight of the divergence between the generated bundle and the guidance."""
     guidance: Literal["items", "bundles"] = "items"
     """The user's own items, or the items of the user's training bundles."""
     unit_layers: bool = True

@@ -20,6 +20,7 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Factors, Scorer, Stage
 from bench.models.network import Network
+from bench.models.settings import BatchSize, Epochs, HiddenSize, LearningRate, Patience
 from bench.tuning.space import Between
 
 #: The users' best targets are found once and kept, if they are at most this many in all.
@@ -31,16 +32,19 @@ _REPLAYED_STEPS = 200
 class DropoutNetConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the WMF factors and of the towers' outputs."""
-    hidden_size: int = Field(200, ge=1)
-    epochs: int = Field(500, ge=1)
-    patience: int = Field(10, ge=1)
-    batch_size: int = Field(100, ge=2)
-    learning_rate: float = Field(5e-3, gt=0)
+    hidden_size: HiddenSize = 200
+    epochs: Epochs = 500
+    patience: Patience = 10
+    batch_size: BatchSize = Field(100, ge=2)
+    learning_rate: LearningRate = 5e-3
     decay_blocks: int = Field(100, ge=1)
     """The rate falls tenfold after every so many blocks."""
     target_dropout: float = Field(0.5, ge=0, le=1)
+    """The chance that a target's factors are dropped, so that its content must stand in."""
     user_dropout: float = Field(0.5, ge=0, le=1)
+    """The chance that a user's factors are dropped."""
     block_users: int = Field(1000, ge=1)
+    """An epoch takes the users in blocks of this many."""
     targets_per_user: int = Field(2500, ge=1)
     """Each user of a block brings this many of WMF's best warm targets, and as many uniform ones."""
     block_pairs: int = Field(2_500_000, ge=2)

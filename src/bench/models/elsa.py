@@ -18,19 +18,20 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import EmbeddingSize, Epochs, HiddenSize, LearningRate, Patience
 from bench.tuning.space import Between
 
 
 class ELSAConfig(ContentConfig):
-    embedding_size: int = Field(256, ge=1)
-    hidden_size: int = Field(192, ge=1)
-    epochs: int = Field(100, ge=1)
-    patience: int | None = Field(5, ge=1)
+    embedding_size: EmbeddingSize = 256
+    hidden_size: HiddenSize = 192
+    epochs: Epochs = 100
+    patience: Patience = 5
     batch_size: int = Field(1024, ge=1)
     """Users per step."""
     columns: int = Field(20_000, ge=1)
     """A step predicts the targets of its users, and uniform other warm ones until there are this many."""
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: LearningRate = 3e-3
     weight_decay: float = Field(0.0, ge=0)
     """The loss is a mean over all columns, so small values are strong."""
 

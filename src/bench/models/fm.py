@@ -16,18 +16,19 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import EmbeddingSize, Epochs, LearningRate, NegativeCount, Patience, WeightDecay
 from bench.tuning.space import Between
 
 
 class FMConfig(ContentConfig):
-    embedding_size: int = Field(256, ge=1)
-    epochs: int = Field(100, ge=1)
-    patience: int = Field(10, ge=1)
+    embedding_size: EmbeddingSize = 256
+    epochs: Epochs = 100
+    patience: Patience = 10
     batch_size: int = Field(1024, ge=1)
     """Labelled examples per step, negatives included."""
-    learning_rate: float = Field(1e-3, gt=0)
-    negatives: int = Field(5, ge=1)
-    weight_decay: float = Field(1e-4, ge=0)
+    learning_rate: LearningRate = 1e-3
+    negatives: NegativeCount = 5
+    weight_decay: WeightDecay = 1e-4
     content_pairs: bool = True
     """Whether a target's features also interact with each other. Where targets are listed, the default is false."""
 

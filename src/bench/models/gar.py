@@ -12,7 +12,7 @@ from torch.optim import Adam
 from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import adam, descend
-from bench.blocks.sampling import Examples, NegativeSide, choose, positives
+from bench.blocks.sampling import Examples, choose, positives
 from bench.blocks.sparse import Sparse
 from bench.blocks.tensors import linear, xavier_table
 from bench.blocks.towers import Tower, standardised
@@ -20,6 +20,7 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
+from bench.models.settings import BatchSize, CheckNegatives, Epochs, HiddenSize, LearningRate, NegativesAmong, Patience
 from bench.schema import Rate
 from bench.tuning.space import Between
 
@@ -27,23 +28,23 @@ from bench.tuning.space import Between
 class GARConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors and of the networks' outputs."""
-    hidden_size: int = Field(200, ge=1)
-    epochs: int = Field(1000, ge=1)
-    patience: int = Field(10, ge=1)
+    hidden_size: HiddenSize = 200
+    epochs: Epochs = 1000
+    patience: Patience = 10
     epoch_share: float = Field(0.15, gt=0)
     """Triples per epoch, as a share of the training pairs."""
-    batch_size: int = Field(1024, ge=2)
-    learning_rate: float = Field(1e-3, gt=0)
+    batch_size: BatchSize = Field(1024, ge=2)
+    learning_rate: LearningRate = 1e-3
     similarity_weight: float = Field(0.05, ge=0, le=1)
     """The paper's alpha."""
     negative_weight: float = Field(0.1, ge=0, le=1)
     """Beta: the real negative's share of what the positive must beat."""
-    negatives_among: NegativeSide = "targets"
-    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
-    check_negatives: bool = False
-    """Whether a negative is checked, so that it never forms a training pair."""
+    negatives_among: NegativesAmong = "targets"
+    check_negatives: CheckNegatives = False
     generator_dropout: Rate = 0.1
+    """The dropout rate of the generator's hidden layer."""
     ranker_dropout: Rate = 0.5
+    """The dropout rate of the ranker's hidden layers."""
     weight_decay: float = Field(1e-3, ge=0)
     """It applies to the weight matrices only."""
 

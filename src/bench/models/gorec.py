@@ -20,6 +20,7 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import Epochs, LearningRate, Patience
 from bench.schema import Rate
 from bench.tuning.space import Between
 
@@ -27,13 +28,15 @@ from bench.tuning.space import Between
 class GoRecConfig(DenseContentConfig):
     embedding_size: int = Field(64, ge=1)
     """The width of the BPR factors and of every layer."""
-    epochs: int = Field(500, ge=1)
-    patience: int = Field(16, ge=1)
+    epochs: Epochs = 500
+    patience: Patience = 16
     batch_size: int = Field(256, ge=2)
     """Warm targets per step."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: LearningRate = 1e-3
     uniformity_weight: float = Field(5.0, ge=0)
+    """The weight of the term that spreads the latent means apart."""
     divergence_weight: float = Field(10.0, ge=0)
+    """The weight of the divergence between the posterior and the prior on content."""
     dropout: Rate = 0.3
     """It applies to the content that the decoder reads."""
     cluster_size: int = Field(10, ge=1)

@@ -12,31 +12,42 @@ from bench import citation as papers
 from bench.blocks.content import ContentConfig, ContentInput, ContentLinear
 from bench.blocks.losses import Losses
 from bench.blocks.optimizers import descend, set_learning_rate
-from bench.blocks.sampling import Examples, NegativeSide, batches
+from bench.blocks.sampling import Examples, batches
 from bench.blocks.tensors import linear, rows, small_normal, tanh, uniform
 from bench.blocks.towers import Tower, paired_scores, standardised
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
 from bench.models.network import Network
+from bench.models.settings import (
+    BatchSize,
+    CheckNegatives,
+    Epochs,
+    HiddenSize,
+    LearningRate,
+    NegativeCount,
+    NegativesAmong,
+    Patience,
+)
 from bench.tuning.space import Between
 
 
 class HeaterConfig(ContentConfig):
     embedding_size: int = Field(200, ge=1)
     """The width of the BPR factors and of the towers' outputs."""
-    hidden_size: int = Field(200, ge=1)
+    hidden_size: HiddenSize = 200
     experts: int = Field(5, ge=1)
-    epochs: int = Field(100, ge=1)
-    patience: int | None = Field(None, ge=1)
-    batch_size: int = Field(1024, ge=2)
-    learning_rate: float = Field(5e-3, gt=0)
+    """The number of experts that map content to factors."""
+    epochs: Epochs = 100
+    patience: Patience = None
+    batch_size: BatchSize = Field(1024, ge=2)
+    learning_rate: LearningRate = 5e-3
     decay: float = Field(0.8, gt=0, le=1)
+    """The learning rate is multiplied by this after every `decay_epochs`."""
     decay_epochs: int = Field(10, ge=1)
-    negatives: int = Field(5, ge=1)
-    negatives_among: NegativeSide = "targets"
-    """The side that negatives come from. Where users are cold it is `others`, which are then the items."""
-    check_negatives: bool = False
-    """Whether a negative is checked, so that it never forms a training pair."""
+    """The number of epochs between two falls of the learning rate."""
+    negatives: NegativeCount = 5
+    negatives_among: NegativesAmong = "targets"
+    check_negatives: CheckNegatives = False
     replacement: float = Field(0.5, ge=0, le=1)
     """The share of rows that read the mapped content in place of the factors."""
     similarity_weight: float = Field(1e-4, ge=0)

@@ -25,20 +25,25 @@ from bench.blocks.tensors import dropout, normal, rows, xavier_table
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer
 from bench.models.network import Network
+from bench.models.settings import EmbeddingSize, Epochs, LearningRate, Patience
 from bench.tuning.space import Between
 
 
 class JTCNConfig(ContentConfig):
-    embedding_size: int = Field(256, ge=1)
-    epochs: int = Field(100, ge=1)
-    patience: int = Field(10, ge=1)
+    embedding_size: EmbeddingSize = 256
+    epochs: Epochs = 100
+    patience: Patience = 10
     batch_size: int = Field(64, ge=1)
     """Targets per step, each with all of its pairs."""
-    learning_rate: float = Field(5e-4, gt=0)
+    learning_rate: LearningRate = 5e-4
     capsules: int = Field(5, ge=1)
+    """The number of capsules that summarise a target's users."""
     routing_rounds: int = Field(3, ge=1)
+    """The number of rounds of dynamic routing."""
     attention_size: int = Field(128, ge=1)
+    """The width of the attention that weighs the capsules."""
     dropout: float = Field(0.5, ge=0, lt=1)
+    """The dropout rate of the fusion layer's input."""
     l2: float = Field(1e-3, ge=0)
     """Weight of half the squared norm of the user table and the fusion layer."""
     mimic_weight: float = Field(0.5, ge=0)

@@ -16,17 +16,18 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import BatchSize, EmbeddingSize, Epochs, LearningRate, Patience
 from bench.tuning.space import Between
 
 _LARGEST_WEIGHT = 10
 
 
 class LightFMConfig(ContentConfig):
-    embedding_size: int = Field(64, ge=1)
-    epochs: int = Field(100, ge=1)
-    patience: int | None = Field(5, ge=1)
-    batch_size: int = Field(1024, ge=1)
-    learning_rate: float = Field(0.05, gt=0)
+    embedding_size: EmbeddingSize = 64
+    epochs: Epochs = 100
+    patience: Patience = 5
+    batch_size: BatchSize = 1024
+    learning_rate: LearningRate = 0.05
     l2: float = Field(1e-6, ge=0)
     """Each pair shrinks every weight by this share of its learning rate."""
     tries: int = Field(10, ge=1)

@@ -29,7 +29,9 @@ class LLAEConfig(DenseContentConfig):
     rank: int = Field(200, ge=0)
     """The directions of W that are not penalised."""
     corruption: Rate = 0.05
+    """The share of each target's row of users that is set to zero, as in a denoising autoencoder."""
     solves: int = Field(5, ge=1)
+    """The number of alternations between solving for W and finding its weakest directions."""
 
 
 def corrupt(behaviour: csr_array, rate: float, rng: np.random.Generator) -> csr_array:

@@ -14,23 +14,27 @@ from bench.blocks.tensors import rows, uniform, unit
 from bench.citation import cite
 from bench.models.base import Scorer
 from bench.models.network import BundleGraphConfig, BundleGraphNetwork
+from bench.models.settings import Temperature, WeightDecay
 from bench.tuning.space import Between
 
 Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 
 
 class MultiCBRConfig(BundleGraphConfig):
-    weight_decay: float = Field(1e-5, ge=0)
+    weight_decay: WeightDecay = 1e-5
     view_weights: Triple = (0.35, 0.15, 0.5)
     """The weights of the user-bundle, user-item and bundle-item views."""
     user_bundle_layers: Triple = (0.7, 0.2, 0.1)
     """Weights of layers 0, 1 and 2."""
     user_item_layers: Triple = (0.6, 0.2, 0.2)
+    """The weights of layers 0, 1 and 2 on the user-item graph."""
     bundle_item_layers: Triple = (0.6, 0.1, 0.3)
+    """The weights of layers 0, 1 and 2 on the bundle-item graph."""
     noise: Triple = (0.2, 0.1, 0.1)
     """Lengths of the noise on the three graphs, in the order of `view_weights`."""
     contrast_weight: float = Field(0.04, ge=0)
-    temperature: float = Field(0.23, gt=0)
+    """The weight of the contrast of the fused vectors with themselves."""
+    temperature: Temperature = 0.23
 
 
 def perturb(vectors: Tensor, length: float, generator: Generator | None) -> Tensor:

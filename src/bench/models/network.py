@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field
 from torch import Generator
 from torch.optim import Optimizer
 
@@ -16,7 +15,7 @@ from bench.blocks.tensors import constant
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Model, Stage
-from bench.models.settings import Patience
+from bench.models.settings import BatchSize, EmbeddingSize, Epochs, LearningRate, Patience, ValidateEvery, WeightDecay
 from bench.schema import Schema
 
 
@@ -58,13 +57,13 @@ class Network(Model):
 
 
 class BundleGraphConfig(Schema):
-    embedding_size: int = Field(64, ge=1)
-    epochs: int = Field(100, ge=1)
+    embedding_size: EmbeddingSize = 64
+    epochs: Epochs = 100
     patience: Patience = None
-    validate_every: int = Field(5, ge=1)
-    batch_size: int = Field(2048, ge=1)
-    learning_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(1e-4, ge=0)
+    validate_every: ValidateEvery = 5
+    batch_size: BatchSize = 2048
+    learning_rate: LearningRate = 1e-3
+    weight_decay: WeightDecay = 1e-4
     negatives_among: Literal["all-targets", "targets", "others"] = "all-targets"
     """Negatives are all bundles, only the warm ones (`targets`), or users (`others`)."""
 

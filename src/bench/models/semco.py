@@ -20,23 +20,23 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Preset, Scorer, Stage
 from bench.models.network import Network
-from bench.models.settings import Patience
+from bench.models.settings import BatchSize, EmbeddingSize, HiddenSize, LearningRate, Patience, WeightDecay
 from bench.tuning.space import Between, Space
 
 _ROWS_IN_CACHE = 64
 
 
 class SEMCoConfig(ContentConfig):
-    embedding_size: int = Field(64, ge=1)
-    hidden_size: int = Field(192, ge=1)
+    embedding_size: EmbeddingSize = 64
+    hidden_size: HiddenSize = 192
     epochs: int = Field(15, ge=1)
     """The learning rate falls to 0 along a cosine over this many epochs."""
     keep: Literal["best", "last"] = "last"
     """Whether to keep the epoch with the best validation value, or the last one."""
     patience: Patience = None
-    batch_size: int = Field(2048, ge=2)
-    learning_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(1e-4, ge=0)
+    batch_size: BatchSize = Field(2048, ge=2)
+    learning_rate: LearningRate = 1e-3
+    weight_decay: WeightDecay = 1e-4
     temperature: float = Field(12.0, gt=0)
     """Tau. It divides the cosines twice, and its useful range depends on the batch size."""
     nonzeros: int | None = Field(None, ge=1)

@@ -14,20 +14,23 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
 from bench.models.network import Network
+from bench.models.settings import BatchSize, Epochs, LearningRate, Patience
 from bench.tuning.space import Between
 
 
 class VBPRConfig(ContentConfig):
     embedding_size: int = Field(256, ge=2)
     """Half are id factors and half content factors."""
-    epochs: int = Field(50, ge=1)
-    patience: int = Field(10, ge=1)
-    batch_size: int = Field(100, ge=1)
-    learning_rate: float = Field(5e-3, gt=0)
+    epochs: Epochs = 50
+    patience: Patience = 10
+    batch_size: BatchSize = 100
+    learning_rate: LearningRate = 5e-3
     factor_l2: float = Field(0.01, ge=0)
+    """The weight of half the squared norm of a triple's factors."""
     bias_l2: float = Field(0.01, ge=0)
     """For the positive's bias. The negative's gets a tenth."""
     projection_l2: float = Field(0.0, ge=0)
+    """The weight of half the squared norm of the maps from content."""
 
 
 class VBPR(Network):
