@@ -38,8 +38,8 @@ def search(store: Path, dataset: str, model: str, **keys: object) -> Search:
         split.dataset.save(plan.store.dataset(spec.dataset))
         split.save(plan.store.split(spec))
     with contextlib.redirect_stderr(io.StringIO()):
-        if run.backbone:
-            execute(run.backbone, plan.store, "cpu")
+        for backbone in run.backbones.values():
+            execute(backbone, plan.store, "cpu")
         started = time.process_time()
         for trial in run.trials:
             execute(trial, plan.store, "cpu")

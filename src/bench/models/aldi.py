@@ -33,11 +33,11 @@ class ALDIConfig(ContentConfig):
     batch_size: BatchSize = Field(1024, ge=2)
     learning_rate: LearningRate = 1e-3
     ranking_weight: float = Field(0.9, ge=0)
-    """The paper's alpha."""
+    """The weight of the term that copies the teacher's order of two targets. It is the paper's alpha."""
     identification_weight: float = Field(0.05, ge=0)
-    """The paper's beta."""
+    """The weight of the term that copies how the teacher tells targets apart. It is the paper's beta."""
     rating_weight: float = Field(0.1, ge=0)
-    """The paper's gamma."""
+    """The weight of the term that copies the teacher's scores. It is the paper's gamma."""
     l2: float = Field(1e-4, ge=0)
     """Weight of half the squared norm of the linear layers."""
     weigh_teaching: bool = False

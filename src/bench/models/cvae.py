@@ -23,7 +23,7 @@ from bench.tuning.space import Between
 
 class CVAEConfig(Schema):
     embedding_size: int = Field(64, ge=1)
-    """The size of z."""
+    """The width of the latent vector z."""
     hidden_size: HiddenSize = 128
     epochs: Epochs = 50
     patience: Patience = None

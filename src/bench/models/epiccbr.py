@@ -28,7 +28,7 @@ _ITEMS_AT_ONCE = 2048
 
 class EpicCBRConfig(MultiCBRConfig):
     contrast_weight: float = Field(0.5, ge=0)
-    """The paper's lambda."""
+    """The weight of all contrastive terms. It is the paper's lambda."""
     warm_share: float = Field(0.1, ge=0, le=1)
     """k: the weight of the warm half. The cold half has the rest."""
     agreement_weight: float = Field(0.1, ge=0)

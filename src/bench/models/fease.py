@@ -22,9 +22,9 @@ from bench.tuning.space import Between
 
 class FEASEConfig(Schema):
     l2: float = Field(100.0, gt=0)
-    """The paper's lambda."""
+    """The penalty on the squared weights. It is the paper's lambda."""
     prior_weight: float = Field(30.0, ge=0)
-    """The paper's delta."""
+    """How strongly the weights are drawn towards the cosines of content. It is the paper's delta."""
 
 
 class FEASE(Model):

@@ -36,7 +36,7 @@ class GARConfig(ContentConfig):
     batch_size: BatchSize = Field(1024, ge=2)
     learning_rate: LearningRate = 1e-3
     similarity_weight: float = Field(0.05, ge=0, le=1)
-    """The paper's alpha."""
+    """The share of the generator's loss that is its distance from the real factors. It is the paper's alpha."""
     negative_weight: float = Field(0.1, ge=0, le=1)
     """Beta: the real negative's share of what the positive must beat."""
     negatives_among: NegativesAmong = "targets"

@@ -16,7 +16,7 @@ from bench.tuning.space import Between
 
 class KNNConfig(Schema):
     neighbours: int | None = Field(None, ge=1)
-    """None takes all warm targets."""
+    """The number of nearest warm targets whose users count. None takes all warm targets."""
     exponent: float = Field(2.0, gt=0)
     """A neighbour's weight is its cosine to this power."""
 

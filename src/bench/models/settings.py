@@ -19,11 +19,9 @@ WeightDecay = Annotated[
     float, Field(ge=0, description="The weight of half the parameters' squared norm, which is added to the loss.")
 ]
 Temperature = Annotated[float, Field(gt=0, description="The contrastive loss divides its similarities by this.")]
-NegativeCount = Annotated[
-    int, Field(ge=1, description="The number of negatives that are drawn for each training pair.")
-]
+NegativeCount = Annotated[int, Field(ge=1, description="The number of negatives for each training pair.")]
 NegativesAmong = Annotated[
     NegativeSide,
-    Field(description="Negatives are drawn among the `targets`, or among the `others` that they pair with."),
+    Field(description="Negatives are `targets`, or the `others` that targets are paired with."),
 ]
 CheckNegatives = Annotated[bool, Field(description="Whether a negative is kept from forming a training pair.")]

@@ -97,9 +97,12 @@ def _seed_table(row: Row, far: dict[Measure, list[str]]) -> Table:
 def _settings(row: Row) -> str:
     if row.about.role == "outside":
         return ""
-    settings = row.model.settings | (next(iter(row.records.values())).settings if row.records else {})
+    record = next(iter(row.records.values()), None)
+    settings = row.model.settings | (record.settings if record else {})
     if backbone := row.model.backbone:
-        settings |= {f"{backbone.name}.{key}": value for key, value in backbone.settings.items()}
+        own = backbone.settings | {"embedding_size": settings["embedding_size"]}
+        settings |= {f"{backbone.name}.{key}": value for key, value in own.items()}
+        settings |= record.tuned_backbone if record else {}
     return ", ".join(f"{key}={as_yaml(value)}" for key, value in settings.items())
 
 

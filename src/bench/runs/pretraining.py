@@ -62,7 +62,7 @@ class Pretraining:
         return Trainer(backbone, selector, self.seed, self.device, checkpoint, pruner=pruner, quiet=self.quiet)
 
     def fit(self, checkpoint: Checkpoint | None = None, of_stopping: Checkpoint | None = None) -> tuple[Factors, float]:
-        """The factors, and the seconds of training. `of_stopping` is the checkpoint of the fit that picks the epochs."""
+        """The factors, and the seconds of training. `of_stopping` belongs to the fit that picks the epochs."""
         backbone, epochs, seconds = self._backbone(self.data), None, 0.0
         if any(stage.patience for stage in backbone.stages()):
             progress = self.validated(of_stopping).fit()

@@ -60,7 +60,7 @@ def _filled(plan: Plan, planned: Row, jobs: dict[int, Job], trials: dict[str, li
         else:
             row.problems[seed] = job_status(job, plan.store)
     for seed, record in list(row.records.items())[:1]:
-        row.command = repeat_command(plan, jobs[seed], record.settings)
+        row.command = repeat_command(plan, jobs[seed], record)
     _check_tuning(row)
     return row
 

@@ -1,13 +1,12 @@
 """The `bench run` that repeats a run of a study."""
 
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from bench.evaluation.task import Task, TaskChoices
+from bench.results.record import Record
 from bench.results.result_set import STUDY_FILE
 from bench.runs.job import Job
 from bench.study.plan import Plan
@@ -30,12 +29,12 @@ def needs_study(plan: Plan, job: Job) -> bool:
         dataset.name in study.data
         or any(file in study.sources for file in dataset.config.files.values())
         or any(entry.name in experiment.variants for experiment in study.experiments)
-        or model != model_spec(plan.registry, entry, dataset, [], model.settings)
+        or model != model_spec(plan.registry, entry, dataset, [], model.settings, ranks_targets=job.task.ranks_targets)
         or (model.backbone is not None and model.backbone.plugin not in ("", entry.plugin))
     )
 
 
-def repeat_command(plan: Plan, job: Job, trained_with: Mapping[str, Any]) -> str:
+def repeat_command(plan: Plan, job: Job, record: Record) -> str:
     """It is empty for lists that were made outside."""
     if job.role == "outside":
         return ""
@@ -58,9 +57,11 @@ def repeat_command(plan: Plan, job: Job, trained_with: Mapping[str, Any]) -> str
         words += ["--plugin", str(Path(next(given, entry.plugin)).expanduser())]
     words += _task_options(job, in_full=with_study)
     usual = resolve(entry, dataset, plan.rules if with_study else [], ranks_targets=job.task.ranks_targets).settings
-    for name, value in job.info.settings_with(trained_with).items():
+    for name, value in job.info.settings_with(record.settings).items():
         if value != usual[name]:
             words += ["--set", f"{name}={as_yaml(value)}"]
+    for name, value in record.tuned_backbone.items():
+        words += ["--set", f"{name}={as_yaml(value)}"]
     if plan.study.validation_only:
         words.append("--validation-only")
     return shlex.join([*words, "--out", f"runs/{dataset.name}-{entry.name}"])

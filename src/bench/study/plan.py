@@ -65,18 +65,19 @@ class Plan:
         return searches_of(self.runs)
 
     @property
-    def _fitted(self) -> list[Job]:
+    def recorded(self) -> list[Job]:
+        """The runs and their trials, whose records make the study's results."""
         return [*self.runs, *(trial for trials in self.searches.values() for trial in trials)]
 
     @cached_property
     def jobs(self) -> list[Job]:
         """The runs, with the trials and backbones that they build on, and the backbones' own trials."""
-        return list({job.key: job for job in [*self._fitted, *backbone_jobs(self.runs)]}.values())
+        return list({job.key: job for job in [*self.recorded, *backbone_jobs(self.runs)]}.values())
 
     @property
     def needed(self) -> list[Path]:
         """The records and audits without which the study is incomplete."""
-        records = [self.store.record(job) for job in self._fitted]
+        records = [self.store.record(job) for job in self.recorded]
         return [*records, *map(self.store.audit, self.splits)]
 
     @property

@@ -8,7 +8,7 @@ from bench.errors import BenchError
 from bench.locks import is_held
 from bench.results.rows import State, Status
 from bench.runs.devices import describe_device
-from bench.runs.job import Job
+from bench.runs.job import Job, backbone_jobs
 from bench.runs.run import LOCK
 from bench.runs.store import Store
 from bench.study.plan import Plan
@@ -39,7 +39,7 @@ def job_status(job: Job, store: Store) -> Status:
     # The shell makes the log before the job has started up and taken its lock; a job's first line follows the lock.
     if store.log(job).exists() and store.log(job).stat().st_size:
         return Status("failed", str(store.log(job)))
-    for needed in [*filter(None, [job.backbone]), *(job.trials if job.role == "run" else ())]:
+    for needed in job.backbones.values() if job.role == "trial" else job.needs:
         if (status := job_status(needed, store)).state == "failed":
             return status
     return Status("waiting")
@@ -58,11 +58,10 @@ def _own_device(plan: Plan) -> str:
 
 def describe_status(plan: Plan, *, everything: bool = False) -> str:
     """Counts and devices, then each job that needs attention; with `everything`, each job."""
-    statuses = {job.key: job_status(job, plan.store) for job in plan.jobs if job.role != "backbone"}
+    statuses = {job.key: job_status(job, plan.store) for job in plan.recorded}
     # A backbone whose models all have records, perhaps reused ones, will never get a job.
-    for job in plan.jobs:
-        if job.backbone and statuses[job.key].state not in ("done", "diverged"):
-            statuses[job.backbone.key] = job_status(job.backbone, plan.store)
+    unfinished = [run for run in plan.runs if statuses[run.key].state not in ("done", "diverged")]
+    statuses |= {job.key: job_status(job, plan.store) for job in backbone_jobs(unfinished)}
     counts = Counter(status.state for status in statuses.values())
     lines = [f"{plan.study.study}: " + ", ".join(f"{counts[state]} {state}" for state in STATES)]
     lines.append(f"Device on this machine: {_own_device(plan)}")
