@@ -1,4 +1,5 @@
-# The study `cpu`: the real data sets that two CPU cores can finish. Each `note` is a departure that the report shows.
+# The study `cpu`: the real data sets that two CPU cores can finish, with the authors' forms of the models.
+# Each `note` is a departure that the report shows.
 study: cpu
 
 limits:
@@ -58,6 +59,7 @@ experiments:
       - {name: factors, models: [fm, vbpr, dropoutnet, jtcn], setting: embedding_size, values: [32, 64, 128, 256]}
 
 settings:
+  - {models: "*", authors: true}
   - models: disco
     set: {subsample: 256}
     note: Each of the paper's steps uses 256 of its 2,048 examples, with the summed KL term scaled up to match.
@@ -98,21 +100,57 @@ tuning:
   - trials: 8
     prune: false
     at_once: 1
+    winners: false
+    backbones: false
+    whole_spaces: true
     spaces:
-      cb2cf: {learning_rate: {low: 1.0e-4, high: 3.0e-3}}
-      ccfcrec: {weight_decay: {low: 1.0e-3, high: 1}}
-      clcrec: {temperature: {low: 0.1, high: 2}, norm_weight: {low: 1.0e-4, high: 0.1}}
-      cvar: {learning_rate: {low: 3.0e-4, high: 5.0e-3}, click_epochs: [5, 10, 20, 40]}
-      dropoutnet: {learning_rate: {low: 1.0e-3, high: 0.2}}
-      fm: {weight_decay: {low: 1.0e-6, high: 1.0e-2}, learning_rate: {low: 1.0e-4, high: 3.0e-3}}
-      gar: {negative_weight: {low: 0.05, high: 0.95, log: false}, ranker_dropout: [0.1, 0.3, 0.5]}
-      heater: {learning_rate: {low: 1.0e-3, high: 0.05}, l2: {low: 1.0e-6, high: 1.0e-3}}
+      cb2cf:
+        learning_rate: {low: 0.0001, high: 0.003}
+        weight_decay: [0.0, 0.0001, 0.001, 0.01]
+      ccfcrec:
+        learning_rate: {low: 5.0e-05, high: 0.003}
+        weight_decay: {low: 0.001, high: 1}
+        contrast_weight: {low: 0.1, high: 0.9, log: false}
+      clcrec:
+        temperature: {low: 0.1, high: 2}
+        norm_weight: {low: 0.0001, high: 0.1}
+        content_weight: {low: 0.1, high: 0.9, log: false}
+      cvae:
+        learning_rate: {low: 0.0003, high: 0.01}
+        kl_weight: {low: 0.3, high: 30}
+      cvar:
+        learning_rate: {low: 0.0003, high: 0.005}
+        click_epochs: [5, 10, 20, 40]
+        weight_decay: {low: 1.0e-07, high: 0.0001}
+      dropoutnet:
+        learning_rate: {low: 0.001, high: 0.2}
+        user_dropout: [0.0, 0.5]
+        target_dropout: [0.5, 0.75, 1.0]
+      fm:
+        weight_decay: {low: 1.0e-06, high: 0.01}
+        learning_rate: {low: 0.0001, high: 0.003}
+      gar:
+        similarity_weight: {low: 0.05, high: 0.95, log: false}
+        negative_weight: {low: 0.05, high: 0.95, log: false}
+        ranker_dropout: [0.1, 0.3, 0.5]
+      heater:
+        learning_rate: {low: 0.001, high: 0.05}
+        similarity_weight: {low: 1.0e-06, high: 0.001}
+        l2: {low: 1.0e-06, high: 0.001}
       jtcn:
-        learning_rate: {low: 2.0e-4, high: 3.0e-3}
-        l2: {low: 1.0e-5, high: 3.0e-3}
+        learning_rate: {low: 0.0002, high: 0.003}
+        l2: {low: 1.0e-05, high: 0.003}
         dropout: {low: 0, high: 0.7, log: false}
+      knn:
+        neighbours: [10, 50, 100, 200, 500, null]
+        exponent: {low: 1, high: 8}
       llae:
         encoder_weight: {low: 0.1, high: 1000}
         rank_weight: {low: 0.01, high: 100}
         rank: [25, 50, 100, 150, 200, 250]
-      vbpr: {learning_rate: {low: 2.0e-4, high: 5.0e-3}}
+      ridge:
+        l2: {low: 0.1, high: 10000}
+      vbpr:
+        learning_rate: {low: 0.0002, high: 0.005}
+        factor_l2: {low: 0.001, high: 1}
+        projection_l2: [0.0, 1.0, 10.0, 100.0]

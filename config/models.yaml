@@ -55,3 +55,15 @@
   set: {embedding_size: 256}
 - models: [knn, fm, vbpr, llae]
   note: The JTCN paper gives neither this baseline's inputs nor its settings, so they are ours.
+
+# Departures from the published methods. docs/fair-contest.md explains them, and a rule with `authors` turns them off.
+- models: [bpr, heater, gar, aldi, cvar, clcrec, ccfcrec, semco, crosscbr, multicbr, coheat, epiccbr]
+  departure: true
+  listed: targets
+  set: {negatives_among: targets}
+- models: [bpr, heater, gar, aldi, cvar, clcrec, ccfcrec, semco, crosscbr, multicbr, coheat, epiccbr]
+  departure: true
+  listed: others
+  set: {negatives_among: others}
+- {models: bpr, departure: true, set: {epochs: 1000, patience: 6}}
+- {models: [jtcn, fm, vbpr], departure: true, set: {content_form: components, content_length: 10}}

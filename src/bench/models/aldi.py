@@ -17,6 +17,7 @@ from bench.citation import cite
 from bench.data.matrices import row_counts
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
+from bench.models.bpr import BPR_WIDTHS
 from bench.models.network import Network
 from bench.models.settings import BatchSize, CheckNegatives, Epochs, HiddenSize, LearningRate, NegativesAmong, Patience
 from bench.tuning.space import Between
@@ -71,6 +72,7 @@ class ALDI(Network):
     backbone = "bpr"
     core_hours = 0.5
     space = {
+        "embedding_size": BPR_WIDTHS,
         "ranking_weight": Between(0.1, 3),
         "identification_weight": Between(0.01, 1),
         "rating_weight": Between(0.01, 1),

@@ -134,9 +134,9 @@ class Model(nn.Module):
         return cls.stages is not Model.stages and not runs_to_the_end
 
     @classmethod
-    def idle_settings(cls, settings: Mapping[str, Any], *, ranks_targets: bool) -> set[str]:
-        """The settings that have no effect beside the other `settings`, or in this direction. They are not searched."""
-        return {"content_length"} if settings.get("content_form") == "authors" else set()
+    def idle_settings(cls, *, ranks_targets: bool) -> set[str]:
+        """The settings that have no effect in a task of this direction. They are not searched there."""
+        return set()
 
     @classmethod
     def backbone_settings(cls, settings: Mapping[str, Any]) -> dict[str, Any]:

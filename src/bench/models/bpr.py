@@ -17,9 +17,12 @@ from bench.data.split import TrainingData
 from bench.models.base import Backbone, Factors, Stage
 from bench.models.settings import BatchSize, LearningRate, NegativesAmong, ValidateEvery
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 #: The least training by default. On small data an epoch is a handful of steps, so epochs alone are no measure of it.
 _EPOCHS, _STEPS = 60, 4000
+#: The widths over which the models that build on BPR search. They share the list, so that they share the fits.
+BPR_WIDTHS = [32, 64, 200]
 
 
 class BPRConfig(Schema):
@@ -52,6 +55,7 @@ class BPR(Backbone):
     )
     Config = BPRConfig
     core_hours = 0.1
+    space = {"l2": Between(1e-4, 0.3), "learning_rate": Between(2e-3, 2e-2)}
     demo_settings = {"epochs": 15, "batch_size": 256, "learning_rate": 0.02, "l2": 0.03}
     config: BPRConfig
 

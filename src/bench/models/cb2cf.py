@@ -14,6 +14,7 @@ from bench.blocks.tensors import xavier_linear, xavier_table
 from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
+from bench.models.bpr import BPR_WIDTHS
 from bench.models.network import Network
 from bench.models.settings import Epochs, HiddenSize, LearningRate, Patience, WeightDecay
 from bench.tuning.space import Between
@@ -49,7 +50,11 @@ class CB2CF(Network):
     Config = CB2CFConfig
     core_hours = 0.4
     backbone = "bpr"
-    space = {"learning_rate": Between(3e-5, 1e-2), "weight_decay": [0.0, 1e-4, 1e-3, 1e-2]}
+    space = {
+        "embedding_size": BPR_WIDTHS,
+        "learning_rate": Between(3e-5, 1e-2),
+        "weight_decay": [0.0, 1e-4, 1e-3, 1e-2],
+    }
     demo_settings = {**Network.demo_settings, "batch_size": 32, "hidden_size": 32}
     config: CB2CFConfig
 

@@ -58,6 +58,7 @@ class CCFCRec(Network):
     Config = CCFCRecConfig
     core_hours = 1.5
     space = {
+        "embedding_size": [32, 64, 128, 256],
         "learning_rate": Between(5e-5, 3e-3),
         "weight_decay": Between(1e-4, 1),
         "contrast_weight": Between(0.1, 0.9, log=False),

@@ -61,6 +61,8 @@ class CLCRec(Network):
     Config = CLCRecConfig
     core_hours = 10.0
     space = {
+        "embedding_size": [32, 64, 128, 256],
+        "learning_rate": Between(3e-4, 1e-2),
         "temperature": Between(0.05, 8),
         "norm_weight": Between(1e-4, 1),
         "content_weight": Between(0.1, 0.9, log=False),

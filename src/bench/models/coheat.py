@@ -54,7 +54,12 @@ class CoHeat(BundleGraphNetwork):
     citation = papers.COHEAT
     Config = CoHeatConfig
     core_hours = 3.8
-    space = {"alignment_weight": Between(0.02, 1), "weight_decay": Between(1e-6, 1e-3)}
+    space = {
+        "embedding_size": [32, 64, 128],
+        "learning_rate": Between(3e-4, 1e-2),
+        "alignment_weight": Between(0.02, 1),
+        "weight_decay": Between(1e-6, 1e-3),
+    }
     config: CoHeatConfig
 
     def __init__(self, config: CoHeatConfig, data: TrainingData) -> None:

@@ -35,6 +35,8 @@ class CrossCBR(BundleGraphNetwork):
     Config = CrossCBRConfig
     core_hours = 1.1
     space = {
+        "embedding_size": [32, 64, 128],
+        "learning_rate": Between(3e-4, 1e-2),
         "contrast_weight": Between(0.01, 0.5),
         "temperature": Between(0.1, 0.5),
         "weight_decay": Between(1e-6, 1e-3),

@@ -65,6 +65,7 @@ class CVAR(Network):
     Config = CVARConfig
     core_hours = 1.5
     space = {
+        "embedding_size": [16, 32, 64, 128],
         "learning_rate": Between(3e-4, 2e-2),
         "click_epochs": [5, 10, 20, 40, 80],
         "weight_decay": Between(1e-7, 1e-4),

@@ -153,7 +153,7 @@ class DisCo(Network):
     Config = DisCoConfig
     core_hours = 16.2
     needs = "bundles"
-    space = {"embedding_size": [64, 128], "learning_rate": Between(3e-4, 3e-3)}
+    space = {"embedding_size": [32, 64, 128], "learning_rate": Between(3e-4, 5e-3)}
     presets = {
         "disco-paper": Preset(
             "DisCo as printed", _PAPER, "DisCo by the paper's equations, wherever the authors' code differs from them."

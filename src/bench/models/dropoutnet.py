@@ -85,7 +85,12 @@ class DropoutNet(Network):
     Config = DropoutNetConfig
     core_hours = 4.1
     backbone = "wmf"
-    space = {"learning_rate": Between(1e-3, 0.4), "user_dropout": [0.0, 0.5], "target_dropout": [0.5, 0.75, 1.0]}
+    space = {
+        "embedding_size": [32, 64, 256],
+        "learning_rate": Between(1e-3, 0.4),
+        "user_dropout": [0.0, 0.5],
+        "target_dropout": [0.5, 0.75, 1.0],
+    }
     demo_settings = {
         **Network.demo_settings,
         "learning_rate": 0.05,

@@ -111,7 +111,8 @@ class EpicCBR(MultiCBR):
     Config = EpicCBRConfig
     core_hours = 10.0
     space = {
-        "warm_share": Between(0, 0.5, log=False),
+        **MultiCBR.space,
+        "warm_share": Between(0, 1, log=False),
         "agreement_weight": Between(0.01, 0.5),
         "edge_weight": Between(0, 1, log=False),
     }

@@ -39,7 +39,11 @@ class FM(Network):
     summary = "A factorisation machine on a user's id and a target's content."
     citation = cite("rendle2010fm", "Rendle, Steffen", "Factorization Machines", "ICDM", 2010)
     Config = FMConfig
-    space = {"weight_decay": Between(1e-7, 1e-2), "learning_rate": Between(3e-5, 3e-3)}
+    space = {
+        "embedding_size": [32, 64, 128, 256],
+        "weight_decay": Between(1e-7, 1e-2),
+        "learning_rate": Between(3e-5, 3e-3),
+    }
     demo_settings = {**Network.demo_settings, "batch_size": 1024}
     # Those terms learn the warm targets' popularity by heart, and are noise in a list of cold ones.
     defaults_where_targets_are_listed = {"content_pairs": False}

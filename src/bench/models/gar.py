@@ -19,6 +19,7 @@ from bench.blocks.towers import Tower, standardised
 from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
+from bench.models.bpr import BPR_WIDTHS
 from bench.models.network import Network
 from bench.models.settings import BatchSize, CheckNegatives, Epochs, HiddenSize, LearningRate, NegativesAmong, Patience
 from bench.schema import Rate
@@ -86,6 +87,8 @@ class GAR(Network):
     core_hours = 0.5
     backbone = "bpr"
     space = {
+        "embedding_size": BPR_WIDTHS,
+        "learning_rate": Between(1e-4, 5e-3),
         "similarity_weight": Between(0.05, 0.95, log=False),
         "negative_weight": Between(0.05, 1, log=False),
         "ranker_dropout": [0.1, 0.3, 0.5, 0.7],

@@ -19,6 +19,7 @@ from bench.blocks.tensors import constant, dropout, rows, sample_gaussian, unit
 from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Scorer
+from bench.models.bpr import BPR_WIDTHS
 from bench.models.network import Network
 from bench.models.settings import Epochs, LearningRate, Patience
 from bench.schema import Rate
@@ -77,6 +78,8 @@ class GoRec(Network):
     backbone = "bpr"
     core_hours = 0.2
     space = {
+        "embedding_size": BPR_WIDTHS,
+        "learning_rate": Between(2e-4, 1e-2),
         "uniformity_weight": Between(1, 15),
         "divergence_weight": Between(10, 5000),
         "dropout": Between(0, 0.3, log=False),

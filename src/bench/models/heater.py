@@ -17,6 +17,7 @@ from bench.blocks.tensors import linear, rows, small_normal, tanh, uniform
 from bench.blocks.towers import Tower, paired_scores, standardised
 from bench.data.split import TrainingData
 from bench.models.base import Scorer, Stage
+from bench.models.bpr import BPR_WIDTHS
 from bench.models.network import Network
 from bench.models.settings import (
     BatchSize,
@@ -89,7 +90,12 @@ class Heater(Network):
     Config = HeaterConfig
     core_hours = 5.1
     backbone = "bpr"
-    space = {"learning_rate": Between(1e-3, 0.15), "similarity_weight": Between(1e-6, 1e-3), "l2": Between(1e-7, 1e-3)}
+    space = {
+        "embedding_size": BPR_WIDTHS,
+        "learning_rate": Between(1e-3, 0.15),
+        "similarity_weight": Between(1e-6, 1e-3),
+        "l2": Between(1e-7, 1e-3),
+    }
     demo_settings = {**Network.demo_settings, "batch_size": 1024, "learning_rate": 0.1, "hidden_size": 32}
     config: HeaterConfig
 

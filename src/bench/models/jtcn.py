@@ -86,7 +86,12 @@ class JTCN(Network):
     summary = "A network on content learns to mimic the capsules that summarise a warm target's users."
     citation = papers.JTCN
     Config = JTCNConfig
-    space = {"learning_rate": Between(1e-4, 3e-3), "l2": Between(1e-6, 3e-3), "dropout": Between(0, 0.8, log=False)}
+    space = {
+        "embedding_size": [32, 64, 128, 256],
+        "learning_rate": Between(1e-4, 3e-3),
+        "l2": Between(1e-6, 3e-3),
+        "dropout": Between(0, 0.8, log=False),
+    }
     presets = {
         "jtcn-no-mimic": Preset(
             "JTCN w/o mimic loss",

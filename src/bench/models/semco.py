@@ -115,9 +115,9 @@ def sparsemax_loss(cosines: Tensor, users: Tensor, targets: Tensor, temperature:
 
 
 _SPACE: Space = {
-    "temperature": Between(4, 24),
+    "temperature": Between(4, 100),
+    "learning_rate": Between(2e-4, 5e-3),
     "weight_decay": [0.0, 1e-5, 1e-4, 5e-4, 1e-3],
-    "epochs": [15, 30, 60],
     "activity": Between(0, 1, log=False),
 }
 
@@ -141,7 +141,7 @@ class SEMCo(Network):
             "Sparse SEMCo",
             {"embedding_size": 1024, "hidden_size": 384, "nonzeros": 32},
             "SEMCo with wide vectors, of which each target keeps a few coordinates.",
-            {**_SPACE, "embedding_size": [512, 1024], "nonzeros": [16, 32, 64]},
+            {**_SPACE, "embedding_size": [512, 1024], "nonzeros": [16, 32, 64], "sharpening": [None, 1.0, 3.0, 10.0]},
             cite(
                 "meehan2026sparse",
                 "Meehan, Gregor; Pauwels, Johan",
@@ -158,6 +158,10 @@ class SEMCo(Network):
         super().__init__(config, data)
         self.encoder = ContentEncoder(data, config, config.hidden_size, config.embedding_size)
         self.pairs = Sparse(csr_array(data.pairs[:, data.warm]))
+
+    @classmethod
+    def idle_settings(cls, *, ranks_targets: bool) -> set[str]:
+        return {"activity"} if ranks_targets else set()
 
     def codes(self, outputs: Tensor, progress: float = 1.0) -> Tensor:
         """Unit vectors. The number of non-zeros falls from the full width during the first half of training."""

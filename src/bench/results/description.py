@@ -80,10 +80,10 @@ class ModelSpec(Schema):
         changes = {name: self.settings[name] for name in self.changed}
         return [self.name, self.base, self.revision, changes, self.backbone and self.backbone.identity]
 
-    def at_width(self, width: int) -> Self:
-        """This backbone with another `embedding_size`."""
-        changed = sorted({*self.changed, "embedding_size"})
-        return self.model_copy(update={"settings": self.settings | {"embedding_size": width}, "changed": changed})
+    def with_settings(self, **settings: Any) -> Self:
+        """The model with these settings, which then enter its key even if they are its defaults."""
+        changed = sorted({*self.changed, *settings})
+        return self.model_copy(update={"settings": self.settings | settings, "changed": changed})
 
     def without_paths(self) -> Self:
         """For a record, which may be shared, and so must not show the user's folders."""

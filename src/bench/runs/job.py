@@ -139,7 +139,7 @@ class Job(Schema):
             widths = (
                 [width, *searched] if isinstance(searched, list) and "embedding_size" not in self.pinned else [width]
             )
-            specs = {own: backbone.at_width(own) for own in widths}
+            specs = {own: backbone.with_settings(embedding_size=own) for own in widths}
         shared: dict[str, Any] = {"split": self.split, "task": self.task, "seed": self.seed, "role": "backbone"}
         return {
             own: Job(**shared, model=spec, search=tuning and tuning.model_copy(update={"model": spec}))

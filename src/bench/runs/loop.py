@@ -44,7 +44,7 @@ def chosen_epochs(stages: Sequence[Stage], progress: Mapping[str, Any]) -> list[
 class Trainer:
     """Fits a model that is already on `device`. After `fit`, the model holds the kept epoch's weights.
 
-    `epochs` fixes the number of epochs of each stage. Nothing is validated then, and `selector` may be None.
+    Without a `selector`, nothing is validated. `epochs` then fixes the number of epochs of each stage.
     """
 
     def __init__(
@@ -73,10 +73,9 @@ class Trainer:
         else:
             self._solve(factors)
         stages = self.model.stages()
-        if isinstance(self.model, Backbone):  # it has no score for the cold targets that validation holds
-            stages = [replace(stage, validate_every=None) for stage in stages]
         if self.epochs is not None:
-            stages = [replace(s, epochs=n, validate_every=None) for s, n in zip(stages, self.epochs, strict=True)]
+            stages = [replace(stage, epochs=count) for stage, count in zip(stages, self.epochs, strict=True)]
+        stages = [stage if self._validates(stage) else replace(stage, validate_every=None) for stage in stages]
         for number, stage in list(enumerate(stages))[self.progress.stage :]:
             if saved and number == self.progress.stage:
                 for optimizer, state in zip(stage.optimizers, saved.optimizers, strict=True):
@@ -89,6 +88,10 @@ class Trainer:
             self._run(stage, self.pruner if stage is stages[-1] else None)
         self.model.eval()
         return self.progress
+
+    def _validates(self, stage: Stage) -> bool:
+        """A backbone's stage is validated only to stop it early."""
+        return self.selector is not None and (stage.patience is not None or not isinstance(self.model, Backbone))
 
     def _solve(self, factors: Factors | None) -> None:
         started = time.perf_counter()
@@ -108,7 +111,7 @@ class Trainer:
             desc=title, total=stage.epochs, initial=progress.epoch, unit="epoch", mininterval=1, disable=self.quiet
         ) as bar:
             while progress.epoch < stage.epochs and progress.stale < (stage.patience or math.inf):
-                if pruner and progress.epoch and pruner.stops(curve(progress.history), _grace(stage)):
+                if pruner and pruner.stops(curve(progress.history), _grace(stage), progress.epoch):
                     self.pruned = True
                     break
                 progress.epoch += 1

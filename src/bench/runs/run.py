@@ -28,6 +28,7 @@ from bench.results.record import Record
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint, Progress
 from bench.runs.job import TUNING_SEED, Job, describe_model
 from bench.runs.loop import Trainer
+from bench.runs.pretraining import Pretraining
 from bench.runs.provenance import provenance
 from bench.runs.seeding import seeded
 from bench.runs.store import WEIGHTS, Store
@@ -81,14 +82,19 @@ class Run:
         self.job, self.entry, self.trials, self.split = job, entry, trials, split
         self.store, self.folder, self.device = store, store.folder(job), device
         config = entry.model.Config.parse(_tuned_settings(job, trials), f"settings of {entry.name}")
-        self.model = describe_model(entry, config.model_dump(mode="json"), job.model.backbone)
+        settings, backbone = config.model_dump(mode="json"), None
         data, validation = split.training(job.task.ranks_targets), split.held_out("validation")
         self.order = Order.of(data, shuffled=job.task.shuffled)
         self.selector = Selector(job.task, data, validation, self.order, caps_weights=split.caps_weights)
         self.factors, self.backbone_seconds = None, 0.0
-        if job.backbone:
-            meta, tensors = read_tensors(store.factors(job.backbone), "factors")
-            self.factors, self.backbone_seconds = Factors(**tensors), meta["seconds"]
+        self.tuned_backbone: dict[str, Any] = {}
+        if job.backbones:
+            pretrained = job.backbones[settings["embedding_size"]]
+            meta, tensors = read_tensors(store.factors(pretrained), "factors")
+            self.factors, self.backbone_seconds, tuned = Factors(**tensors), meta["seconds"], meta.get("tuned", {})
+            backbone = pretrained.model.with_settings(**tuned)
+            self.tuned_backbone = {f"{backbone.name}.{name}": value for name, value in tuned.items()}
+        self.model = describe_model(entry, settings, backbone)
 
     @cached_property
     def _identities(self) -> list[str]:
@@ -109,14 +115,11 @@ class Run:
     def execute(self) -> None:
         """Write the job's record, or a backbone's factors."""
         job = self.job
-        model = build_model(self.entry, self.model.settings, self.selector.data, job.seed, self.order).to(self.device)
         checkpoint = Checkpoint(self.folder / CHECKPOINT, *self._identities)
-        finished = [trial.history for trial in self.trials if final_value(trial) >= 0]
-        pruner = Pruner(finished) if job.role == "trial" and job.search and job.search.prune else None
-        trainer = Trainer(model, self.selector, job.seed, self.device, checkpoint, pruner=pruner)
         if job.role == "backbone":
-            self._pretrain(trainer)
+            self._pretrain(checkpoint)
         else:
+            trainer = self._trainer(checkpoint)
             try:
                 record = self._trial(trainer) if job.role == "trial" else self._evaluated_run(trainer)
             except NonFiniteError as error:
@@ -127,14 +130,33 @@ class Run:
             record.save(self.store.own_record(job))
         discard(checkpoint.path)
 
-    def _pretrain(self, trainer: Trainer) -> None:
-        assert isinstance(trainer.model, Backbone)
+    def _build(self, data: TrainingData) -> Model:
+        return build_model(self.entry, self.model.settings, data, self.job.seed, self.order)
+
+    @property
+    def _pretraining(self) -> Pretraining:
+        return Pretraining(self._build, self.selector.data, self.order, self.job.seed, self.device)
+
+    def _trainer(self, checkpoint: Checkpoint) -> Trainer:
+        search, pruner = self.job.search, None
+        if self.job.role == "trial" and search and search.prune:
+            pruner = Pruner([trial.history for trial in self.trials if final_value(trial) >= 0], search.unpruned_epochs)
+        if issubclass(self.entry.model, Backbone):
+            return self._pretraining.validated(checkpoint, pruner)
+        model = self._build(self.selector.data).to(self.device)
+        return Trainer(model, self.selector, self.job.seed, self.device, checkpoint, pruner=pruner)
+
+    def _pretrain(self, checkpoint: Checkpoint) -> None:
+        job, settings = self.job, self.model.settings
+        of_stopping = Checkpoint(checkpoint.path.with_stem("stopping"), *self._identities)
         try:
-            trainer.fit()
-            factors = trainer.model.factors()
+            factors, seconds = self._pretraining.fit(checkpoint, of_stopping)
         except NonFiniteError:  # each model on these factors then records that it diverged
-            factors = Factors(*(torch.full_like(part, torch.nan) for part in trainer.model.factors()))
-        write_tensors(self.store.factors(self.job), "factors", {"seconds": trainer.progress.seconds}, factors._asdict())
+            shapes = ((count, settings["embedding_size"]) for count in self.selector.data.pairs.shape)
+            factors, seconds = Factors(*(torch.full(shape, torch.nan) for shape in shapes)), 0.0
+        tuned = {name: settings[name] for name in (job.search.space if job.search else ())}
+        write_tensors(self.store.factors(job), "factors", {"seconds": seconds, "tuned": tuned}, factors._asdict())
+        discard(of_stopping.path)
 
     def _trial(self, trainer: Trainer) -> Record:
         """A trial's record has no ranks. Its weights are kept only if it beats the earlier trials, and so may win."""
@@ -142,8 +164,8 @@ class Run:
         if trainer.pruned:
             print(f"Pruned after epoch {progress.epoch}.", file=sys.stderr)
             return self._record(trainer, selection_value=progress.best_value, pruned=True)
-        value = trainer.validation_value()
-        if value > max(map(final_value, self.trials), default=-1):
+        value = trainer.validation_value() if trainer.selector else 0.0
+        if value > max(map(final_value, self.trials), default=-1) and not isinstance(trainer.model, Backbone):
             self._save(trainer)
         return self._record(trainer, selection_value=value)
 
@@ -196,7 +218,8 @@ class Run:
         record = replace(
             blank_record(self.job, self.split, self.device),
             settings=self.model.settings,
-            selected_on=self.selector.measure,
+            tuned_backbone=self.tuned_backbone,
+            selected_on=(trainer.selector or self.selector).measure,
             history=trainer.progress.history,
             kept_epoch=trainer.progress.kept_epoch,
             seconds=trainer.progress.seconds + self.backbone_seconds,
@@ -242,10 +265,10 @@ class Run:
 
 def _tuned_settings(job: Job, trials: Sequence[Record]) -> dict[str, Any]:
     """The job's settings, with the values that the sampler suggests for a trial, or with those of the best trial."""
-    if job.search is None:
+    if (search := job.search) is None:
         return job.model.settings
     if job.role == "trial":
-        return job.info.settings_with(suggest(job.search.space, trials, job.search.trials, job.search.at_once))
+        return job.info.settings_with(suggest(search.space, trials, search.trials, search.at_once, search.starts))
     return job.info.settings_with(trials[best_trial(trials)].settings)
 
 

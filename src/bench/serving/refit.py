@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from scipy.sparse import csr_array
@@ -11,12 +12,13 @@ from scipy.sparse import csr_array
 from bench.data.order import Order
 from bench.data.split import Split, usual_groups
 from bench.errors import BenchError
-from bench.models.base import Backbone, Factors
+from bench.models.base import Factors
 from bench.runs.checkpoint import CHECKPOINT, Checkpoint
 from bench.runs.devices import DeviceChoice, take_device
 from bench.runs.job import entry_of
 from bench.runs.loop import Trainer, chosen_epochs
 from bench.runs.ownership import ALL_PAIRS, MANIFEST, RECORD, TABLES, Contents, Manifest, Subject
+from bench.runs.pretraining import Pretraining
 from bench.runs.run import build_model, own_folder
 from bench.runs.store import WEIGHTS
 from bench.runs.tensorfile import read_tensors, write_tensors
@@ -82,8 +84,7 @@ def _factors(run: StoredRun, split: Split, order: Order, choice: DeviceChoice) -
     """The factors of the model's backbone, which is trained on all pairs too. None if it has no backbone."""
     if (spec := run.spec.backbone) is None:
         return None
-    backbone = build_model(entry_of(spec), spec.settings, split.training(run.task.ranks_targets), run.seed, order)
-    assert isinstance(backbone, Backbone)
-    with take_device(choice if backbone.uses_gpu else "cpu") as device:
-        Trainer(backbone.to(device), None, run.seed, device).fit()
-        return Factors(*(part.cpu() for part in backbone.factors()))
+    entry = entry_of(spec)
+    build = partial(build_model, entry, spec.settings, seed=run.seed, order=order)
+    with take_device(choice if entry.model.uses_gpu else "cpu") as device:
+        return Pretraining(build, split.training(run.task.ranks_targets), order, run.seed, device).fit()[0]

@@ -1,7 +1,7 @@
 """What every model must do, checked on small generated data. The tests and `bench check` both run it."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from bench.catalog import find_dataset, find_split
+from bench.data.order import OWN_ORDER
 from bench.data.spec import Kind, SplitSpec, other_side
 from bench.data.split import Split
 from bench.errors import BenchError, NonFiniteError
@@ -21,6 +22,7 @@ from bench.models.registry import Entry, Registry
 from bench.runs.checkpoint import Checkpoint
 from bench.runs.job import entry_of
 from bench.runs.loop import Trainer
+from bench.runs.pretraining import Pretraining
 from bench.runs.run import build_model
 from bench.runs.seeding import seeded
 from bench.splitting import make_split
@@ -63,13 +65,13 @@ def fit_on_demo(
     task = task or demo_task(kind)
     resolved = resolve(entry, spec.dataset, [], overrides, ranks_targets=task.ranks_targets)
     model = model_spec(registry, entry, spec.dataset, [], resolved.settings, ranks_targets=task.ranks_targets)
-    if model.backbone and factors is None:
-        backbone = fit_on_demo(entry_of(model.backbone), kind, seed, model.backbone.settings).model
-        assert isinstance(backbone, Backbone)
-        factors = backbone.factors()
     data = split.training(task.ranks_targets)
+    if model.backbone and factors is None:
+        build = partial(build_model, entry_of(model.backbone), model.backbone.settings, seed=seed)
+        factors = Pretraining(build, data, OWN_ORDER, seed, _CPU, quiet=True).fit()[0]
     built = build_model(entry, model.settings, data, seed).to(device)
-    trainer = Trainer(built, Selector(task, data, split.held_out("validation")), seed, device, checkpoint, quiet=True)
+    selector = None if isinstance(built, Backbone) else Selector(task, data, split.held_out("validation"))
+    trainer = Trainer(built, selector, seed, device, checkpoint, quiet=True)
     trainer.fit(factors)
     return trainer
 

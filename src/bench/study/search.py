@@ -54,7 +54,7 @@ def _search(
 ) -> Search:
     """A search of `model`, which is `entry` with its settings. The `pinned` ones are not searched."""
     stated = {name: values for layer in entry.lineage for name, values in tuning.spaces.get(layer.name, {}).items()}
-    idle = entry.model.idle_settings(model.settings, ranks_targets=ranks_targets)
+    idle = entry.model.idle_settings(ranks_targets=ranks_targets)
     own = (
         {} if stated and tuning.whole_spaces else {name: entry.space[name] for name in entry.space if name not in idle}
     )

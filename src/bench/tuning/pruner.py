@@ -26,12 +26,12 @@ class Pruner:
     """
 
     def __init__(self, finished: Sequence[History], unpruned_epochs: int = 0) -> None:
-        self.unpruned_epochs = unpruned_epochs
+        self._unpruned_epochs = unpruned_epochs
         self._curves = [values for values in map(curve, finished) if values]
 
-    def stops(self, values: Sequence[float], grace: int) -> bool:
-        """Whether to stop a trial whose curve so far is `values`. It first gets `grace` validations."""
-        if not values or not self._curves:
+    def stops(self, values: Sequence[float], grace: int, epochs: int) -> bool:
+        """Whether to stop a trial whose curve after `epochs` is `values`. It first gets `grace` validations."""
+        if not values or not self._curves or epochs < self._unpruned_epochs:
             return False
         import optuna  # slow to import, and only later trials need it
 
