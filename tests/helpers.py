@@ -75,6 +75,15 @@ def demo_model(name, kind="bundles", data=None, **settings):
     return model
 
 
+def add_setting(monkeypatch, name):
+    model = Registry()[name].model
+
+    class Later(model.Config):
+        warm_up: int = 0
+
+    monkeypatch.setattr(model, "Config", Later)
+
+
 def run_epoch(model, stage=0, number=1):
     return list(model.train().stages()[stage].epoch(number, generator()))
 

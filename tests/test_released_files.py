@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import EXAMPLE, ROOT, bench, carry_out, write_study
+from helpers import EXAMPLE, ROOT, add_setting, bench, carry_out, write_study
 from own_data import spec_of
 from safetensors.torch import load_file
 
@@ -27,15 +27,6 @@ RELEASED = ROOT / "tests/released"
 
 def demo_keys(name="key", **overrides):
     return {getattr(job, name) for job in Plan(load_study("demo", overrides)).jobs}
-
-
-def add_setting(monkeypatch, name):
-    model = Registry()[name].model
-
-    class Later(model.Config):
-        warm_up: int = 0
-
-    monkeypatch.setattr(model, "Config", Later)
 
 
 def test_the_first_releases_keys_are_still_found():

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from helpers import BIN, EXAMPLE, ROOT, bench, write_study
+from helpers import BIN, EXAMPLE, ROOT, add_setting, bench, write_study
 from invented import invented
 from new_files import with_new_files
 
@@ -22,6 +22,7 @@ from bench.models.registry import Registry
 from bench.results.packs import open_pack
 from bench.results.published import REFERENCE, layouts, open_published
 from bench.results.record import Record
+from bench.results.rows import OUTDATED
 from bench.study.config import load_study
 from bench.study.plan import Plan
 from bench.study.publish import publish
@@ -57,7 +58,7 @@ def test_the_committed_tables_follow_from_the_packs_and_a_new_model_changes_none
 
 
 @pytest.mark.parametrize("study", ["cpu", "leaderboard"])
-def test_the_published_results_hold_every_run_of_their_studies(study):
+def test_the_published_results_leave_their_studies_nothing_to_train(study):
     plan = Plan(load_study(study, {"reuse": "reference"}))
     assert [path for path in plan.evidence if not path.exists()] == []
 
@@ -112,9 +113,30 @@ def test_a_published_row_stays_until_its_model_has_all_runs_anew(monkeypatch):
     before, again = revisions(), made_elsewhere("again", datasets="lastfm", models="knn")
     last = files(again / "records")[-1]
     shutil.move(again / "records" / last, "last.npz")
+    limits, reworded = load_study("leaderboard").limits, {"limits": ["This holds for the new runs."]}
+    monkeypatch.setattr("bench.study.publish.load_study", lambda name, keys: load_study(name, keys | reworded))
     assert (publish([again]), revisions()) == (4, before)
+    results = open_published(REFERENCE, layouts(REFERENCE)["leaderboard"])
+    assert {row.name for row in results.rows if not row.command} == {"knn"}
+    assert {row.name for row in results.rows if OUTDATED in row.notes} == {"knn"}
+    assert results.layout.limits == limits
     shutil.move("last.npz", again / "records" / last)
     assert (publish([again]), revisions()) == (1, [99] * 5)
+    results = open_published(REFERENCE, layouts(REFERENCE)["leaderboard"])
+    assert all(row.command for row in results.rows)
+    assert results.layout.limits == reworded["limits"]
+
+
+def test_a_new_setting_or_field_rewrites_no_pack(monkeypatch):
+    publish([made_elsewhere("first", datasets="lastfm", models=["knn", "heater"])])
+    pack = REFERENCE / "records/lastfm.npz"
+    before = pack.read_bytes()
+    for name in ("knn", "bpr"):
+        add_setting(monkeypatch, name)
+    usual = Record.to_stored
+    monkeypatch.setattr(Record, "to_stored", lambda record: (usual(record)[0] | {"later": None}, usual(record)[1]))
+    publish([])
+    assert pack.read_bytes() == before
 
 
 @pytest.mark.parametrize("fault", ["damaged", "different prepared data"])

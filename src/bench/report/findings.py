@@ -10,7 +10,7 @@ from bench.report.table import Tone
 from bench.report.titles import counted, listed, measure_title, selection_note, view_words
 from bench.results.boards import Board
 from bench.results.result_set import ResultSet
-from bench.results.rows import EARLIER, Row, Track
+from bench.results.rows import EARLIER, OUTDATED, Row, Track
 from bench.results.significance import Comparison
 
 _VERDICT_WORDS = {"reproduced": "is reproduced", "inconclusive": "is neither confirmed nor refuted"}
@@ -45,6 +45,10 @@ def warnings(results: ResultSet, track: Track) -> Iterator[Finding]:
     if earlier := [row for row in rows if row.settings_origin == EARLIER]:
         detail = f"{listed(earlier)}. They have that release's defaults, so running the study trains them again."
         yield Finding("warn", "Some runs come from an earlier release.", detail)
+    if outdated := [row for row in rows if OUTDATED in row.notes]:
+        which = "That holds for every model here" if outdated == rows else listed(outdated)
+        detail = f"{which}. Today's settings, search spaces or order of the data would give other values."
+        yield Finding("warn", "The published runs were made with earlier settings.", detail)
     if used != asked:
         causes = {
             f"Validation has no {asked.candidates} positive.": used.candidates != asked.candidates,

@@ -17,6 +17,8 @@ from bench.errors import BenchError
 from bench.results.record import Record
 from bench.storage import DamagedFileError, read_archive, write_archive
 
+_Rows = Mapping[str, Sequence[Mapping[str, Any]]]
+
 
 class Pack:
     def __init__(self, path: Path) -> None:
@@ -66,11 +68,11 @@ def open_pack(path: Path) -> Pack:
     return _opened(path.absolute(), (state.st_ino, state.st_mtime_ns))
 
 
-def write_pack(path: Path, records: Mapping[str, Record], rows: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
-    """`records` are by key. A file that has these contents already is left as it is."""
+def _laid_out(records: Mapping[str, Record], rows: _Rows) -> tuple[str, list[np.ndarray]]:
+    """A pack's contents as JSON, and its tables."""
     columns: dict[tuple[Any, ...], list[np.ndarray]] = {}
-    stored, keys = [], sorted(records)
-    for record in (records[key] for key in keys):
+    stored = []
+    for record in (records[key] for key in sorted(records)):
         (meta, arrays), places = record.to_stored(), {}
         for name, values in arrays.items():
             group = record.data_digest, record.about.task.rank, name, values.dtype.str, len(values)
@@ -78,9 +80,19 @@ def write_pack(path: Path, records: Mapping[str, Record], rows: Mapping[str, Seq
             places[name] = list(columns).index(group), len(columns[group]) - 1
         stored.append([meta, places])
     tables = [np.stack(own, axis=1) for own in columns.values()]
-    contents = json.dumps({"records": stored, "rows": rows, "tables": [[t.dtype.str, t.shape] for t in tables]})
-    if path.exists() and open_pack(path)._unpacked("contents") == contents.encode():
-        return
+    return json.dumps({"records": stored, "rows": rows, "tables": [[t.dtype.str, t.shape] for t in tables]}), tables
+
+
+def write_pack(path: Path, records: Mapping[str, Record], rows: _Rows) -> None:
+    """`records` are by key. A file that gives these records and rows already is left as it is.
+
+    Its bytes may differ from those of a new one, which would also state the defaults of fields that came later.
+    """
+    contents, tables = _laid_out(records, rows)
+    if path.exists():
+        pack = open_pack(path)
+        if _laid_out({key: pack.record(key) for key in pack.keys}, pack.rows)[0] == contents:
+            return
     members = {"contents": contents.encode()} | {f"table{n}": table.tobytes() for n, table in enumerate(tables)}
     compressed = {name: np.frombuffer(lzma.compress(data), np.uint8) for name, data in members.items()}
-    write_archive(path, "pack", {"keys": keys}, compressed)
+    write_archive(path, "pack", {"keys": sorted(records)}, compressed)

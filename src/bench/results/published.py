@@ -5,7 +5,7 @@ pack also lists the rows that each study shows of it, and `studies.json` has the
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,10 @@ from bench.results.rows import Row
 from bench.schema import shared_path
 
 REFERENCE, STUDIES = Path("results/reference"), "studies.json"
+#: The name of a built-in study, and of its published results.
+LEADERBOARD = "leaderboard"
 #: The folder of each published study's report.
-REPORTS = {"leaderboard": Path("reports/reference/leaderboard"), "reproduction": Path("reports/reference")}
+REPORTS = {LEADERBOARD: Path("reports/reference/leaderboard"), "reproduction": Path("reports/reference")}
 _LISTED = ("listed_as", "experiments", "settings_origin", "notes", "command")
 
 
@@ -49,8 +51,16 @@ def _row(stored: Mapping[str, Any], pack: Pack) -> Row:
     return row
 
 
+def published_rows(folder: Path, study: str, datasets: Iterable[str]) -> list[Row]:
+    """The rows that a published study shows of some data sets."""
+    packs = [open_pack(path) for name in datasets if (path := folder / "records" / f"{name}.npz").exists()]
+    return [_row(stored, pack) for pack in packs for stored in pack.rows.get(study, ())]
+
+
 def open_published(folder: Path, layout: Layout) -> ResultSet:
     datasets = dict.fromkeys(name for experiment in layout.experiments for name in experiment.datasets)
-    packs = [open_pack(path) for name in datasets if (path := folder / "records" / f"{name}.npz").exists()]
-    rows = [_row(stored, pack) for pack in packs for stored in pack.rows.get(layout.name, ())]
+    rows = [
+        row.as_outdated() if row.name in layout.outdated.get(row.about.split.dataset, ()) else row
+        for row in published_rows(folder, layout.name, datasets)
+    ]
     return ResultSet(layout, rows, evidence_in([folder], rows))

@@ -29,7 +29,9 @@ class Layout(Schema):
     limits: list[str] = []
     paper_table: PaperTable | None = None
     declined: list[str] = []
-    """A sentence for each model that cannot serve one of the data sets."""
+    """A sentence for each model that cannot serve one of the data sets, or is left out on one."""
+    outdated: dict[str, list[str]] = {}
+    """For published results: by data set, the models whose rows the study would make differently today."""
     study_file: str = ""
     """The study as YAML, if a row's command needs it."""
 

@@ -1,7 +1,7 @@
 """A *track* is a data set, split one way, under one task. A *row* is one model's runs on one track."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from bench.stats.gaps import Clusters, Estimate, Sample
 State = Literal["done", "diverged", "under way", "failed", "waiting"]
 #: The `settings_origin` of runs that stand in for those that a study plans today.
 EARLIER = "Stored by an earlier release, under its defaults. Running the study trains it again"
+#: A note of published rows that the built-in study would make differently today.
+OUTDATED = "These published runs were made with earlier settings, so no command of this version repeats them."
 
 
 class Status(NamedTuple):
@@ -124,6 +126,10 @@ class Row:
             self.problems[seed] = Status("diverged", record.divergence)
         else:
             self.records[seed] = record
+
+    def as_outdated(self) -> "Row":
+        """A copy that says that it was made with earlier settings. Its command would no longer repeat it."""
+        return replace(self, command="", notes=list(dict.fromkeys([OUTDATED, *self.notes])))
 
     @property
     def model(self) -> ModelSpec:

@@ -34,10 +34,16 @@ def collect(plan: Plan, *, earlier_runs: bool = False) -> ResultSet:
     """With `earlier_runs`, a row that has no record shows what an earlier release stored for it under its defaults."""
     study, store = plan.study, plan.store
     trials = {key: list(filter(None, map(store.read, jobs))) for key, jobs in plan.searches.items()}
-    rows = {_filled(plan, row, jobs, trials): jobs for row, jobs in plan.rows.items()}
+    stand_ins = plan.stand_ins.rows
+    rows = {
+        replace(stand_ins[row]) if row in stand_ins else _filled(plan, row, jobs, trials): jobs
+        for row, jobs in plan.rows.items()
+    }
     _check_data(plan, rows)
     if earlier_runs:
         add_earlier_runs(store, rows)
+    declined = [f"{model} declines {dataset}: {why}." for (dataset, model), why in plan.declined.items()]
+    firsts = (jobs[min(jobs)] for row, jobs in plan.rows.items() if row not in stand_ins)
     layout = Layout(
         name=study.study,
         part="validation" if study.validation_only else "test",
@@ -45,8 +51,8 @@ def collect(plan: Plan, *, earlier_runs: bool = False) -> ResultSet:
         focus=study.focus,
         limits=study.limits,
         paper_table=study.paper_table,
-        declined=[f"{model} declines {dataset}: {why}." for (dataset, model), why in plan.declined.items()],
-        study_file=study_text(plan) if any(needs_study(plan, own[min(own)]) for own in rows.values()) else "",
+        declined=[*declined, *plan.stand_ins.about_left_out],
+        study_file=study_text(plan) if any(needs_study(plan, job) for job in firsts) else "",
     )
     return ResultSet(layout, list(rows), evidence_in([store.root, *store.reuse], rows))
 

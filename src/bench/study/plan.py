@@ -20,10 +20,14 @@ from bench.study.options import splits_of
 from bench.study.outside import NOTE, outside_jobs
 from bench.study.search import plan_search, tuning_for
 from bench.study.settings import model_spec, resolve, resolve_backbone, study_registry
+from bench.study.stand_ins import StandIns, find_stand_ins
 
 
 class Plan:
-    def __init__(self, study: Study, root: Path = STORE, report_folder: Path | None = None) -> None:
+    def __init__(
+        self, study: Study, root: Path = STORE, report_folder: Path | None = None, *, stand_ins: bool = True
+    ) -> None:
+        """Without `stand_ins`, every row gets its jobs, whatever published rows `reuse` has."""
         self.study, self.registry = study, study_registry(study)
         self.report_folder = report_folder or Path("reports", study.study)
         self.store = Store(root, list(map(store_folder, study.reuse)))
@@ -45,6 +49,12 @@ class Plan:
             for track in own:
                 self._add_rows(experiment, *self._tracks[track])
         self.experiments = [e.model_copy(update={"datasets": self._names(e.datasets)}) for e in experiments]
+        #: A row for which a published one stands in keeps its jobs in `rows`, but they are not among `runs`.
+        self.stand_ins = StandIns()
+        if stand_ins:
+            self.stand_ins = find_stand_ins(study, self.rows, self.store, lambda other: Plan(other).rows)
+        for row in self.stand_ins.left_out:
+            del self.rows[row]
         if not self.rows:
             reasons = "".join(f" {model} declines {data}: {why}." for (data, model), why in self.declined.items())
             raise BenchError(
@@ -53,11 +63,12 @@ class Plan:
 
     @cached_property
     def splits(self) -> list[SplitSpec]:
-        return list({job.split.key: job.split for job in self.runs}.values())
+        return list({job.split.key: job.split for jobs in self.rows.values() for job in jobs.values()}.values())
 
     @cached_property
     def runs(self) -> list[Job]:
-        return list({job.key: job for jobs in self.rows.values() for job in jobs.values()}.values())
+        own = (jobs for row, jobs in self.rows.items() if row not in self.stand_ins.rows)
+        return list({job.key: job for jobs in own for job in jobs.values()}.values())
 
     @cached_property
     def searches(self) -> dict[str, list[Job]]:
@@ -83,7 +94,11 @@ class Plan:
     @property
     def evidence(self) -> list[Path]:
         """All files that the study's results are made from."""
-        return [*self.needed, *map(self.store.labels, self.splits)]
+        datasets = dict.fromkeys(row.about.split.dataset for row in self.stand_ins.rows)
+        packs = (
+            pack for name in datasets for folder in self.store.reuse for pack in folder.glob(f"records/{name}.npz")
+        )
+        return [*self.needed, *map(self.store.labels, self.splits), *packs]
 
     def _dataset(self, name: str) -> DatasetSpec:
         if name not in self._datasets:

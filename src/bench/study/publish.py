@@ -1,14 +1,15 @@
 """Adds finished records to the published results of a checkout."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bench.evaluation.task import USUAL_DEPTH
+from bench.results.description import ModelSpec, RunInfo
 from bench.results.packs import open_pack, write_pack
-from bench.results.published import REFERENCE, REPORTS, STUDIES, layouts, stored_row
+from bench.results.published import LEADERBOARD, REFERENCE, REPORTS, STUDIES, layouts, stored_row
 from bench.results.record import Record
 from bench.results.result_set import ResultSet
 from bench.storage import write_text
@@ -17,7 +18,7 @@ from bench.study.config import load_study
 from bench.study.plan import Plan
 
 #: The published name of each study that is shown. The records of `papers` are kept too.
-_SHOWN = {"leaderboard": "leaderboard", "cpu": "reproduction"}
+_SHOWN = {LEADERBOARD: LEADERBOARD, "cpu": "reproduction"}
 #: The largest K that a published fold gives.
 _FOLD_DEPTH = 20
 
@@ -39,6 +40,27 @@ def _compact(record: Record) -> Record:
     return replace(record, history=history, is_migrated=False)
 
 
+def _described(record: Record, run: RunInfo) -> Record:
+    """A published record with today's titles and texts. Settings that came later, at their defaults, are not added."""
+
+    def model(today: ModelSpec, then: ModelSpec) -> ModelSpec:
+        backbone = today.backbone and then.backbone and model(today.backbone, then.backbone)
+        return today.model_copy(update={"settings": then.settings, "changed": then.changed, "backbone": backbone})
+
+    about, search = record.about, run.search
+    if search and about.search:
+        search = search.model_copy(update={"model": model(search.model, about.search.model)})
+    return replace(record, about=run.model_copy(update={"model": model(run.model, about.model), "search": search}))
+
+
+def _first_run(row: Mapping[str, Any], records: Mapping[str, Record]) -> RunInfo:
+    return records[row["runs"][0][1]].about
+
+
+def _run_keys(rows: _StoredRows) -> set[str]:
+    return {key for row in rows for _, key in row["runs"]}
+
+
 def _listed(plan: Plan, results: ResultSet, dataset: str, before: _StoredRows, kept: dict[str, Record]) -> _StoredRows:
     """The rows that a study shows of a data set, where `before` are those that it has shown so far.
 
@@ -53,11 +75,25 @@ def _listed(plan: Plan, results: ResultSet, dataset: str, before: _StoredRows, k
         for row, jobs in planned
         if row.name not in unfinished
     ]
-    runs = [kept[row["runs"][0][1]].about for row in before]
+    runs = [_first_run(row, kept) for row in before]
     if {run.split.key for run in runs} != {row.about.split.key for row, _ in planned}:
         return before if unfinished or not planned else rows
     finished = {row.name for row, _ in planned} - unfinished
-    return rows + [row for row, run in zip(before, runs, strict=True) if run.model.name not in finished]
+    rows += [row for row, run in zip(before, runs, strict=True) if run.model.name not in finished]
+    places = {(row.about.split.key, row.name, row.listed_as): place for place, (row, _) in enumerate(planned)}
+
+    def place(row: Mapping[str, Any]) -> int:
+        run = _first_run(row, kept)
+        return places.get((run.split.key, run.model.name, row["listed_as"]), len(places))
+
+    return sorted(rows, key=place)
+
+
+def _outdated(plan: Plan, rows: _StoredRows, records: Mapping[str, Record]) -> list[str]:
+    """The models of those published rows that have a run which the study no longer plans."""
+    planned = {job.key for job in plan.runs}
+    old = (row for row in rows if _run_keys([row]) - planned)
+    return sorted({_first_run(row, records).model.name for row in old})
 
 
 def _write_evidence(sets: Iterable[ResultSet], split_keys: set[str]) -> None:
@@ -73,14 +109,25 @@ def _write_evidence(sets: Iterable[ResultSet], split_keys: set[str]) -> None:
             path.unlink()
 
 
-def _write_layouts(sets: Mapping[str, ResultSet]) -> None:
-    """An experiment that a study no longer has stays in its layout, since published rows may belong to it."""
+def _write_layouts(
+    sets: Mapping[str, ResultSet], outdated: Mapping[str, dict[str, list[str]]], renewed: Container[str]
+) -> None:
+    """`outdated` has each study's `Layout.outdated`, and `renewed` the studies that show new runs.
+
+    An experiment that a study no longer has stays in its layout, since published rows may belong to it. The limits that
+    were published stay for as long as an outdated row does, and today's join them once there are new runs.
+    """
     before, stored = layouts(REFERENCE), {}
     for name, shown in _SHOWN.items():
         layout = sets[name].layout
         today = {experiment.name for experiment in layout.experiments}
         gone = [own for own in before[shown].experiments if own.name not in today] if shown in before else []
-        layout = layout.model_copy(update={"name": shown, "experiments": [*layout.experiments, *gone]})
+        changes = {"name": shown, "experiments": [*layout.experiments, *gone], "outdated": outdated[name]}
+        if outdated[name] and shown in before:
+            changes["limits"] = list(
+                dict.fromkeys([*before[shown].limits, *(layout.limits if name in renewed else ())])
+            )
+        layout = layout.model_copy(update=changes)
         stored[shown] = layout.model_dump(mode="json", exclude_defaults=True)
     write_text(REFERENCE / STUDIES, json.dumps(stored, indent=1) + "\n")
 
@@ -94,28 +141,35 @@ def publish(folders: Sequence[Path]) -> int:
     reuse = [str(folder) for folder in ([REFERENCE, *folders] if (REFERENCE / "records").is_dir() else folders)]
     reports = {name: REPORTS[shown] for name, shown in _SHOWN.items()}
     plans = {
-        name: Plan(load_study(name, {"reuse": reuse}), REFERENCE, reports.get(name)) for name in [*_SHOWN, "papers"]
+        name: Plan(load_study(name, {"reuse": reuse}), REFERENCE, reports.get(name), stand_ins=False)
+        for name in [*_SHOWN, "papers"]
     }
     sets = {name: collect(plan) for name, plan in plans.items()}
     packs = {path.stem: open_pack(path) for path in REFERENCE.glob("records/*.npz")}
     old = {key: pack.record(key) for pack in packs.values() for key in pack.keys}
     jobs = [(plan.store, job) for plan in plans.values() for job in plan.jobs if job.role != "backbone"]
     planned = {
-        job.key: replace(old[job.key], about=job.info) if job.key in old else _compact(record)
+        job.key: _described(old[job.key], job.info) if job.key in old else _compact(record)
         for store, job in reversed(jobs)
         if (record := store.read(job))
     }
     records, split_keys = old | planned, set[str]()
+    outdated, renewed = {name: dict[str, list[str]]() for name in _SHOWN}, set[str]()
     for dataset in sorted({record.about.split.dataset for record in records.values()}):
         rows = packs[dataset].rows if dataset in packs else {}
         for name, shown in _SHOWN.items():
-            if own := _listed(plans[name], sets[name], dataset, rows.get(shown, []), records):
+            before = rows.get(shown, [])
+            if own := _listed(plans[name], sets[name], dataset, before, records):
                 rows[shown] = own
+            if _run_keys(own) - _run_keys(before):
+                renewed.add(name)
+            if models := _outdated(plans[name], own, records):
+                outdated[name][dataset] = models
         listed = [row for own in rows.values() for row in own]
-        keys = {*planned, *(key for row in listed for key in [*dict(row["runs"]).values(), *row["trials"]])}
+        keys = {*planned, *_run_keys(listed), *(key for row in listed for key in row["trials"])}
         own_records = {key: records[key] for key in keys if records[key].about.split.dataset == dataset}
         write_pack(REFERENCE / "records" / f"{dataset}.npz", own_records, rows)
         split_keys.update(record.about.split.key for record in own_records.values())
     _write_evidence(sets.values(), split_keys)
-    _write_layouts(sets)
+    _write_layouts(sets, outdated, renewed)
     return len(planned.keys() - old.keys())

@@ -14,7 +14,8 @@ def near_misses(plan: Plan) -> Iterator[str]:
     store, planned = plan.store, tuple(key for job in plan.runs for key in (job.key, job.former_key) if key)
     for row, jobs in plan.rows.items():
         split = row.about.split
-        if not (missing := [job for job in jobs.values() if job.role == "run" and not store.best_record(job)]):
+        missing = [job for job in jobs.values() if job.role == "run" and not store.best_record(job)]
+        if not missing or row in plan.stand_ins.rows:
             continue
         stored = (own for folder in store.reuse for own in records_in(folder, split.dataset, row.name))
         others = [own for name, own in stored if not name.startswith(planned) and own.about.split.label == split.label]
@@ -31,6 +32,7 @@ def _differences(job: Job, record: Record) -> list[str]:
     pairs = {"the revision": (record.about.model.revision, job.model.revision)}
     pairs |= {name: (theirs, ours[name]) for name, theirs in record.settings.items() if name in ours}
     pairs["rank"] = record.about.task.rank, job.task.rank
+    pairs["shuffled"] = record.about.task.shuffled, job.task.shuffled
     selection = [("select", (record.selected_on, job.task.select))] if job.info.selects else []
     return [
         f"{name} ({json.dumps(there)} there, {json.dumps(here)} here)"
@@ -40,8 +42,9 @@ def _differences(job: Job, record: Record) -> list[str]:
 
 
 def shortfalls(plan: Plan) -> Iterator[str]:
-    """What becomes of the runs whose record has less than the task asks for."""
+    """What becomes of the runs that have only a published row, or whose record has less than the task asks for."""
     store = plan.store
+    yield from [*plan.stand_ins.about_rows, *plan.stand_ins.about_left_out]
     if again := sum(map(store.is_due_again, plan.runs)):
         yield f"{again:,} run(s) need another evaluation. The study makes it from their weights, and trains nothing."
     lacking: dict[str, list[str]] = {}

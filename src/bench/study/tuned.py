@@ -1,9 +1,10 @@
 """The settings that a study's tuning chose, for one run outside the study."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from bench.data.spec import DatasetSpec
+from bench.data.spec import DatasetSpec, SplitSpec
 from bench.errors import BenchError
 from bench.evaluation.task import Task
 from bench.models.registry import Entry, Registry
@@ -12,6 +13,7 @@ from bench.runs.job import Job
 from bench.runs.store import Store
 from bench.study.config import Rule, Study, Tuning
 from bench.study.options import Setup, experiments_on, refers_to, runs_model, splits_of
+from bench.study.plan import Plan
 from bench.study.search import plan_search, tuning_for
 from bench.study.settings import resolve, study_registry, take_backbone_settings
 from bench.tuning.sampler import best_trial, final_value
@@ -67,6 +69,8 @@ def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, o
     store = Store(reuse=list(map(store_folder, study.reuse)))
     jobs = Job(split=spec, task=same[0], model=search.model, seed=0, search=search).trials
     if len(trials := list(filter(None, map(store.read, jobs)))) < len(jobs):
+        if published := _published_choice(study, spec, entry, task, searched):
+            return published
         places = " or ".join(map(str, [store.root, *store.reuse]))
         raise BenchError(
             f"the study {study.study} tunes {entry.name} on {dataset.name}, but only {len(trials)} of its {len(jobs)} "
@@ -79,6 +83,23 @@ def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, o
     origin = f"The study {study.study} tuned {tuning[1].name} in {len(trials)} trial(s). The best is {jobs[best].key}."
     chosen = {name: trials[best].settings[name] for name in searched if name in trials[best].settings}
     return Tuned(chosen | trials[best].tuned_backbone, origin)
+
+
+def _published_choice(study: Study, spec: SplitSpec, entry: Entry, task: Task, searched: list[str]) -> Tuned | None:
+    """The tuned values of the published row that stands in for this run in the study, if one does."""
+    shown = []
+    with suppress(BenchError):  # the study may run only an ablation of the model
+        narrowed = study.model_copy(update={"datasets": [spec.dataset.name], "models": [entry.name]})
+        shown = list(Plan(narrowed).stand_ins.rows.values()) if study.reuse else []
+    for row in shown:
+        if (row.about.split.key, row.about.task.rank) == (spec.key, task.rank) and row.records and row.about.search:
+            settings = next(iter(row.records.values())).settings
+            origin = (
+                f"The tuned values are those of the published row of {entry.name}. It was made with earlier settings, "
+                "so this run does not repeat it."
+            )
+            return Tuned({name: settings[name] for name in searched if name in row.about.search.space}, origin)
+    return None
 
 
 def _takes_values_of(entry: Entry, searched: Entry) -> bool:
