@@ -1,7 +1,10 @@
 """MARec (Monteil et al., RecSys 2024): EASE, aligned with a similarity S of content for the targets that lack pairs.
 
-With P and Q as in `blocks.ease`, a warm target has EASE's scores, R - Q / diag(P). A cold one has
-w c R R^T Q S = w c (R - lambda Q) S, where c is the slope of R on R S.
+This is the paper's equation 9, solved for each cold target as if it were the only one. F holds the warm targets'
+content in rows of unit length. P and Q are those of the collective form in `blocks.ease`, with sqrt(lambda_0) F.
+
+A warm target has EASE's scores, R - Q / diag(P). A cold one with the content f has Q (lambda_0 F f + R^T R a), which is
+R a - Q (lambda a + lambda_0 F (F^T a - f)). Here a is w c times its column of S, and c is the slope of R on R S.
 """
 
 from functools import cached_property
@@ -27,15 +30,24 @@ _CHUNK = 512
 
 class MARecConfig(Schema):
     l2: float = Field(3.0, gt=0)
-    """The paper's lambda."""
+    """The penalty on the squared weights between targets, which is the paper's lambda 1."""
     shrinkage: float = Field(50.0, ge=0)
-    """Delta: it is added to the product of the two lengths in a cosine. It matters only with `scale_columns`."""
+    """This is added to the product of the two lengths in a cosine, which makes targets with little content less similar
+    to all others. It is the paper's delta. Without `scale_columns`, every length is 1 and it changes no score."""
     scale_columns: bool = False
-    """Scale each column of content to run from 0 to 1, which undoes the idf of words."""
+    """Scale each column of content to run from 0 to 1 before the cosines are taken, which undoes the idf of words."""
     cold_weight: float = Field(1.0, ge=0)
-    """w, the paper's alpha times beta. It only sets cold scores against warm ones."""
+    """The part of a cold target's score that comes from similar targets is multiplied by this, which is the paper's
+    alpha times beta."""
     zero_weight: float = Field(0.1, gt=0)
-    """The weight of a missing pair in the regression that gives c."""
+    """The similarities are scaled by a regression of the pairs on them. A missing pair has this weight in it, and a
+    training pair has the weight 1."""
+    exponent: float = Field(1.0, gt=0)
+    """The similarity of two targets is their cosine to this power, with the cosine's sign. Larger values favour the
+    nearest targets."""
+    collective_ratio: float = Field(0.0, ge=0)
+    """The weights between targets must also reconstruct their content, and this is the weight of that loss as a
+    multiple of `l2`. It is the paper's lambda 0 over its lambda 1."""
 
 
 def min_max_scaled(content: csr_array, warm: np.ndarray) -> csr_array:
@@ -58,7 +70,12 @@ class MARec(Model):
         2024,
     )
     Config = MARecConfig
-    space = {"l2": Between(0.1, 3000), "scale_columns": [False, True], "shrinkage": Between(0, 100, log=False)}
+    space = {
+        "l2": Between(0.1, 1e5),
+        "scale_columns": [False, True],
+        "exponent": Between(0.7, 3),
+        "collective_ratio": Between(0.003, 0.1),
+    }
     deterministic = True
     uses_gpu = False
     core_hours = 0.2
@@ -70,22 +87,30 @@ class MARec(Model):
         self.content, self.warm_content = Sparse(scaled), Sparse(csr_array(scaled[data.warm]))
         self.lengths = constant(self.content.row_sums(self.content.values.square()).sqrt())
         self.warm_ids = constant(data.warm.nonzero()[0])
+        self.unit_content = Sparse(data.content.tfidf) if config.scale_columns else self.content
+        self.warm_unit_content = Sparse(data.content.tfidf[data.warm]) if config.scale_columns else self.warm_content
+        self.collective_weight = config.collective_ratio * config.l2
         self.slope = nn.Buffer(torch.zeros(()))
 
     @classmethod
     def resources(cls, size: Size) -> Resources:
-        return Resources(ease.memory_mb(size) + size.targets**2 // 10**6, minutes=30 + size.pairs // 10_000)
+        memory = ease.memory_mb(size, collective=True)
+        return Resources(memory + size.targets**2 // 10**6, minutes=30 + size.pairs // 10_000)
 
     @cached_property
     def inverse(self) -> ease.Inverse:
         """It follows from the data, and is too large to store."""
-        return ease.Inverse(csr_array(self.data.pairs[:, self.data.warm]), self.config.l2)
+        warm, weight = self.data.warm, self.collective_weight
+        features = weight**0.5 * self.data.content.tfidf[warm] if weight else None
+        return ease.Inverse(csr_array(self.data.pairs[:, warm]), self.config.l2, features)
 
     def similarities(self, targets: Tensor) -> Tensor:
         """(warm targets, len(targets)) columns of S."""
         products = self.warm_content.times(self.content.dense_rows(targets).T)
         lengths = torch.outer(self.lengths[self.warm_ids], self.lengths[targets])
         products /= lengths.add_(self.config.shrinkage).clamp_(min=1e-12)
+        if self.config.exponent != 1:
+            products = products.abs().pow_(self.config.exponent).copysign_(products)
         return products.masked_fill_(self.warm_ids[:, None] == targets, 0)
 
     def solve(self, generator: Generator) -> None:
@@ -102,13 +127,16 @@ class MARec(Model):
 
     def scorer(self) -> Scorer:
         inverse, pairs, weight = self.inverse, self.inverse.pairs, self.config.cold_weight * self.slope
+        collective, content, warm_content = self.collective_weight, self.unit_content, self.warm_unit_content
 
         def score_users(targets: Tensor) -> Tensor:
             own = (self.warm_ids[:, None] == targets).float()
             aligned = self.similarities(targets) * (weight * ~self.warm[targets])
-            return (
-                pairs.times(own + aligned) - inverse.times(own / inverse.diagonal[:, None] + inverse.l2 * aligned)
-            ).T
+            removed = own / inverse.diagonal[:, None] + inverse.l2 * aligned
+            if collective:
+                errors = warm_content.transposed_times(aligned) - content.dense_rows(targets).T * ~self.warm[targets]
+                removed += collective * warm_content.times(errors)
+            return (pairs.times(own + aligned) - inverse.times(removed)).T
 
         if not self.data.ranks_targets:
             return score_users
@@ -117,10 +145,14 @@ class MARec(Model):
 
         def score_targets(users: Tensor) -> Tensor:
             owned, smoothed = pairs.dense_rows(users), inverse.rows(users)
-            through_others, scores = owned - inverse.l2 * smoothed, torch.empty(len(users), self.data.n_targets)
+            through_others, scores = owned - inverse.l2 * smoothed, torch.zeros(len(users), self.data.n_targets)
+            if collective:
+                profiles = collective * warm_content.transposed_times(smoothed.T)
+                through_others -= warm_content.times(profiles).T
+                scores += content.times(profiles).T
             scores[:, self.warm_ids] = owned - smoothed / inverse.diagonal
             for some, columns in zip(cold_ids.split(_CHUNK), to_cold, strict=False):
-                scores[:, some] = through_others @ columns
+                scores[:, some] += through_others @ columns
             return scores
 
         return score_targets
