@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import demo_model, generator, random_binary, sparse, training_data
+from helpers import demo_data, demo_model, generator, random_binary, sparse, training_data
 from scipy import linalg
 from sklearn.preprocessing import normalize
 
@@ -12,7 +12,7 @@ from bench.data.dataset import Content
 from bench.importer.readers.encoding import build_content
 from bench.models import ridge
 from bench.models.llae import corrupt, solve_sylvester
-from bench.study.contract import KINDS, all_scores
+from bench.study.contract import KINDS, all_scores, directions
 
 
 def solved(name, kind="items", data=None, **settings):
@@ -142,6 +142,24 @@ def test_wmf_is_alternating_least_squares_with_confidence_one_plus_alpha():
     own = users[pairs[:, model.data.warm.argmax()] > 0]
     expected = np.linalg.solve(users.T @ users + 10 * own.T @ own + np.eye(4), 11 * own.sum(0))
     np.testing.assert_allclose(targets[model.data.warm.argmax()], expected, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("listed", directions("items"))
+def test_ials_scores_each_target_by_a_weighted_ridge_regression_on_the_users_factors(listed):
+    model = solved("ials", data=demo_data("items", listed), confidence=5, l2=2, exact=True)
+    users, scores = model.users.double().numpy(), user_by_target(model)
+    for target, column in enumerate(model.data.pairs.toarray().T):  # targets were solved last
+        weighted = users.T * (1 + 5 * column)
+        factors = np.linalg.solve(weighted @ users + 2 * np.eye(users.shape[1]), weighted @ column)
+        np.testing.assert_allclose(scores[:, target], users @ factors, atol=1e-4)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_ials_has_the_factors_of_the_backbone_wmf(exact):
+    settings = {"embedding_size": 4, "iterations": 2, "confidence": 5, "l2": 2, "exact": exact}
+    model, backbone = solved("ials", **settings), solved("wmf", **settings).factors()
+    assert torch.equal(model.users, backbone.users)
+    assert torch.equal(model.targets, backbone.targets)
 
 
 @pytest.mark.parametrize(

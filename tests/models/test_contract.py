@@ -17,6 +17,7 @@ from bench.errors import BenchError
 from bench.evaluation.evaluate import evaluate
 from bench.evaluation.ranking import rank
 from bench.models.base import Model
+from bench.models.ease import EASE
 from bench.models.knn import KNN, KNNConfig
 from bench.models.registry import Entry, Registry
 from bench.runs.loop import Trainer
@@ -80,6 +81,35 @@ class Careless(Model):
 def test_the_contract_catches_each_fault():
     faults = contract_faults(Entry("careless", "", Careless, 1), demo_task("bundles"))
     assert set(faults) - {"chance"} == {"seed", "deterministic", "reload", "batch"}
+
+
+class Backwards(EASE):
+    def scorer(self):
+        scorer = super().scorer()
+        return lambda queries: -scorer(queries)
+
+
+class DeniesContent(KNN):
+    reads_content = False
+
+
+class ClaimsContent(EASE):
+    reads_content = True
+
+
+@pytest.mark.parametrize("listed", directions("items"))
+@pytest.mark.parametrize(
+    ("model", "fault", "words"),
+    [
+        (Backwards, "chance", "planted warm items"),
+        (DeniesContent, "content", "gives cold items different scores"),
+        (ClaimsContent, "chance", "planted cold items"),
+    ],
+)
+def test_a_model_without_content_must_tie_cold_targets_and_beat_chance_on_warm_ones(model, fault, words, listed):
+    faults = contract_faults(Entry("other", "", model, 1), demo_task("items", listed))
+    assert list(faults) == [fault]
+    assert words in faults[fault]
 
 
 def test_the_reference_models_are_those_that_need_no_gradient_and_come_from_no_paper():

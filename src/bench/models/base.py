@@ -97,6 +97,9 @@ class Model(nn.Module):
     defaults_where_targets_are_listed: ClassVar[Mapping[str, Any]] = {}
     """Settings that replace the defaults of `Config` in a task that lists targets for each user."""
     needs: ClassVar[Literal["content", "bundles"]] = "content"
+    reads_content: ClassVar[bool] = True
+    """False for a purely collaborative model. It gives all cold targets the same score, so only held-out pairs of warm
+    targets can show whether it learns, or tell two of its settings apart."""
     backbone: ClassVar[str | None] = None
     """The name of a `Backbone` to train first, at this model's `embedding_size`. From `solve` on, its frozen factors
     are in `user_factors` and `target_factors`."""

@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 from pydantic import Field
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_array, csr_matrix
 from threadpoolctl import threadpool_limits
 from torch import Generator, nn
 
 from bench.citation import cite
 from bench.data.split import TrainingData
-from bench.models.base import Backbone
+from bench.models.base import Backbone, Factors
 from bench.schema import Schema
 
 
@@ -22,6 +22,24 @@ class WMFConfig(Schema):
     l2: float = Field(1.0, gt=0)
     exact: bool = False
     """Solve each half-step exactly, not with three conjugate-gradient steps."""
+
+
+def factorise(pairs: csr_array, config: WMFConfig, generator: Generator) -> Factors:
+    """Factors of the binary (users, targets) `pairs`, by alternating least squares."""
+    from implicit.cpu.als import AlternatingLeastSquares  # slow to import, and few jobs need it
+
+    with threadpool_limits(1, "blas"):  # implicit has threads of its own
+        solver = AlternatingLeastSquares(
+            factors=config.embedding_size,
+            regularization=config.l2,
+            iterations=config.iterations,
+            use_cg=not config.exact,
+            num_threads=torch.get_num_threads(),
+            random_state=np.random.default_rng(generator.initial_seed()),
+        )
+        # implicit reads a stored entry as the confidence itself.
+        solver.fit(csr_matrix(pairs * (1 + config.confidence)), show_progress=False)
+    return Factors(torch.from_numpy(solver.user_factors), torch.from_numpy(solver.item_factors))
 
 
 class WMF(Backbone):
@@ -46,19 +64,4 @@ class WMF(Backbone):
         self.targets = nn.Buffer(torch.zeros(data.n_targets, config.embedding_size))
 
     def solve(self, generator: Generator) -> None:
-        from implicit.cpu.als import AlternatingLeastSquares  # slow to import, and no other job needs it
-
-        config = self.config
-        with threadpool_limits(1, "blas"):  # implicit has threads of its own
-            solver = AlternatingLeastSquares(
-                factors=config.embedding_size,
-                regularization=config.l2,
-                iterations=config.iterations,
-                use_cg=not config.exact,
-                num_threads=torch.get_num_threads(),
-                random_state=np.random.default_rng(generator.initial_seed()),
-            )
-            # implicit reads a stored entry as the confidence itself.
-            solver.fit(csr_matrix(self.data.pairs * (1 + config.confidence)), show_progress=False)
-        self.users.copy_(torch.from_numpy(solver.user_factors))
-        self.targets.copy_(torch.from_numpy(solver.item_factors))
+        self.users, self.targets = factorise(self.data.pairs, self.config, generator)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bench.catalog import find_dataset, find_split
 from bench.data.order import OWN_ORDER
-from bench.data.spec import Kind, SplitSpec, other_side
+from bench.data.spec import Holdout, Kind, SplitSpec, other_side
 from bench.data.split import Split
 from bench.errors import BenchError, NonFiniteError
 from bench.evaluation.ranking import rank
@@ -34,8 +34,8 @@ _STANDARD_ERRORS = 3
 
 
 @cache
-def demo_split(kind: Kind) -> tuple[SplitSpec, Split]:
-    spec = find_split(find_dataset(f"demo-{kind}"))
+def demo_split(kind: Kind, holdout: Holdout | None = None) -> tuple[SplitSpec, Split]:
+    spec = find_split(find_dataset(f"demo-{kind}"), holdout=holdout)
     return spec, make_split(read_dataset({}, spec.dataset.config), spec).validate()
 
 
@@ -58,9 +58,10 @@ def fit_on_demo(
     device: torch.device = _CPU,
     checkpoint: Checkpoint | None = None,
     task: Task | None = None,
+    holdout: Holdout | None = None,
 ) -> Trainer:
     """Train in memory, with the model's settings for the generated data. `factors` stand in for its backbone's."""
-    spec, split = demo_split(kind)
+    spec, split = demo_split(kind, holdout)
     registry = Registry([entry.plugin] if entry.plugin else [])
     task = task or demo_task(kind)
     resolved = resolve(entry, spec.dataset, [], overrides, ranks_targets=task.ranks_targets)
@@ -106,18 +107,38 @@ def contract_faults(entry: Entry, task: Task, overrides: Mapping[str, Any] | Non
     tolerance = 1e-4 * float(scores.abs().max())
     if not all(torch.allclose(scores, all_scores(model, size), rtol=0, atol=tolerance) for size in (1, 7)):
         faults["batch"] = "a query's scores depend on the other queries of its batch"
-    gains = gains_on_chance(lambda queries: scores[queries], task)
+    if entry.model.reads_content:
+        group, gains = "cold", gains_on_chance(lambda queries: scores[queries], task)
+    else:
+        group, gains = "warm", _gains_on_warm_pairs(entry, task, overrides)
+        cold = (scores if task.ranks_targets else scores.T)[:, ~data.warm]
+        if not torch.allclose(cold, cold[:, :1], rtol=0, atol=tolerance):
+            faults["content"] = f"`reads_content` is False, but it gives cold {task.kind} different scores"
     if gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
         faults["chance"] = (
-            f"it does not clearly beat chance on planted cold {task.kind} (recall differs by {gains.mean():+.3f})"
+            f"it does not clearly beat chance on planted {group} {task.kind} (recall differs by {gains.mean():+.3f})"
         )
     return faults
 
 
+def _gains_on_warm_pairs(entry: Entry, task: Task, overrides: Mapping[str, Any] | None) -> np.ndarray:
+    """Fit in the task's direction on a split that also holds out pairs of warm targets, and rank those for each user.
+
+    Only lists of targets have a warm view, so the scores of the other direction are transposed.
+    """
+    spec, split = demo_split(task.kind, "both")
+    scores = all_scores(fit_on_demo(entry, task.kind, 0, overrides, task=task, holdout="both").model)
+    by_user = scores if task.ranks_targets else scores.T
+    return _gains(lambda users: by_user[users], Task.of(spec, TaskChoices(rank=task.kind)), split, "warm", _CPU)
+
+
 def gains_on_chance(scorer: Scorer, task: Task, device: torch.device = _CPU) -> np.ndarray:
     """For each test query of the generated data, the recall of cold targets minus that of equal scores."""
-    _, split = demo_split(task.kind)
-    data, view = split.training(task.ranks_targets), task.views[-1]
+    return _gains(scorer, task, demo_split(task.kind)[1], task.views[-1], device)
+
+
+def _gains(scorer: Scorer, task: Task, split: Split, view: str, device: torch.device) -> np.ndarray:
+    data = split.training(task.ranks_targets)
     ours, chance = (
         rank(scores, data, split.held_out("test"), [view], device)[view].values("recall", task.select.k)
         for scores in (scorer, lambda queries: 0 * scorer(queries))
