@@ -13,14 +13,18 @@ from safetensors.torch import load_file
 
 from bench import BenchError, api, load_results
 from bench.catalog import find_dataset, find_split
+from bench.data.migrations import earlier_split_keys
 from bench.evaluation.task import Task
 from bench.models import registry
 from bench.models.registry import Registry
+from bench.results.migrations import former_key
 from bench.results.record import Record
 from bench.runs.tensorfile import read_meta
 from bench.study.config import load_study
+from bench.study.migrations import ReleasedPlan
 from bench.study.output import build_all
 from bench.study.plan import Plan
+from bench.study.settings import AUTHORS
 
 RELEASED = ROOT / "tests/released"
 
@@ -29,10 +33,32 @@ def demo_keys(name="key", **overrides):
     return {getattr(job, name) for job in Plan(load_study("demo", overrides)).jobs}
 
 
+def as_authors(name="study.yaml", **overrides):
+    """The study with the authors' forms, which the releases' models had."""
+    study = load_study(name, overrides)
+    return study.model_copy(update={"settings": [*study.settings, AUTHORS]})
+
+
+def test_a_study_is_planned_as_the_release_planned_it():
+    """It fails if a built-in rule without `departure` changes, since `bench report` then loses the stored runs."""
+    runs = ReleasedPlan(load_study(str(RELEASED / "every-model.yaml"))).runs
+    keys = {former_key(job.info, split) for job in runs for split in earlier_split_keys(job.split)}
+    assert set((RELEASED / "every-model.txt").read_text().split()) - keys == set()
+
+
+@pytest.mark.parametrize("later", ["starts", "unpruned_epochs", "backbone"])
+def test_a_search_with_what_the_releases_lacked_takes_none_of_their_records(later):
+    [job] = ReleasedPlan(load_study(str(RELEASED / "study-2/study.yaml"), {"models": "ridge"})).runs
+    value = {"starts": [{"l2": 3.0}], "unpruned_epochs": 5, "backbone": job.search}[later]
+    run = job.info.model_copy(update={"search": job.search.model_copy(update={later: value})})
+    assert former_key(run, "split") != former_key(job.info, "split")
+
+
 def test_the_first_releases_keys_are_still_found():
     released = set((RELEASED / "keys.txt").read_text().split())
     datasets = {key.split("-released-")[0].split("-random-")[0] for key in released if "/" not in key}
-    lost = released - demo_keys("former_key") - {find_split(find_dataset(name)).former_key for name in datasets}
+    found = {job.former_key for job in ReleasedPlan(load_study("demo")).jobs}
+    lost = released - found - {find_split(find_dataset(name)).former_key for name in datasets}
     # The changelog lists these: `amazon` reads other text, and tuned KNN has another space.
     assert {key.split("-")[0] for key in lost if "/knn/" not in key} == {"amazon"}
     assert len([key for key in lost if "/" not in key]) == 1
@@ -86,10 +112,13 @@ def test_a_report_gives_a_stored_studys_tables(version):
         assert_same_runs(pd.read_csv(f"results/old/{name}"), name)
     assert pd.read_csv("results/old/pairs.csv").q_value.notna().all()
     assert stored_bytes().items() >= before.items()
-    # The first release selected bundle models in another view, and tuned in another way.
+    # Both networks have other defaults today. The first release also tuned in another way.
     earlier = {line.split()[0] for line in printed.splitlines() if "earlier release" in line}
-    assert earlier == ({"cb2cf", "ridge"} if version == 1 else set())
-    assert ("Some runs come from an earlier release." in Path("reports/old/index.html").read_text()) == (version == 1)
+    assert earlier - {"ridge"} == {"cb2cf", "vbpr"}
+    assert "ridge" in earlier or version == 2
+    page = Path("reports/old/index.html").read_text()
+    assert "Some runs come from an earlier release." in page
+    assert "content_form=components" not in page
 
 
 @pytest.mark.usefixtures("version")
@@ -123,8 +152,8 @@ def test_a_stored_study_is_found_through_reuse_too():
     assert_same_runs(pd.read_csv("results/old/metrics.csv"), "metrics.csv")
 
 
-def test_a_study_trains_only_what_the_release_did_differently(version):
-    plan = Plan(load_study("study.yaml"))
+def test_with_the_authors_forms_a_study_trains_only_what_the_release_did_differently(version):
+    plan = Plan(as_authors(tuning=[{"models": "ridge", "trials": 2, "winners": False}]))
     due = {job.model.name for job in plan.runs if not plan.store.record(job).exists()}
     assert due == ({"cb2cf", "ridge"} if version == 1 else set())
 
@@ -140,7 +169,7 @@ def test_a_raised_revision_does_not_reuse_a_stored_run(version, monkeypatch):
 @pytest.mark.usefixtures("version")
 def test_a_larger_k_is_evaluated_from_the_stored_weights(capsys):
     keys = {"datasets": "demo-items", "models": "vbpr"}
-    study = load_study("study.yaml", keys)
+    study = as_authors(**keys)
     carry_out(Plan(study.model_copy(update={"experiments": [study.experiments[1].model_copy(update={"ks": [200]})]})))
     assert capsys.readouterr().err.count("nothing is trained") == 2
     board = load_results("results/_store").leaderboard("demo-items")  # each fit now has two records
@@ -180,7 +209,7 @@ def test_a_stored_record_with_other_settings_than_its_name_stands_for_is_refused
     record = Record.load(path)
     replace(record, settings=record.settings | {"epochs": 9}).save(path)
     with pytest.raises(BenchError, match="contradicts its name"):
-        build_all(Plan(load_study("study.yaml")))
+        build_all(Plan(as_authors()))
 
 
 @pytest.mark.usefixtures("version")
@@ -216,10 +245,15 @@ def test_the_releases_run_folder_opens_whole_and_keeps_its_meaning(monkeypatch):
     ) == pytest.approx(list(stored.value))
 
 
+def authors_data(name):
+    study = write_study(datasets=[name], models=["random"], settings=[{"models": "*", "authors": True}])
+    return api.load_data(name, study=study)
+
+
 def test_the_releases_weights_and_factors_are_not_trained_again(capsys):
     shutil.copytree(RELEASED / "run", "run")
     api.train(
-        api.load_data("demo-bundles"), "heater", out="run", seed=3, settings={"epochs": 2}, select={"candidates": "all"}
+        authors_data("demo-bundles"), "heater", out="run", seed=3, settings={"epochs": 2}, select={"candidates": "all"}
     )
     tensors = [sorted(folder.rglob("*.safetensors")) for folder in (Path("run"), RELEASED / "run")]
     torch.testing.assert_close(*([load_file(path) for path in own] for own in tensors), rtol=0, atol=0)
@@ -231,12 +265,12 @@ def test_the_releases_weights_and_factors_are_not_trained_again(capsys):
 def test_the_releases_checkpoint_is_resumed(monkeypatch, capsys):
     add_setting(monkeypatch, "fm")
     shutil.copytree(RELEASED / "stopped", "run")
-    api.train(api.load_data("demo-items"), "fm", out="run")
+    api.train(authors_data("demo-items"), "fm", out="run")
     assert "Resuming after epoch 1 " in capsys.readouterr().err
     [first] = read_meta(RELEASED / "stopped/checkpoint.safetensors", "checkpoint")["progress"]["history"]
     history = Record.load(Path("run/record.npz")).history
     assert history[0] == first
-    api.train(api.load_data("demo-items"), "fm", out="unbroken")
+    api.train(authors_data("demo-items"), "fm", out="unbroken")
     unbroken = Record.load(Path("unbroken/record.npz")).history
     # With Adam's state lost, the second epoch would differ by far more.
     assert history[1]["loss"] == pytest.approx(unbroken[1]["loss"], rel=1e-4)

@@ -21,16 +21,26 @@ from bench.evaluation.metrics import Ranks
 from bench.evaluation.task import Measure, Task
 from bench.results.description import ModelSpec, RunInfo, Search
 from bench.storage import digest
+from bench.tuning.space import Between, Space
 
 #: What followed the key in the name of a run's record, from the fullest record to the smallest.
 FORMER_ENDINGS = ("-deep", "-warm", "", "-brief")
 #: Settings that plug-ins may have inherited, and that entered no key at their defaults.
 _UNKEYED = ("negatives_among", "content_pairs")
+#: How many of the first parts of `Search.identity` those releases had.
+_SEARCH_PARTS = 6
 
 
 @cache
 def _released_models() -> dict[str, dict[str, Any]]:
     return dict(json.loads(Path(__file__).with_name("released_models.json").read_bytes()))
+
+
+def released_space(name: str) -> Space | None:
+    """A built-in model's search space in the second release. None for an ablation, or a model that came later."""
+    if (space := _released_models().get(name, {}).get("space")) is None:
+        return None
+    return {setting: own if isinstance(own, list) else Between(**own) for setting, own in space.items()}
 
 
 def upgrade_record(
@@ -50,7 +60,7 @@ def upgrade_record(
     )
     model: dict[str, Any] = {"name": name, "base": name, "title": name, "origin": "plug-in", "revision": revision}
     model |= _released_models().get(name, {}) | {"settings": meta["settings"], "changed": list(meta["settings"])}
-    model.pop("first_space", None)
+    model = {name: value for name, value in model.items() if name not in ("space", "first_space")}
     views = ["all", *(view for view in ("cold", "warm") if any(f".{view}." in name for name in arrays))]
     method, _, number = label.replace("fold", "folds").partition("-")
     split = {
@@ -113,13 +123,14 @@ def former_key(run: RunInfo, split_key: str) -> str:
         search = [_former_model(run.search.model), space, run.search.trials, run.pinned]
         if run.search.at_once > 1 or run.search.prune:
             search += [run.search.sampler, run.search.at_once, run.search.pruner if run.search.prune else None]
+        search += run.search.identity[_SEARCH_PARTS:]  # no file of those releases has starts or a backbone's search
     task = _former_task(run, run.task.select if run.selects else None)
     identity = [run.protocol, split_key, _former_model(run.model), run.seed, run.role, search, *task]
     return f"{run.prefix}-{digest(identity)}"
 
 
 def as_first_release(run: RunInfo) -> RunInfo:
-    """The run that the same words in a study gave in the first release, whose defaults differed."""
+    """From a run of the second release, the one that the same study gave in the first, whose defaults differed."""
 
     def then(model: ModelSpec) -> ModelSpec:
         settings = model.settings | ({"epochs": 60} if model.base == "bpr" and "epochs" not in model.changed else {})

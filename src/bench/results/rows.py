@@ -140,6 +140,11 @@ class Row:
         return self.model.name
 
     @property
+    def place(self) -> tuple[str, ...]:
+        """What tells it from the other rows of a study's single splits."""
+        return self.about.split.dataset, self.about.split.label, self.name, self.listed_as, self.about.task.rank
+
+    @property
     def is_simple(self) -> bool:
         """Whether it is a simple baseline, which stands in every comparison."""
         return self.model.origin == "simple"

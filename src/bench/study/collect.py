@@ -41,7 +41,7 @@ def collect(plan: Plan, *, earlier_runs: bool = False) -> ResultSet:
     }
     _check_data(plan, rows)
     if earlier_runs:
-        add_earlier_runs(store, rows)
+        add_earlier_runs(plan, rows)
     declined = [f"{model} declines {dataset}: {why}." for (dataset, model), why in plan.declined.items()]
     firsts = (jobs[min(jobs)] for row, jobs in plan.rows.items() if row not in stand_ins)
     layout = Layout(

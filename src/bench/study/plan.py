@@ -258,10 +258,7 @@ class Plan:
 
     def _add(self, row: Row, jobs: dict[int, Job], experiment: Experiment) -> None:
         """Experiments that share a row pool their seeds."""
-        split = row.about.split
-        row = self._named_rows.setdefault(
-            (split.dataset, split.label, row.name, row.listed_as, row.about.task.rank), row
-        )
+        row = self._named_rows.setdefault(row.place, row)
         row.experiments.append(experiment.name)
         known = self.rows.setdefault(row, {})
         for seed, job in jobs.items():
