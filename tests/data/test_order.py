@@ -185,7 +185,7 @@ def test_a_scorer_of_the_wrong_shape_is_refused():
 def test_no_file_of_an_unshuffled_run_is_taken_for_a_shuffled_one():
     study = write_study(datasets=["demo-items"], models=["dropoutnet"], experiment={"split": "folds"})
     job = Plan(load_study(study)).runs[0]
-    for new in (job.info, job.backbone.info):
+    for new in (job.info, *(backbone.info for backbone in job.backbones.values())):
         old = new.model_copy(update={"task": unshuffled(new.task)})
         assert new.key != old.key
         assert former_key(new, "split") != former_key(old, "split")
