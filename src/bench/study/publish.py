@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.evaluation.task import USUAL_DEPTH
-from bench.results.description import ModelSpec, RunInfo
+from bench.results.description import ModelSpec, RunInfo, Search
 from bench.results.packs import open_pack, write_pack
 from bench.results.published import LEADERBOARD, REFERENCE, REPORTS, STUDIES, layouts, stored_row
 from bench.results.record import Record
@@ -47,10 +47,14 @@ def _described(record: Record, run: RunInfo) -> Record:
         backbone = today.backbone and then.backbone and model(today.backbone, then.backbone)
         return today.model_copy(update={"settings": then.settings, "changed": then.changed, "backbone": backbone})
 
-    about, search = record.about, run.search
-    if search and about.search:
-        search = search.model_copy(update={"model": model(search.model, about.search.model)})
-    return replace(record, about=run.model_copy(update={"model": model(run.model, about.model), "search": search}))
+    def search(today: Search | None, then: Search | None) -> Search | None:
+        if today is None or then is None:
+            return today
+        backbone = search(today.backbone, then.backbone)
+        return today.model_copy(update={"model": model(today.model, then.model), "backbone": backbone})
+
+    kept = {"model": model(run.model, record.about.model), "search": search(run.search, record.about.search)}
+    return replace(record, about=run.model_copy(update=kept))
 
 
 def _first_run(row: Mapping[str, Any], records: Mapping[str, Record]) -> RunInfo:
