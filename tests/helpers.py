@@ -22,7 +22,7 @@ from bench.prepare import load_split
 from bench.runs.run import build_model
 from bench.runs.worker import execute
 from bench.study.contract import demo_split, demo_task
-from bench.study.settings import resolve
+from bench.study.settings import AUTHORS, resolve
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE, TROUBLED = ROOT / "examples/two_tower.py", ROOT / "tests/plugins/troubled.py"
@@ -65,10 +65,10 @@ def selector_for(data, pairs=None):
 
 
 def demo_model(name, kind="bundles", data=None, **settings):
-    """An untrained model with its settings for the generated data, and random factors in place of a backbone's."""
+    """An untrained model in its authors' form, sized for the generated data, with random factors for a backbone's."""
     spec, _ = demo_split(kind)
     entry = Registry()[name]
-    model = build_model(entry, resolve(entry, spec.dataset, [], settings).settings, data or demo_data(kind), 0)
+    model = build_model(entry, resolve(entry, spec.dataset, [AUTHORS], settings).settings, data or demo_data(kind), 0)
     if entry.model.backbone:
         model.user_factors.normal_(generator=generator(1))
         model.target_factors.normal_(generator=generator(2)).mul_(model.warm[:, None])
@@ -122,11 +122,15 @@ def carry_out(plan):
         split.save(store.split(spec))
         if not store.audit(spec).exists():
             audit(split, spec).save(store.audit(spec))
-    for job in sorted(
-        plan.jobs, key=lambda j: (j.role != "backbone", j.role != "trial", j.search.trials if j.search else 0)
-    ):
+
+    def make(job):
         if not store.result(job).exists():
+            for needed in job.needs:
+                make(needed)
             execute(job, store, "cpu")
+
+    for job in plan.recorded:
+        make(job)
 
 
 def jobs_of(plan, model, **where):

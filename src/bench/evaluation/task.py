@@ -130,6 +130,10 @@ class Task(Schema):
     def measures(self) -> list[Measure]:
         return [Measure(view, metric, k) for view in self.views for metric in self.metrics for k in self.ks]
 
+    def selecting_among(self, view: View) -> Self:
+        """This task, with its selection measure in another view."""
+        return self.model_copy(update={"select": self.select._replace(candidates=view)})
+
     def joined(self, other: Self) -> Self:
         """This task, with the other task's metrics and Ks added."""
         metrics, ks = dict.fromkeys([*self.metrics, *other.metrics]), sorted({*self.ks, *other.ks})

@@ -11,15 +11,18 @@ from bench.citation import cite
 from bench.data.split import TrainingData
 from bench.models.base import Backbone, Factors
 from bench.schema import Schema
+from bench.tuning.space import Between
 
 
 class WMFConfig(Schema):
     embedding_size: int = Field(200, ge=1)
     """Set by the model that builds on it."""
     iterations: int = Field(10, ge=1)
+    """The number of times that the users' and then the targets' factors are solved for."""
     confidence: float = Field(10.0, ge=0)
     """Alpha: a training pair weighs 1 + alpha."""
     l2: float = Field(1.0, gt=0)
+    """The penalty on the factors' squared norm."""
     exact: bool = False
     """Solve each half-step exactly, not with three conjugate-gradient steps."""
 
@@ -56,6 +59,7 @@ class WMF(Backbone):
     Config = WMFConfig
     uses_gpu = False
     core_hours = 1.0
+    space = {"confidence": Between(3, 300), "l2": Between(1, 1000)}
     config: WMFConfig
 
     def __init__(self, config: WMFConfig, data: TrainingData) -> None:

@@ -110,7 +110,7 @@ def _tuning_table(row: Row) -> Table | None:
     if row.variant != "main" or not (lines := list(tuned_settings(row))):
         return None
     first, best = (value.text for value in tuning_gain(row))
-    measure = measure_title(row.track, row.track.selection)
+    measure = measure_title(row.track, row.trials[0].selected_on)
     note = f"Validation {measure} is {first} with the defaults, and {best} with the chosen values."
     title = f"The tuning of {row.title} on {track_title(row.track)}"
     return Table("", title, list(map(Column, TUNING_COLUMNS)), lines, notes=[note])

@@ -160,5 +160,8 @@ def tuning_tables(results: ResultSet, track: Track) -> Iterator[Table]:
     note = "Trials see validation only. The first is the default, which runs over all seeds with `untuned: true`."
     if track.split.is_fold and track.task.ranks_targets:
         note += " In validation values, the weight of the largest targets is capped."
+    for row in results.on(track):
+        if row.trials and (used := row.trials[0].selected_on).candidates != track.selection.candidates:
+            note += f" {row.title} is tuned on {measure_title(track, used)}."
     title = f"{track_title(track)}: tuning{view_words(track, measure.candidates)}"
     yield Table(f"tuning-{track_slug(results, track)}", title, columns, rows, notes=[note], keys=2)

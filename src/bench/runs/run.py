@@ -85,7 +85,11 @@ class Run:
         settings, backbone = config.model_dump(mode="json"), None
         data, validation = split.training(job.task.ranks_targets), split.held_out("validation")
         self.order = Order.of(data, shuffled=job.task.shuffled)
-        self.selector = Selector(job.task, data, validation, self.order, caps_weights=split.caps_weights)
+        # A model that reads no content ties all cold targets, so only the warm ones can tell its settings apart.
+        task = (
+            job.task if entry.model.reads_content or "warm" not in job.task.views else job.task.selecting_among("warm")
+        )
+        self.selector = Selector(task, data, validation, self.order, caps_weights=split.caps_weights)
         self.factors, self.backbone_seconds = None, 0.0
         self.tuned_backbone: dict[str, Any] = {}
         if job.backbones:

@@ -198,7 +198,7 @@ class Plan:
                 continue
             entry = self.registry[name]
             self._add(*self._row(entry, split, task, variant, seeds), experiment)
-            tuning = tuning_for(entry, split.dataset, self.tunings, self.rules)
+            tuning = tuning_for(entry, split.dataset, task, self.tunings, self.rules)
             if tuning and tuning[0].untuned and variant == "main":
                 self._add(*self._row(entry, split, task, "untuned", seeds), experiment)
         for sweep in experiment.sweeps:
@@ -235,7 +235,7 @@ class Plan:
         dataset, registry, rules = split.dataset, self.registry, self.rules
         resolved = resolve(entry, dataset, rules, overrides, ranks_targets=task.ranks_targets)
         model = model_spec(registry, entry, dataset, rules, resolved.settings, ranks_targets=task.ranks_targets)
-        tuning = None if variant == "untuned" else tuning_for(entry, dataset, self.tunings, rules)
+        tuning = None if variant == "untuned" else tuning_for(entry, dataset, task, self.tunings, rules)
         search = tuning and plan_search(
             registry, tuning[1], dataset, rules, tuning[0], ranks_targets=task.ranks_targets
         )

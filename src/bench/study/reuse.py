@@ -33,7 +33,7 @@ def _differences(job: Job, record: Record) -> list[str]:
     pairs |= {name: (theirs, ours[name]) for name, theirs in record.settings.items() if name in ours}
     pairs["rank"] = record.about.task.rank, job.task.rank
     pairs["shuffled"] = record.about.task.shuffled, job.task.shuffled
-    selection = [("select", (record.selected_on, job.task.select))] if job.info.selects else []
+    selection = [("select", (record.about.task.select, job.task.select))] if job.info.selects else []
     return [
         f"{name} ({json.dumps(there)} there, {json.dumps(here)} here)"
         for name, (there, here) in [*pairs.items(), *selection]

@@ -2,6 +2,7 @@
 
 from bench.data.spec import DatasetSpec
 from bench.errors import BenchError
+from bench.evaluation.task import Task
 from bench.models.base import Model
 from bench.models.registry import Entry, Registry
 from bench.results.description import ModelSpec, Search
@@ -13,7 +14,7 @@ from bench.tuning.space import Between
 
 
 def tuning_for(
-    entry: Entry, dataset: DatasetSpec, tunings: list[Tuning], rules: list[Rule]
+    entry: Entry, dataset: DatasetSpec, task: Task, tunings: list[Tuning], rules: list[Rule]
 ) -> tuple[Tuning, Entry] | None:
     """The rule that covers the entry, and the entry that is searched: an ablation takes its base model's choice."""
     tunings = [tuning for tuning in tunings if dataset.name in (tuning.datasets or [dataset.name])]
@@ -22,6 +23,8 @@ def tuning_for(
             f"tuning: the models on {dataset.name} must all get the same number of trials, `prune`, `at_once` and "
             "`winners`"
         )
+    if not entry.model.reads_content and "warm" not in task.views:  # every trial would be at chance
+        return None
     for searched in reversed(entry.lineage):
         for tuning in tunings:
             if searched.name in tuning.models:

@@ -43,7 +43,7 @@ def tuned_settings(setup: Setup, registry: Registry, entry: Entry, task: Task, o
     assert study is not None
     rules, tunings = with_plain_names(study.settings, dataset, study), with_plain_names(study.tuning, dataset, study)
     not_tuned = Tuned({}, f"The study {study.study} does not tune {entry.name} on {dataset.name}.")
-    tuning = tuning_for(entry, dataset, tunings, rules)
+    tuning = tuning_for(entry, dataset, task, tunings, rules)
     if tuning is None or entry.name not in study_registry(study).entries:
         return not_tuned
     # An ablation shares the search of its base model, so the study may run either of them.
