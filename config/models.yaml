@@ -56,14 +56,76 @@
 - models: [knn, fm, vbpr, llae]
   note: The JTCN paper gives neither this baseline's inputs nor its settings, so they are ours.
 
-# Departures from the published methods. docs/fair-contest.md explains them, and a rule with `authors` turns them off.
-- models: [bpr, heater, gar, aldi, cvar, clcrec, ccfcrec, semco, crosscbr, multicbr, coheat, epiccbr]
+# The rules below depart from the published methods. Each was chosen on the validation parts of the development data
+# sets, as docs/fair-contest.md explains. A study's rule with `authors: true` leaves them out.
+
+# The form of the content. On bundles, most networks do best with their authors' form, which is the bundle's items.
+- models: [jtcn, fm, vbpr, cb2cf, heater, dropoutnet, gar, aldi]
+  cold: [items, users]
   departure: true
-  listed: targets
-  set: {negatives_among: targets}
+  set: {content_form: components, content_length: 10}
+  note: &components It reads SVD components of unit tf-idf, in place of its authors' form of the content.
+- {models: [clcrec, cvar, gorec], cold: [items, users], departure: true, set: {content_form: components}, note: *components}
+- {models: llae, departure: true, set: {content_form: components, content_length: 10}, note: *components}
+- {models: ccfcrec, departure: true, set: {content_form: components, content_length: 3}, note: *components}
+- {models: gorec, cold: bundles, departure: true, set: {content_form: components, content_length: 3}, note: *components}
+
+# Negatives are drawn on the side that is listed.
+- {models: [bpr, heater, gar, aldi, cvar, clcrec, ccfcrec], listed: targets, departure: true, set: {negatives_among: targets}}
 - models: [bpr, heater, gar, aldi, cvar, clcrec, ccfcrec, semco, crosscbr, multicbr, coheat, epiccbr]
-  departure: true
   listed: others
+  departure: true
   set: {negatives_among: others}
-- {models: bpr, departure: true, set: {epochs: 1000, patience: 6}}
-- {models: [jtcn, fm, vbpr], departure: true, set: {content_form: components, content_length: 10}}
+- {models: [heater, gar, aldi], departure: true, set: {check_negatives: true}}
+
+# Every model keeps its best epoch, and trains until it has stopped rising. Some curves stall before they rise.
+- {models: [cb2cf, heater, cvar, fm, ccfcrec, clcrec, gar, dropoutnet], departure: true, set: {epochs: 1000, patience: 10}}
+- {models: [elsa, lightfm, gorec], departure: true, set: {epochs: 1000}}
+- {models: [cvae, vbpr, jtcn], departure: true, set: {epochs: 1000, patience: 30}}
+- {models: fm, cold: bundles, departure: true, set: {patience: 30}}
+- {models: [bpr, disco, crosscbr, multicbr, coheat, epiccbr], departure: true, set: {epochs: 1000, patience: 6}}
+- {models: coheat, departure: true, set: {heating_epochs: 100}}
+- models: [disco, semco]
+  departure: true
+  set: {keep: best}
+  note: It keeps the epoch with the best validation value, where its authors keep the last.
+- {models: semco, departure: true, set: {epochs: 60, patience: 8}}
+- {models: semco-sparse, departure: true, set: {epochs: 15}}
+
+# Single models.
+- {models: bpr, cold: [bundles, items], departure: true, set: {l2: 0.03}}
+- {models: bpr, cold: users, departure: true, set: {l2: 0.003}}
+- {models: wmf, departure: true, set: {confidence: 40, l2: 100}}
+- models: gorec
+  departure: true
+  set: {teacher_reads_content: true}
+- models: ccfcrec
+  departure: true
+  set: {redraw_negatives: true, weigh_attributes: true, embedding_size: 64, learning_rate: 0.002, weight_decay: 0.003,
+        contrast_weight: 0.2}
+  note: Its negatives are drawn in every epoch on the side that is listed, and its attention is weighted by tf-idf.
+- models: epiccbr
+  departure: true
+  set: {warm_share: 0.9, contrast_weight: 0.1, learning_rate: 0.003}
+- models: marec
+  departure: true
+  set: {exponent: 2, shrinkage: 300}
+- models: gar
+  departure: true
+  set: {similarity_weight: 0.9, negative_weight: 0.9, epoch_share: 0.75}
+  note: It starts from large weights of similarity and of the real negative, which our BPR factors need.
+- models: clcrec
+  departure: true
+  set: {batch_size: 1024, learning_rate: 0.002, norm_weight: 0.001, temperature: 0.3}
+  note: >-
+    It starts from a small penalty on the norms and a low temperature, since the authors' values for MovieLens leave it
+    near chance on other data. Batches of 1,024 at rate 0.002 stand for their 256 at 0.001.
+- models: dropoutnet
+  departure: true
+  set: {batch_size: 1024, learning_rate: 0.1, block_pairs: 50000, targets_per_user: 500, user_dropout: 0}
+  note: >-
+    A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of 100. It starts from rate 0.1 and no
+    dropout of users' factors.
+- {models: vbpr, departure: true, set: {batch_size: 2048, learning_rate: 0.001}}
+- {models: fm, departure: true, set: {batch_size: 6144}}
+- {models: cvae, departure: true, set: {batch_size: 256}}

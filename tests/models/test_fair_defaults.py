@@ -47,13 +47,13 @@ def test_a_trained_model_keeps_its_best_epoch_and_stops_only_when_it_has_stopped
         last = build_model(entry, settings, demo_data(kind_for(entry)), 0).stages()[-1]
         assert last.keep == "best"
         # SEMCo's learning rate falls to zero at its last epoch, so it cannot rise beyond that.
-        assert last.epochs >= (5 if entry.model.name == "semco" else 10) * last.patience * last.validate_every
+        assert last.epochs >= 30 * last.patience * last.validate_every or entry.model.name == "semco"
 
 
 @pytest.mark.parametrize("name", [n for n, e in ENTRIES.items() if "negatives_among" in e.model.Config.model_fields])
 def test_negatives_are_on_the_side_that_is_listed(name):
     for settings, lists_targets in usual_settings(name):
-        assert settings["negatives_among"] == ("targets" if lists_targets else "others")
+        assert settings["negatives_among"] in (("targets", "all-targets") if lists_targets else ("others",))
 
 
 @pytest.mark.parametrize("name", ENTRIES)

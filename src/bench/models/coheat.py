@@ -22,7 +22,7 @@ from bench.tuning.space import Between
 
 class CoHeatConfig(BundleGraphConfig):
     heating_epochs: int | None = Field(None, ge=1)
-    """The paper's T: the temperature rises for this many epochs, and then stays. None stands for `epochs`."""
+    """The paper's T: the temperature rises for this many epochs, and then stays. It is at most `epochs`."""
     batch_size: BatchSize = Field(2048, ge=2)
     layers: int = Field(1, ge=1)
     """The number of propagation layers on each graph."""
@@ -69,7 +69,8 @@ class CoHeat(BundleGraphNetwork):
 
     def heat(self, epoch: int) -> None:
         config = self.config
-        self.temperature.fill_(config.final_temperature ** min(epoch / (config.heating_epochs or config.epochs), 1))
+        length = min(config.heating_epochs or config.epochs, config.epochs)
+        self.temperature.fill_(config.final_temperature ** min(epoch / length, 1))
 
     def gated(self, bundles: Views, ids: Tensor) -> Tensor:
         """The bundles' two views side by side, weighted. A cold bundle's gate is 0."""

@@ -54,7 +54,7 @@ class CVAE(Network):
     Config = CVAEConfig
     core_hours = 8.7
     needs = "bundles"
-    space = {"embedding_size": [16, 32, 64, 128], "learning_rate": Between(3e-4, 1e-2), "kl_weight": Between(0.3, 30)}
+    space = {"embedding_size": [16, 32, 64, 128], "learning_rate": Between(3e-4, 1e-2), "kl_weight": Between(0.3, 100)}
     demo_settings = {**Network.demo_settings, "batch_size": 64, "hidden_size": 32, "kl_weight": 3}
     config: CVAEConfig
 

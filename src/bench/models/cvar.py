@@ -67,7 +67,7 @@ class CVAR(Network):
     space = {
         "embedding_size": [16, 32, 64, 128],
         "learning_rate": Between(3e-4, 2e-2),
-        "click_epochs": [5, 10, 20, 40, 80],
+        "click_epochs": [5, 10, 20, 40, 80, 160],
         "weight_decay": Between(1e-7, 1e-4),
     }
     demo_settings = {**Network.demo_settings, "batch_size": 1024, "click_epochs": 8}

@@ -62,8 +62,8 @@ class ELSA(Network):
     Config = ELSAConfig
     core_hours = 0.4
     space = {
-        "learning_rate": Between(1e-4, 1e-2),
-        "embedding_size": [64, 128, 256, 512, 1024],
+        "learning_rate": Between(3e-4, 3e-2),
+        "embedding_size": [32, 64, 128, 256, 512, 1024],
         "batch_size": [128, 256, 512, 1024],
         "weight_decay": [0.0, 1e-8, 1e-7, 1e-6, 1e-5],
     }

@@ -40,7 +40,7 @@ class FEASE(Model):
         "misc",
     )
     Config = FEASEConfig
-    space = {"l2": Between(1, 1e5), "prior_weight": Between(0.1, 1000)}
+    space = {"l2": Between(1, 1e5), "prior_weight": Between(0.1, 1e4)}
     deterministic = True
     uses_gpu = False
     core_hours = 0.2

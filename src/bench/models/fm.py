@@ -41,8 +41,8 @@ class FM(Network):
     Config = FMConfig
     space = {
         "embedding_size": [32, 64, 128, 256],
-        "weight_decay": Between(1e-7, 1e-2),
-        "learning_rate": Between(3e-5, 3e-3),
+        "weight_decay": Between(1e-6, 1e-2),
+        "learning_rate": Between(1e-4, 1e-2),
     }
     demo_settings = {**Network.demo_settings, "batch_size": 1024}
     # Those terms learn the warm targets' popularity by heart, and are noise in a list of cold ones.

@@ -89,7 +89,7 @@ class GAR(Network):
     space = {
         "embedding_size": BPR_WIDTHS,
         "learning_rate": Between(1e-4, 5e-3),
-        "similarity_weight": Between(0.05, 0.95, log=False),
+        "similarity_weight": Between(0.05, 0.99, log=False),
         "negative_weight": Between(0.05, 1, log=False),
         "ranker_dropout": [0.1, 0.3, 0.5, 0.7],
     }

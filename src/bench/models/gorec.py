@@ -80,8 +80,8 @@ class GoRec(Network):
     space = {
         "embedding_size": BPR_WIDTHS,
         "learning_rate": Between(2e-4, 1e-2),
-        "uniformity_weight": Between(1, 15),
-        "divergence_weight": Between(10, 5000),
+        "uniformity_weight": Between(1, 30),
+        "divergence_weight": Between(3, 10_000),
         "dropout": Between(0, 0.3, log=False),
         "cluster_size": [3, 5, 10, 20, 30],
     }

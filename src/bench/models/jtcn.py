@@ -88,9 +88,9 @@ class JTCN(Network):
     Config = JTCNConfig
     space = {
         "embedding_size": [32, 64, 128, 256],
-        "learning_rate": Between(1e-4, 3e-3),
-        "l2": Between(1e-6, 3e-3),
-        "dropout": Between(0, 0.8, log=False),
+        "learning_rate": Between(2e-4, 5e-3),
+        "l2": Between(1e-5, 5e-3),
+        "dropout": Between(0, 0.9, log=False),
     }
     presets = {
         "jtcn-no-mimic": Preset(

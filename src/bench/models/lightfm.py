@@ -55,7 +55,7 @@ class LightFM(Network):
     space = {
         "embedding_size": [32, 64, 128, 256],
         "learning_rate": Between(0.01, 0.2),
-        "l2": Between(1e-7, 1e-4),
+        "l2": Between(1e-7, 1e-3),
         "tries": [10, 30, 100],
     }
     demo_settings = {**Network.demo_settings, "epochs": 10, "learning_rate": 0.1}

@@ -71,7 +71,7 @@ class LLAE(Model):
     )
     Config = LLAEConfig
     space = {
-        "encoder_weight": Between(0.01, 1000),
+        "encoder_weight": Between(0.001, 1000),
         "rank_weight": Between(0.001, 1000),
         "rank": [10, 25, 50, 100, 150, 200, 250, 300],
     }

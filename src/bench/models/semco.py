@@ -115,9 +115,9 @@ def sparsemax_loss(cosines: Tensor, users: Tensor, targets: Tensor, temperature:
 
 
 _SPACE: Space = {
-    "temperature": Between(4, 100),
+    "temperature": Between(3, 60),
     "learning_rate": Between(2e-4, 5e-3),
-    "weight_decay": [0.0, 1e-5, 1e-4, 5e-4, 1e-3],
+    "weight_decay": [0.0, 1e-5, 1e-4, 5e-4, 1e-3, 3e-3],
     "activity": Between(0, 1, log=False),
 }
 
@@ -141,7 +141,13 @@ class SEMCo(Network):
             "Sparse SEMCo",
             {"embedding_size": 1024, "hidden_size": 384, "nonzeros": 32},
             "SEMCo with wide vectors, of which each target keeps a few coordinates.",
-            {**_SPACE, "embedding_size": [512, 1024], "nonzeros": [16, 32, 64], "sharpening": [None, 1.0, 3.0, 10.0]},
+            {
+                **_SPACE,
+                "embedding_size": [512, 1024],
+                "epochs": [15, 30],
+                "nonzeros": [16, 32, 64],
+                "sharpening": [None, 1.0, 3.0, 10.0],
+            },
             cite(
                 "meehan2026sparse",
                 "Meehan, Gregor; Pauwels, Johan",

@@ -47,8 +47,8 @@ class VBPR(Network):
     Config = VBPRConfig
     space = {
         "embedding_size": [32, 64, 128, 256],
-        "learning_rate": Between(1e-4, 5e-3),
-        "factor_l2": Between(1e-3, 1),
+        "learning_rate": Between(3e-4, 1e-2),
+        "factor_l2": Between(1e-3, 3),
         "projection_l2": [0.0, 1.0, 10.0, 100.0],
     }
     config: VBPRConfig

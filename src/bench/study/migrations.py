@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from bench.data.audit import AUDIT_REVISION, Audit, audit
@@ -13,10 +14,12 @@ from bench.evaluation.task import Task
 from bench.models.base import Model
 from bench.models.registry import Entry
 from bench.results.migrations import FORMER_ENDINGS, as_first_release, former_key, former_split, released_space
+from bench.results.published import LEADERBOARD
 from bench.results.record import Record
 from bench.results.rows import EARLIER, Row
 from bench.runs.job import Job
-from bench.study.config import Study
+from bench.schema import read_yaml
+from bench.study.config import Rule, Study, load_study
 from bench.study.plan import Plan
 from bench.study.settings import AUTHORS
 
@@ -44,12 +47,20 @@ class ReleasedPlan(Plan):
     """
 
     def __init__(self, study: Study) -> None:
-        rules = [*(rule.model_copy(update={"departure": False}) for rule in study.settings), AUTHORS]
+        rules = [*(rule.model_copy(update={"departure": False}) for rule in _released_rules(study)), AUTHORS]
         tunings = [tuning.model_copy(update={"winners": False, "backbones": False}) for tuning in study.tuning]
         super().__init__(study.model_copy(update={"settings": rules, "tuning": tunings}), stand_ins=False)
 
     def _row(self, entry: Entry, split: SplitSpec, task: Task, *rest: Any, **more: Any) -> tuple[Row, dict[int, Job]]:
         return super()._row(_as_released(entry), split, task.model_copy(update={"shuffled": False}), *rest, **more)
+
+
+def _released_rules(study: Study) -> list[Rule]:
+    """The study's settings. Those of the built-in study `leaderboard` were others then."""
+    if study.settings != load_study(LEADERBOARD).settings:
+        return study.settings
+    path = Path(__file__).with_name("released_leaderboard.yaml")
+    return [Rule.parse(rule, path.name) for rule in read_yaml(path)]
 
 
 def _as_released(entry: Entry) -> Entry:
