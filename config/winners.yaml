@@ -3,7 +3,7 @@
 # A change here changes every search, so make it before any model runs on a held-out data set.
 youshu:
   cold: bundles
-  models:
+  winners:
     aldi: {epoch: 2, settings: {embedding_size: 200, ranking_weight: 0.1, identification_weight: 1.0, rating_weight: 0.934, learning_rate: 0.000188, weigh_teaching: false}}
     bpr: {epoch: 50, settings: {l2: 0.05, learning_rate: 0.005}}
     cb2cf: {epoch: 4, settings: {embedding_size: 64, learning_rate: 0.01, weight_decay: 0.0001}}
@@ -38,7 +38,7 @@ youshu:
     wmf: {epoch: 0, settings: {confidence: 40, l2: 100}}
 mealrec-h:
   cold: bundles
-  models:
+  winners:
     aldi: {epoch: 39, settings: {embedding_size: 200, ranking_weight: 0.9, identification_weight: 0.05, rating_weight: 0.1, learning_rate: 0.001, weigh_teaching: false}}
     bpr: {epoch: 230, settings: {l2: 0.01, learning_rate: 0.005}}
     cb2cf: {epoch: 13, settings: {embedding_size: 64, learning_rate: 0.01, weight_decay: 0.001}}
@@ -72,7 +72,7 @@ mealrec-h:
     vbpr: {epoch: 373, settings: {embedding_size: 256, learning_rate: 0.00148, factor_l2: 0.00179, projection_l2: 0.0}}
 citeulike:
   cold: items
-  models:
+  winners:
     aldi: {epoch: 24, settings: {embedding_size: 200, ranking_weight: 0.89, identification_weight: 0.309, rating_weight: 0.0146, learning_rate: 0.00038, weigh_teaching: false}}
     bpr: {epoch: 165, settings: {l2: 0.01, learning_rate: 0.005}}
     cb2cf: {epoch: 33, settings: {embedding_size: 200, learning_rate: 0.000352, weight_decay: 0.001}}
@@ -101,7 +101,7 @@ citeulike:
     wmf: {epoch: 0, settings: {confidence: 40, l2: 100}}
 amazon-scientific:
   cold: items
-  models:
+  winners:
     aldi: {epoch: 41, settings: {embedding_size: 200, ranking_weight: 0.103, identification_weight: 0.885, rating_weight: 0.414, learning_rate: 0.000214, weigh_teaching: false}}
     bpr: {epoch: 125, settings: {l2: 0.08, learning_rate: 0.005}}
     cb2cf: {epoch: 41, settings: {embedding_size: 200, learning_rate: 0.00227, weight_decay: 0.01}}
@@ -130,7 +130,7 @@ amazon-scientific:
     wmf: {epoch: 0, settings: {confidence: 40, l2: 100}}
 lastfm:
   cold: users
-  models:
+  winners:
     aldi: {epoch: 11, settings: {embedding_size: 200, ranking_weight: 3.0, identification_weight: 0.412, rating_weight: 0.01, learning_rate: 0.000413, weigh_teaching: false}}
     bpr: {epoch: 140, settings: {l2: 0.003, learning_rate: 0.005}}
     cb2cf: {epoch: 11, settings: {embedding_size: 200, learning_rate: 0.00227, weight_decay: 0.01}}

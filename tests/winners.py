@@ -19,8 +19,8 @@ PATH = Path(__file__).parents[1] / "config/winners.yaml"
 def write(table):
     lines = [line for line in PATH.read_text().splitlines() if line.startswith("#")]
     for dataset, own in table.items():
-        lines += [f"{dataset}:", f"  cold: {own['cold']}", "  models:"]
-        for name, winner in sorted(own["models"].items()):
+        lines += [f"{dataset}:", f"  cold: {own['cold']}", "  winners:"]
+        for name, winner in sorted(own["winners"].items()):
             text = yaml.safe_dump(winner, default_flow_style=True, sort_keys=False, width=1000)
             lines.append(f"    {name}: {text.strip()}")
     PATH.write_text("\n".join(lines) + "\n")
@@ -45,5 +45,5 @@ if __name__ == "__main__":
     table = yaml.safe_load(PATH.read_text())
     plan = Plan(load_study("leaderboard", {"datasets": list(table)}), Path(sys.argv[1]))
     for (dataset, name), record in best_of_each_search(plan).items():
-        table[dataset]["models"][name] = entry(record, record.about.search.space)
+        table[dataset]["winners"][name] = entry(record, record.about.search.space)
     write(table)

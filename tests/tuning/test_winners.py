@@ -13,7 +13,7 @@ from bench.tuning.space import Between, holds, nearest
 
 
 def won(cold, l2, epoch=0):
-    return winners.Development(cold=cold, models={"ridge": {"settings": {"l2": l2}, "epoch": epoch}})
+    return winners.Development(cold=cold, winners={"ridge": {"settings": {"l2": l2}, "epoch": epoch}})
 
 
 @pytest.fixture
@@ -70,6 +70,6 @@ def test_the_winners_are_of_the_development_data_sets_and_lie_in_their_spaces():
     assert set(winners.winners()) == {"youshu", "mealrec-h", "citeulike", "amazon-scientific", "lastfm"}
     for dataset, own in winners.winners().items():
         assert own.cold == find_dataset(dataset).config.cold
-        for name, winner in own.models.items():
+        for name, winner in own.winners.items():
             space = Registry()[name].space
             assert all(holds(space[key], value) for key, value in winner.settings.items()), (dataset, name)

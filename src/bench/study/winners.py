@@ -21,7 +21,7 @@ class Development(Schema):
     """One development data set, and the winner of each model's search on it."""
 
     cold: Kind
-    models: dict[str, Winner]
+    winners: dict[str, Winner]
 
 
 @cache
@@ -35,11 +35,11 @@ def starts(model: str, dataset: DatasetSpec, space: Space, defaults: Mapping[str
     Each is moved into `space`. One that then repeats the defaults or an earlier one is left out.
     """
     others = [
-        own for name, own in winners().items() if name not in (dataset.name, dataset.base) and model in own.models
+        own for name, own in winners().items() if name not in (dataset.name, dataset.base) and model in own.winners
     ]
     found = [{name: defaults[name] for name in space}]
     for other in sorted(others, key=lambda other: other.cold != dataset.config.cold):
-        won = other.models[model].settings
+        won = other.winners[model].settings
         start = found[0] | {name: nearest(space[name], won[name]) for name in space if name in won}
         if start not in found:
             found.append(start)
@@ -48,5 +48,5 @@ def starts(model: str, dataset: DatasetSpec, space: Space, defaults: Mapping[str
 
 def needed_epochs(model: str, dataset: DatasetSpec) -> int:
     """The most epochs that one of the model's winners with this cold side needed to reach its best value."""
-    alike = (own.models for own in winners().values() if own.cold == dataset.config.cold)
-    return max((models[model].epoch for models in alike if model in models), default=0)
+    alike = (own.winners for own in winners().values() if own.cold == dataset.config.cold)
+    return max((own[model].epoch for own in alike if model in own), default=0)
