@@ -9,23 +9,55 @@ from pathlib import Path
 
 import yaml
 
+from bench.catalog import find_dataset
 from bench.models.registry import Registry
 from bench.study.config import Study
+from bench.study.settings import AUTHORS, resolve
 from bench.tuning.space import Between
 
 ROOT = Path(__file__).parents[1]
 
 
-def settings_table(model):
-    lines = ["| Setting | Default | Tuned over | Meaning |", "|---|---|---|---|"]
+def defaults_text(entry, name, rules):
+    """A setting's value on data that has no rule of its own. It may depend on the cold side or on the direction."""
+    datasets = [find_dataset(own) for own in ("spotify", "steam", "ciao")]
+    values = {
+        (dataset.config.cold, listed): resolve(entry, dataset, rules, ranks_targets=listed).settings[name]
+        for dataset in datasets
+        for listed in (True, False)
+        if not entry.model.declines(dataset.config.cold)
+    }
+    by_value = {}
+    for case, value in values.items():
+        by_value.setdefault(json.dumps(value).strip('"'), []).append(case)
+    usual, *others = sorted(by_value, key=lambda text: -len(by_value[text]))
+    for text in others:
+        kinds, directions = map(set, zip(*by_value[text], strict=True))
+        where = "targets are listed" if directions == {True} else "the other side is listed"
+        usual += (
+            f"; {text} where {where}" if len(directions) == 1 else f"; {text} for cold {' and '.join(sorted(kinds))}"
+        )
+    return usual
+
+
+def settings_table(entry):
+    model = entry.model
+    lines = ["| Setting | Default | With `authors` | Tuned over | Meaning |", "|---|---|---|---|---|"]
     for name, field in model.Config.model_fields.items():
         space = model.space.get(name, ())
         if isinstance(space, Between):
             searched = f"{space.low:g} to {space.high:g}" + (", log" if space.log else "")
         else:
             searched = ", ".join(map(json.dumps, space))
-        default = json.dumps(field.default).strip('"')
-        lines.append(f"| `{name}` | {default} | {searched} | {' '.join((field.description or '').split())} |")
+        default, authors = (defaults_text(entry, name, rules) for rules in ([], [AUTHORS]))
+        cells = [
+            f"`{name}`",
+            default,
+            authors if authors != default else "",
+            searched,
+            " ".join(field.description.split()),
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
@@ -55,7 +87,7 @@ def expected():
 
     def fill(match):
         documented.add(match[2])
-        return f"{match[1]}{settings_table(Registry()[match[2]].model)}\n"
+        return f"{match[1]}{settings_table(Registry()[match[2]])}\n"
 
     for page in (ROOT / "docs/models").glob("*.md"):
         files[page] = marked.sub(fill, page.read_text())

@@ -10,7 +10,7 @@ import torch
 from bench.models.base import Backbone, Factors
 from bench.models.registry import Registry
 from bench.study.contract import KINDS, all_scores, demo_split, demo_task, directions, fit_on_demo
-from bench.study.settings import resolve
+from bench.study.settings import AUTHORS, resolve
 
 PATH = Path(__file__).with_name("pins.json")
 
@@ -32,11 +32,18 @@ def cases(entry):
     return [f"{kind}/{listed}" for kind in kinds for listed in directions(kind)[:count]]
 
 
-def short_settings(entry):
+def short_settings(entry, rules=(AUTHORS,), case=None):
     short = {key: 2 for key in ("epochs", "click_epochs") if key in entry.model.Config.model_fields}
+    kind, listed = (case or cases(entry)[-1]).split("/")
     return resolve(
-        entry, demo_split("bundles" if entry.model.declines("items") else "items")[0].dataset, [], short
+        entry, demo_split(kind)[0].dataset, rules, short, ranks_targets=bool(case) and listed == kind
     ).settings
+
+
+def departures(entry):
+    """By case, the default settings where they depart from the authors'. They reach code that those do not."""
+    usual = {case: short_settings(entry, (), case) for case in ([] if entry.ablation else cases(entry)[-2:])}
+    return {case: own for case, own in usual.items() if own != short_settings(entry, case=case)}
 
 
 def defaults(entry):
@@ -66,9 +73,9 @@ def fault(entry, pinned):
 
 
 def measure(entry, case, settings):
-    """A setting that is newer than the pin takes its default and not its demo value, to show that this is neutral."""
+    """A setting that is newer than the pin takes the default of its config, to show that this is neutral."""
     kind, listed = case.split("/")
-    settings = {key: value for key, value in defaults(entry).items() if key in entry.model.demo_settings} | settings
+    settings = entry.model.Config().model_dump(mode="json") | settings
     factors = exact_factors(kind, settings["embedding_size"]) if entry.model.backbone else None
     trainer = fit_on_demo(entry, kind, 0, settings, factors, task=demo_task(kind, listed))
     model = trainer.model
@@ -86,7 +93,8 @@ def agrees(entry, pinned):
         losses = len(now["losses"]) == len(then["losses"]) and np.allclose(now["losses"], then["losses"], rtol=1e-3)
         return losses and np.allclose(now["scores"], then["scores"], rtol=0, atol=0.005 * np.abs(then["scores"]).max())
 
-    return all(same(measure(entry, case, pinned["settings"]), then) for case, then in pinned["results"].items())
+    results = [*pinned["results"].items(), *pinned.get("departures", {}).items()]
+    return all(same(measure(entry, case, then.get("settings", pinned["settings"])), then) for case, then in results)
 
 
 if __name__ == "__main__":
@@ -100,5 +108,8 @@ if __name__ == "__main__":
         pins[name]["defaults"] = defaults(entry)
         results = pins[name]["results"]
         results |= {case: measure(entry, case, pins[name]["settings"]) for case in cases(entry) if case not in results}
+        for case, settings in departures(entry).items():
+            if pins[name].setdefault("departures", {}).get(case, {}).get("settings") != settings:
+                pins[name]["departures"][case] = {"settings": settings} | measure(entry, case, settings)
     lines = [f"{json.dumps(name)}: {json.dumps(pin)}" for name, pin in sorted(pins.items())]
     PATH.write_text("{\n" + ",\n".join(lines) + "\n}\n")

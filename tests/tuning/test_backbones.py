@@ -85,6 +85,11 @@ def test_a_range_of_widths_is_refused():
         plan_of(["gar"], rule={"spaces": {"gar": {"embedding_size": {"low": 8, "high": 16}}}})
 
 
+def test_another_setting_that_changes_the_backbone_cannot_be_searched():
+    with pytest.raises(BenchError, match="cannot search `teacher_reads_content`"):
+        plan_of(["gorec"], rule={"spaces": {"gorec": {"teacher_reads_content": [False, True]}}})
+
+
 @pytest.mark.parametrize("name", ["cb2cf", "dropoutnet"])
 def test_a_run_builds_on_the_tuned_backbone_of_its_chosen_width_and_its_command_repeats_it(name):
     plan = plan_of([name], widths=[8], seeds=[1], settings=[{"models": name, "set": {"embedding_size": 1}}])

@@ -294,7 +294,7 @@ $defs:
           minItems: 1
           type: array
         - type: string
-        description: A model's name covers its ablations too.
+        description: A model's name covers its ablations too, and with `authors`, `*` covers every model.
         title: Models
       datasets:
         anyOf:
@@ -322,6 +322,16 @@ $defs:
         default: []
         description: 'Only on data sets whose cold side is one of these. Default: all.'
         title: Cold
+      listed:
+        anyOf:
+        - enum:
+          - targets
+          - others
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Only in tasks that list the cold side (`targets`), or the side that it is paired with. Default: both.'
+        title: Listed
       set:
         additionalProperties: true
         default: {}
@@ -336,6 +346,16 @@ $defs:
         default: false
         description: The authors' own settings for this data, which `tuning` leaves alone unless it names the model.
         title: Official
+        type: boolean
+      departure:
+        default: false
+        description: These settings depart from the published method, because they did better on the development data sets.
+        title: Departure
+        type: boolean
+      authors:
+        default: false
+        description: 'Give these models the forms and schedules of their authors: no rule with `departure` applies to them.'
+        title: Authors
         type: boolean
     required:
     - models
@@ -454,6 +474,17 @@ $defs:
         minimum: 1
         title: At Once
         type: integer
+      winners:
+        default: true
+        description: Begin with the settings that won on the other development data sets, and prune no trial before their
+          epochs.
+        title: Winners
+        type: boolean
+      backbones:
+        default: true
+        description: Tune the models' backbones too, each in as many trials.
+        title: Backbones
+        type: boolean
       spaces:
         additionalProperties:
           additionalProperties:
@@ -467,6 +498,11 @@ $defs:
         description: 'By model and setting: a range or a list of values, in place of the model''s own or beside them.'
         title: Spaces
         type: object
+      whole_spaces:
+        default: false
+        description: Search a model that `spaces` names over those settings alone.
+        title: Whole Spaces
+        type: boolean
     required:
     - trials
     title: Tuning

@@ -47,8 +47,13 @@ def plan_search(
         return search
     if isinstance(search.space.get("embedding_size"), Between):
         raise BenchError(f"{entry.name} needs a list of values for `embedding_size`, since each has its own backbone")
-    given = set(entry.model.backbone_settings(model.settings))
-    backbone = _search(registry.backbone_of(entry), model.backbone, given, dataset, tuning, ranks_targets=ranks_targets)
+    given = entry.model.backbone_settings(model.settings)
+    for name in search.space.keys() - {"embedding_size"}:
+        if entry.model.backbone_settings(model.settings | {name: None}) != given:
+            raise BenchError(f"{entry.name} cannot search `{name}`: its backbone is planned before the search")
+    backbone = _search(
+        registry.backbone_of(entry), model.backbone, set(given), dataset, tuning, ranks_targets=ranks_targets
+    )
     return search.model_copy(update={"backbone": backbone}) if tuning.backbones and backbone.space else search
 
 
