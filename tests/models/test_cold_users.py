@@ -12,7 +12,7 @@ from bench.models.registry import Registry
 from bench.runs.loop import Trainer
 from bench.runs.run import build_model
 from bench.study.contract import all_scores
-from bench.study.settings import model_spec, resolve
+from bench.study.settings import AUTHORS, model_spec, resolve
 
 
 def fitted(name, data, factors=None):
@@ -35,11 +35,12 @@ def test_a_cold_user_gets_the_popular_items_where_content_says_nothing(name):
     assert np.mean([spearmanr(own, chances).statistic for own in scores.numpy()]) > 0.7
 
 
-def test_keys_name_the_side_only_where_users_are_cold():
+def test_the_authors_keys_name_the_side_only_where_users_are_cold():
     registry = Registry()
     for dataset, named in (("lastfm", True), ("citeulike", False), ("youshu", False)):
         spec, heater = find_dataset(dataset), registry["heater"]
-        identity = model_spec(registry, heater, spec, [], resolve(heater, spec, []).settings).identity
+        settings = resolve(heater, spec, [AUTHORS]).settings
+        identity = model_spec(registry, heater, spec, [AUTHORS], settings, ranks_targets=False).identity
         assert str(identity).count("negatives_among") == 2 * named
 
 

@@ -326,23 +326,25 @@ def test_clcrecs_weights_switch_parts_off(settings, idle):
 
 def ccfcrec_batch(model, negatives):
     model.solve(generator())
-    targets = model.examples.targets[:9]
     candidates = torch.randint(200, (9, 3, 1 + negatives), generator=generator())
-    candidates[:, 0, 0] = targets
-    return model.rivals[:9], targets, candidates
+    candidates[:, 0, 0] = model.examples.targets[:9]
+    return *model.examples.beside(torch.arange(9), model.rivals[:9, 1:]), candidates
 
 
-def test_ccfcrec_equals_its_formula():
-    model = demo_model("ccfcrec").double()
+@pytest.mark.parametrize(("side", "weighs"), [("others", False), ("targets", True)])
+def test_ccfcrec_equals_its_formula(side, weighs):
+    model = demo_model("ccfcrec", negatives_among=side, weigh_attributes=weighs).double()
+    priors = torch.from_numpy(model.data.content.tfidf.toarray()).double() if weighs else content_of(model)
     users, targets, candidates = ccfcrec_batch(model, 8)
 
     def plain():
-        logits = model.attribute_logit(model.attribute_table).T.masked_fill(content_of(model)[targets] == 0, -math.inf)
-        content = model.network(logits.softmax(1) @ model.attribute_table)
-        cosines = functional.cosine_similarity(content[:, None, None], model.target_table[candidates], dim=3)
+        logits = model.attribute_logit(model.attribute_table).T + priors[targets].log()
+        content = model.network(logits.softmax(2) @ model.attribute_table)
+        cosines = functional.cosine_similarity(content[:, :1, None], model.target_table[candidates], dim=3)
         terms = -(cosines / 0.1).log_softmax(2)[..., 0]
-        gap = model.user_table[users[:, 1]] - model.user_table[users[:, 0]]
-        ranking = sum(functional.softplus((side * gap).sum(1)).sum() for side in (model.target_table[targets], content))
+        scores = ((model.user_table[users] * own).sum(2) for own in (model.target_table[targets], content))
+        assert (users.shape[1], targets.shape[1]) == ((2, 1) if side == "others" else (1, 2))
+        ranking = sum(functional.softplus(own[:, 1] - own[:, 0]).sum() for own in scores)
         return 0.6 * (terms[:, 0].sum() + terms[:, 1:].mean(1).sum()) + 0.4 * ranking
 
     assert_same_loss_and_gradients(model, lambda: model.losses(users, targets, candidates)["loss"], plain)

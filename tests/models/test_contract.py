@@ -130,7 +130,7 @@ def test_configs_are_closed_and_spaces_fit_them(name):
     assert model.Config.model_validate_json(config.model_dump_json()) == config
     with pytest.raises(BenchError, match="unknown key 'epoks'"):
         model.Config.parse({"epoks": 1}, name)
-    assert bool(model.space) == bool(model.Config.model_fields and name in REGISTRY.names)
+    assert bool(model.space) == bool(model.Config.model_fields)
     for key, values in REGISTRY[name].space.items():
         for value in (values.low, values.high) if isinstance(values, Between) else values:
             assert getattr(model.Config.parse({key: value}, name), key) == value

@@ -58,11 +58,16 @@ def assert_commands_plan_the_same_jobs(plan, monkeypatch):
     return commands
 
 
-def test_of_the_reference_runs_only_those_on_bpr_need_a_file(monkeypatch):
+def test_of_the_reference_runs_only_those_on_a_backbone_need_a_file(monkeypatch):
     narrowed = {"reuse": str(ROOT / "results/reference"), "datasets": ["meal", "amazon-scientific"], "seeds": [1]}
     commands = assert_commands_plan_the_same_jobs(Plan(load_study("cpu", narrowed)), monkeypatch)
     assert len(commands) > 30
-    assert {command.split()[3] for command in commands if "--study" in command} == {"cb2cf", "heater", "gar"}
+    assert {command.split()[3] for command in commands if "--study" in command} == {
+        "cb2cf",
+        "heater",
+        "gar",
+        "dropoutnet",
+    }
 
 
 @pytest.mark.parametrize(("dataset", "epochs"), [("meal", 60), ("mealrec-h", 500)])

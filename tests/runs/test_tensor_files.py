@@ -59,7 +59,7 @@ def test_what_a_killed_writer_left_is_swept_and_nothing_else():
 def test_a_job_sweeps_beside_its_factors_and_its_record():
     plan = Plan(load_study(write_study(datasets=["demo-items"], models=["heater"])))
     [run] = plan.runs
-    results = [plan.store.factors(run.backbone), plan.store.own_record(run)]
+    results = [*map(plan.store.factors, run.backbones.values()), plan.store.own_record(run)]
     kill_while_writing(*results)
     carry_out(plan)
     assert [list(path.parent.iterdir()) for path in results] == [[path] for path in results]

@@ -249,7 +249,8 @@ def test_the_leaderboard_gives_every_model_five_folds_and_one_budget():
         for entry in (entry for entry in entries if not entry.model.declines(task.kind)):
             runs = [row.about for row in own if row.name == entry.name]
             assert [run.split.label for run in runs] == [f"fold-{fold}" for fold in range(5)]
-            assert {run.search and run.search.trials for run in runs} == {10 if entry.space else None}
+            is_tuned = entry.space and (entry.model.reads_content or "warm" in task.views)
+            assert {run.search and run.search.trials for run in runs} == {10 if is_tuned else None}
         assert task.select == ("all" if name == "lastfm" else "cold", "recall", 20)
     assert not any(row.about.search for row in plan.rows if row.about.split.dataset == "citeulike-aldi")
 

@@ -82,7 +82,8 @@ def test_two_experiments_cannot_give_one_name_to_different_results(other):
 
 def test_a_key_holds_what_training_uses_and_no_more():
     def moved(**experiment):
-        keys, models = {"tuning": [{"models": "knn", "trials": 2}]}, ["disco", "heater", "knn", "ridge"]
+        keys = {"tuning": [{"models": "knn", "trials": 2}], "settings": [{"models": "disco", "authors": True}]}
+        models = ["disco", "heater", "knn", "ridge"]  # in its authors' form, DisCo keeps its last epoch
         before, after = ({job.key for job in plan_of(["meal"], models, keys, **e).jobs} for e in ({}, experiment))
         return {key.split("/")[1] for key in after - before}
 
@@ -223,10 +224,10 @@ def test_outside_lists_on_folds_cannot_use_the_validation_targets():
 
 def test_the_built_in_studies_find_every_committed_record():
     cpu, leaderboard = (
-        set(Plan(load_study(study, {"reuse": str(ROOT / "results/reference")})).needed)
+        set(Plan(load_study(study, {"reuse": str(ROOT / "results/reference")})).evidence)
         for study in ("cpu", "leaderboard")
     )
-    assert all(path.exists() for path in cpu)
+    assert all(path.exists() for path in cpu | leaderboard)
     assert set((ROOT / "results/reference/records").rglob("*.npz")) <= cpu | leaderboard
 
 

@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from bench.data.order import OWN_ORDER
 from bench.models.registry import Registry
 from bench.runs.pretraining import Pretraining, hold_out_warm_pairs
 from bench.runs.run import build_model
+from bench.runs.tensorfile import read_meta
 from bench.study.collect import collect
 from bench.study.config import load_study
 from bench.study.plan import Plan
@@ -107,7 +109,9 @@ def test_a_run_builds_on_the_tuned_backbone_of_its_chosen_width_and_its_command_
         assert done.exit_code == 0, done.output
         expected = list(record.metrics("test", job.task.measures).values())
         assert pd.read_csv(f"{folder}/metrics.csv").value.tolist() == pytest.approx(expected, abs=1e-6)
-    assert len(load_run(plan.store.folder(job)).refit("whole").recommend(3))
+    load_run(plan.store.folder(job)).refit("whole")
+    refitted = read_meta(Path("whole/weights.safetensors"), "weights")["model"]["backbone"]["settings"]
+    assert refitted == best
 
 
 def test_a_model_without_content_is_tuned_on_warm_pairs_or_not_at_all():

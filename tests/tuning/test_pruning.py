@@ -106,7 +106,7 @@ def test_the_order_in_which_a_waves_trials_end_changes_nothing():
         records = [Record.load(plan.store.record(trial)) for trial in trials]
         return [(record.settings, record.pruned, record.history, record.selection_value) for record in records]
 
-    plan = tuned(spaces={"fm": {"learning_rate": {"low": "1e-5", "high": 0.03}, "patience": [3]}})
+    plan = tuned(winners=False, spaces={"fm": {"learning_rate": {"low": "1e-5", "high": 0.03}, "patience": [3]}})
     carry_out(plan)
     trials = plan.runs[0].trials
     before = outcome()
