@@ -156,6 +156,7 @@ class ColdStack(Model):
         "neighbours": [100, 200, 400],
         "factors": [64, 128, 256],
         "hidden_size": [32, 64, 128],
+        "learning_rate": Between(3e-3, 3e-2),
         "weight_decay": Between(0.01, 1),
         "popularity_discount": Between(0, 0.75, log=False),
     }
@@ -188,6 +189,10 @@ class ColdStack(Model):
         # In a list of users this bias cancels, and Adam would move it by rounding error alone.
         self.ranker.output.bias.requires_grad_(data.ranks_targets)
         self.warm_pairs = csr_array(data.pairs[:, data.warm])
+
+    @classmethod
+    def idle_settings(cls, *, ranks_targets: bool) -> set[str]:
+        return set() if ranks_targets else {"popularity_discount"}
 
     @classmethod
     def resources(cls, size: Size) -> Resources:
