@@ -53,10 +53,11 @@ def tuning() -> Iterator[str]:
         yield "skipped: needs BENCH_MIRROR"
         return
     torch.set_num_threads(1)
+    pruning = load_study("papers").tuning[0].model_dump() | {"trials": 16}
     with tempfile.TemporaryDirectory() as store:
         for dataset in DATASETS:
             for model in MODELS:
-                old, new = (search(Path(store), dataset, model, **keys) for keys in ({}, {"tuning": [{"trials": 16}]}))
+                old, new = (search(Path(store), dataset, model, **keys) for keys in ({}, {"tuning": [pruning]}))
                 yield (
                     f"{dataset} {model}: {new.seconds:.0f} s for {old.seconds:.0f} s, {new.seconds / old.seconds:.2f} "
                     f"times, and {new.epochs / old.epochs:.2f} times the epochs; "

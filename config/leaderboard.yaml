@@ -1,6 +1,9 @@
 # The study `leaderboard`: which model is best? Every model gets the same folds and the same tuning budget.
 study: leaderboard
 
+development: &development [youshu, mealrec-h, citeulike, amazon-scientific, lastfm]
+held_out: [spotify, steam, amazon-games, anime, ciao]
+
 limits:
   - ColdStack was designed on the validation parts of the development data sets. For its rivals, only their forms,
     schedules and search spaces were chosen there.
@@ -75,4 +78,4 @@ settings:
       block in batches of 1,024, rate 0.1, and no dropout of users' factors.
 
 tuning:
-  - {datasets: [youshu, mealrec-h, citeulike, amazon-scientific, lastfm], models: "*", trials: 10}
+  - {datasets: *development, models: "*", trials: 10}

@@ -24,8 +24,9 @@ class TwoTower(Model):
 
     def __init__(self, config: TwoTowerConfig, data: TrainingData) -> None:
         super().__init__(config, data)
+        # The rows of `components` have length 1, and most networks learn better from longer ones.
         # Buffers move to the GPU with the model. These follow from the data, so they need not be saved.
-        self.content = torch.nn.Buffer(torch.tensor(data.content.dense), persistent=False)
+        self.content = torch.nn.Buffer(10 * torch.tensor(data.content.components), persistent=False)
         self.pairs = torch.nn.Buffer(torch.stack([torch.tensor(ids) for ids in data.pairs.nonzero()]), persistent=False)
         self.users = torch.nn.Parameter(0.01 * torch.randn(data.n_users, config.embedding_size))
         self.encoder = torch.nn.Linear(self.content.shape[1], config.embedding_size)

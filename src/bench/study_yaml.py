@@ -11,7 +11,7 @@ from bench.errors import BenchError
 
 #: Keys that hold names, in lists and mappings too. YAML would read `2024_01` as 202401, and `no` as False.
 _NAMING_KEYS = {"study", "name", "title", "datasets", "models", "model", "focus", "stability", "plugins", "reuse"}
-_NAMING_KEYS |= {"base", "path", "files", "ignore", "embeddings"}
+_NAMING_KEYS |= {"development", "held_out", "base", "path", "files", "ignore", "embeddings"}
 _NAMING_KEYS |= {"columns", "header", "text_columns", "content", "separator"}
 #: Keys below which all is a model's settings or their values.
 _SETTING_KEYS = {"set", "spaces", "values"}

@@ -26,6 +26,14 @@ def first_tab(*arguments, **keys):
     return tabs(results_of(*arguments, **keys))[0]
 
 
+def test_a_board_says_which_of_its_data_sets_are_for_development_and_which_are_held_out():
+    keys = {"development": ["youshu", "lastfm"], "held_out": "meal"}
+    results = results_of({"knn": 0.3, "ridge": 0.1}, ["youshu", "meal"], [0], **keys)
+    notes = {len(tab.tracks) > 1 or tab.slug: " ".join(board_notes(results, tab.boards[0])) for tab in tabs(results)}
+    assert notes[True].endswith("were designed: Youshu. Held-out data, which decided no design: Meal.")
+    assert ["Held-out" in notes[name] for name in ("youshu", "meal")] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("rates", "seeds", "certainty", "ending"),
     [

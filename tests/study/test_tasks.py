@@ -89,7 +89,7 @@ def test_a_key_holds_what_training_uses_and_no_more():
 
     assert moved(metrics=["mrr"], ks=[3, 500]) == moved(rank="bundles", select={"candidates": "cold"}) == set()
     assert moved(select={"candidates": "all"}) == moved(select={"metric": "ndcg"}) == {"heater", "knn"}
-    assert moved(rank="users") == {"disco", "heater", "knn", "ridge"}
+    assert moved(rank="users") == {"disco", "heater", "knn", "ridge", "bpr"}  # whose negatives are then users
 
 
 def test_a_new_metric_or_k_trains_nothing_and_a_record_alone_gives_what_its_depth_allows():

@@ -76,12 +76,18 @@ def change_with_view(tab: Tab, board: AnyBoard) -> str:
 
 
 def board_notes(results: ResultSet, board: AnyBoard) -> Iterator[str]:
-    """The notes below a board: the splits behind it, the models that it lacks, and the view that selected them."""
+    """The notes below a board: the data behind it, the models that it lacks, and the view that selected them."""
     shown = {row.name for row in [*(placing.row for placing in board.placings), *board.unplaced]}
     absent = {row.name: row for part in board.parts for row in part.contenders if row.name not in shown}
     tracks = [part.track for part in board.parts]
     if any(short_title(results, track) != track_title(track) for track in tracks):
         yield f"On {'; '.join(map(track_title, tracks))}."
+    for names, meaning in (
+        (results.layout.development, "Development data, on whose validation parts the models were designed"),
+        (results.layout.held_out, "Held-out data, which decided no design"),
+    ):
+        if titles := dict.fromkeys(track.split.title for track in tracks if track.split.dataset in names):
+            yield f"{meaning}: {'; '.join(titles)}."
     if absent:
         lack = "no place on some of them" if board.is_overall else "no value"
         yield f"Left out, with {lack}: {listed(list(absent.values()))}."

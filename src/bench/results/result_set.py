@@ -27,6 +27,9 @@ class Layout(Schema):
     """Each has its focus named, and its data sets by their names."""
     focus: str | None = None
     limits: list[str] = []
+    development: list[str] = []
+    held_out: list[str] = []
+    """The names of the data sets on which the models were designed, and of those that decided no design."""
     paper_table: PaperTable | None = None
     declined: list[str] = []
     """A sentence for each model that cannot serve one of the data sets, or is left out on one."""

@@ -84,6 +84,10 @@ class Study(Schema):
     """Joins every experiment that compares models, as its focus. Ablations and sweeps stay as they are."""
     limits: Some[str] = []
     """What the results cannot show. The report lists them under its findings."""
+    development: Some[str] = []
+    """The data sets on whose validation parts the models were designed. The leaderboard's tables name them."""
+    held_out: Some[str] = []
+    """The data sets that decided no design. The leaderboard's tables name them too."""
     paper_table: PaperTable | None = None
     settings: list[Rule] = []
     tuning: list[Tuning] = []

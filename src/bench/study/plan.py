@@ -41,6 +41,9 @@ class Plan:
         self._tracks: dict[tuple[str, str, str], tuple[SplitSpec, Task]] = {}
         experiments = [experiment.with_focus(study.focus) for experiment in study.experiments]
         self._check_names(experiments)
+        self.development, self.held_out = self._names(study.development), self._names(study.held_out)
+        if both := [name for name in self.development if name in self.held_out]:
+            raise BenchError(f"{both[0]} cannot be both under `development` and under `held_out`")
         self.rules = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.settings]
         self.tunings = [rule.model_copy(update={"datasets": self._names(rule.datasets)}) for rule in study.tuning]
         # All tracks come first: a job's task has the metrics and Ks of every experiment that shares it.
