@@ -1,4 +1,4 @@
-"""The default search of 16 trials, beside the 8 unpruned ones in sequence of the study `cpu`. Validation only."""
+"""16 trials of the search of the study `papers`, beside the 8 unpruned ones in sequence of `cpu`. Validation only."""
 
 import contextlib
 import io

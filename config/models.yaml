@@ -96,9 +96,7 @@
 - {models: bpr, cold: [bundles, items], departure: true, set: {l2: 0.03}}
 - {models: bpr, cold: users, departure: true, set: {l2: 0.003}}
 - {models: wmf, departure: true, set: {confidence: 40, l2: 100}}
-- models: gorec
-  departure: true
-  set: {teacher_reads_content: true}
+- {models: gorec, cold: [bundles, items], departure: true, set: {teacher_reads_content: true}}
 - models: ccfcrec
   departure: true
   set: {redraw_negatives: true, weigh_attributes: true, embedding_size: 64, learning_rate: 0.002, weight_decay: 0.003,

@@ -10,7 +10,7 @@ youshu:
     ccfcrec: {epoch: 3, settings: {embedding_size: 64, learning_rate: 0.002, weight_decay: 0.001, contrast_weight: 0.2}}
     clcrec: {epoch: 8, settings: {embedding_size: 64, learning_rate: 0.002, temperature: 0.0649, norm_weight: 0.00586, content_weight: 0.695}}
     coheat: {epoch: 70, settings: {embedding_size: 64, learning_rate: 0.001, alignment_weight: 0.118, weight_decay: 1.0e-06}}
-    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 256, hidden_size: 64, weight_decay: 0.01, popularity_discount: 0.323}}
+    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 256, hidden_size: 64, learning_rate: 0.01, weight_decay: 0.01, popularity_discount: 0.323}}
     crosscbr: {epoch: 30, settings: {embedding_size: 64, learning_rate: 0.001, contrast_weight: 0.0525, temperature: 0.295, weight_decay: 4.27e-06}}
     cvae: {epoch: 120, settings: {embedding_size: 64, learning_rate: 0.000791, kl_weight: 30.0}}
     cvar: {epoch: 31, settings: {embedding_size: 64, learning_rate: 0.00499, click_epochs: 40, weight_decay: 9.51e-06}}
@@ -18,7 +18,7 @@ youshu:
     dropoutnet: {epoch: 9, settings: {embedding_size: 64, learning_rate: 0.0127, user_dropout: 0.0, target_dropout: 1.0}}
     ease: {epoch: 0, settings: {l2: 300.0}}
     elsa: {epoch: 8, settings: {learning_rate: 0.00912, embedding_size: 64, batch_size: 128, weight_decay: 1.0e-07}}
-    epiccbr: {epoch: 100, settings: {embedding_size: 64, learning_rate: 0.001, contrast_weight: 0.5, temperature: 0.23, weight_decay: 1.0e-05, warm_share: 0.0557, agreement_weight: 0.0412, edge_weight: 0.0}}
+    epiccbr: {epoch: 5, settings: {embedding_size: 64, learning_rate: 0.003, contrast_weight: 0.05, temperature: 0.25, weight_decay: 1.0e-05, warm_share: 0.9, agreement_weight: 0.0412, edge_weight: 0.0}}
     fease: {epoch: 0, settings: {l2: 5740.0, prior_weight: 1.28}}
     fm: {epoch: 239, settings: {embedding_size: 256, weight_decay: 0.0001, learning_rate: 0.001}}
     gar: {epoch: 1, settings: {embedding_size: 64, learning_rate: 0.001, similarity_weight: 0.95, negative_weight: 0.604, ranker_dropout: 0.1}}
@@ -45,7 +45,7 @@ mealrec-h:
     ccfcrec: {epoch: 34, settings: {embedding_size: 64, learning_rate: 0.002, weight_decay: 0.01, contrast_weight: 0.2}}
     clcrec: {epoch: 41, settings: {embedding_size: 64, learning_rate: 0.002, temperature: 0.3, norm_weight: 0.001, content_weight: 0.5}}
     coheat: {epoch: 100, settings: {embedding_size: 64, learning_rate: 0.001, alignment_weight: 0.265, weight_decay: 9.28e-06}}
-    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 128, hidden_size: 64, weight_decay: 0.0515, popularity_discount: 0.0618}}
+    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 128, hidden_size: 64, learning_rate: 0.01, weight_decay: 0.0515, popularity_discount: 0.0618}}
     crosscbr: {epoch: 85, settings: {embedding_size: 64, learning_rate: 0.001, contrast_weight: 0.0795, temperature: 0.1, weight_decay: 7.76e-05}}
     cvae: {epoch: 217, settings: {embedding_size: 64, learning_rate: 0.00137, kl_weight: 4.99}}
     cvar: {epoch: 68, settings: {embedding_size: 64, learning_rate: 0.00122, click_epochs: 80, weight_decay: 1.34e-05}}
@@ -78,7 +78,7 @@ citeulike:
     cb2cf: {epoch: 33, settings: {embedding_size: 200, learning_rate: 0.000352, weight_decay: 0.001}}
     ccfcrec: {epoch: 10, settings: {embedding_size: 256, learning_rate: 0.00146, weight_decay: 0.000256, contrast_weight: 0.251}}
     clcrec: {epoch: 16, settings: {embedding_size: 64, learning_rate: 0.002, temperature: 1.09, norm_weight: 0.000118, content_weight: 0.306}}
-    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 128, hidden_size: 64, weight_decay: 0.0135, popularity_discount: 0.0}}
+    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 128, hidden_size: 64, learning_rate: 0.01, weight_decay: 0.0135, popularity_discount: 0.0}}
     cvar: {epoch: 89, settings: {embedding_size: 64, learning_rate: 0.001, click_epochs: 20, weight_decay: 1.0e-06}}
     dropoutnet: {epoch: 47, settings: {embedding_size: 256, learning_rate: 0.0867, user_dropout: 0.0, target_dropout: 0.75}}
     ease: {epoch: 0, settings: {l2: 30.0}}
@@ -86,7 +86,7 @@ citeulike:
     fease: {epoch: 0, settings: {l2: 1.0, prior_weight: 1000.0}}
     fm: {epoch: 61, settings: {embedding_size: 256, weight_decay: 0.0001, learning_rate: 0.001}}
     gar: {epoch: 59, settings: {embedding_size: 200, learning_rate: 0.001, similarity_weight: 0.95, negative_weight: 0.513, ranker_dropout: 0.5}}
-    gorec: {epoch: 68, settings: {embedding_size: 64, learning_rate: 0.001, uniformity_weight: 15.0, divergence_weight: 10.0, dropout: 0.083, cluster_size: 3}}
+    gorec: {epoch: 126, settings: {embedding_size: 64, learning_rate: 0.001, uniformity_weight: 15.0, divergence_weight: 10.0, dropout: 0.083, cluster_size: 3}}
     heater: {epoch: 34, settings: {embedding_size: 200, learning_rate: 0.0207, similarity_weight: 1.0e-06, l2: 1.53e-07}}
     ials: {epoch: 0, settings: {embedding_size: 1024, confidence: 75.0, l2: 60.0}}
     jtcn: {epoch: 70, settings: {embedding_size: 256, learning_rate: 0.000408, l2: 0.000993, dropout: 0.568}}
@@ -95,39 +95,39 @@ citeulike:
     llae: {epoch: 0, settings: {encoder_weight: 0.123, rank_weight: 0.587, rank: 200}}
     marec: {epoch: 0, settings: {l2: 30000.0, scale_columns: false, exponent: 2.0, collective_ratio: 0.03}}
     ridge: {epoch: 0, settings: {l2: 32.5}}
-    semco: {epoch: 19, settings: {temperature: 8.09, learning_rate: 0.001, weight_decay: 0.001, embedding_size: 256}}
+    semco: {epoch: 15, settings: {temperature: 7.89, learning_rate: 0.001, weight_decay: 0.001, embedding_size: 256}}
     semco-sparse: {epoch: 7, settings: {temperature: 8.28, learning_rate: 0.001, weight_decay: 0.0001, embedding_size: 1024, epochs: 15, nonzeros: 32, sharpening: null}}
     vbpr: {epoch: 145, settings: {embedding_size: 256, learning_rate: 0.000902, factor_l2: 0.0186, projection_l2: 1.0}}
     wmf: {epoch: 0, settings: {confidence: 40, l2: 100}}
 amazon-scientific:
   cold: items
   winners:
-    aldi: {epoch: 41, settings: {embedding_size: 200, ranking_weight: 0.103, identification_weight: 0.885, rating_weight: 0.414, learning_rate: 0.000214, weigh_teaching: false}}
-    bpr: {epoch: 125, settings: {l2: 0.08, learning_rate: 0.005}}
-    cb2cf: {epoch: 41, settings: {embedding_size: 200, learning_rate: 0.00227, weight_decay: 0.01}}
+    aldi: {epoch: 35, settings: {embedding_size: 200, ranking_weight: 0.1, identification_weight: 1.0, rating_weight: 1.0, learning_rate: 0.0001, weigh_teaching: false}}
+    bpr: {epoch: 75, settings: {l2: 0.05, learning_rate: 0.005}}
+    cb2cf: {epoch: 31, settings: {embedding_size: 200, learning_rate: 0.000352, weight_decay: 0.001}}
     ccfcrec: {epoch: 17, settings: {embedding_size: 64, learning_rate: 0.00115, weight_decay: 0.00234, contrast_weight: 0.129}}
     clcrec: {epoch: 20, settings: {embedding_size: 64, learning_rate: 0.002, temperature: 0.3, norm_weight: 0.001, content_weight: 0.5}}
-    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 64, hidden_size: 64, weight_decay: 0.0189, popularity_discount: 0.383}}
+    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 64, hidden_size: 64, learning_rate: 0.01, weight_decay: 0.0189, popularity_discount: 0.383}}
     cvar: {epoch: 19, settings: {embedding_size: 64, learning_rate: 0.00499, click_epochs: 40, weight_decay: 9.51e-06}}
-    dropoutnet: {epoch: 21, settings: {embedding_size: 256, learning_rate: 0.0463, user_dropout: 0.0, target_dropout: 1.0}}
-    ease: {epoch: 0, settings: {l2: 1000.0}}
+    dropoutnet: {epoch: 20, settings: {embedding_size: 256, learning_rate: 0.1, user_dropout: 0.0, target_dropout: 0.5}}
+    ease: {epoch: 0, settings: {l2: 532.0}}
     elsa: {epoch: 5, settings: {learning_rate: 0.00912, embedding_size: 64, batch_size: 128, weight_decay: 1.0e-07}}
     fease: {epoch: 0, settings: {l2: 39200.0, prior_weight: 1000.0}}
-    fm: {epoch: 75, settings: {embedding_size: 256, weight_decay: 0.0001, learning_rate: 0.001}}
-    gar: {epoch: 26, settings: {embedding_size: 200, learning_rate: 0.001, similarity_weight: 0.95, negative_weight: 0.913, ranker_dropout: 0.7}}
+    fm: {epoch: 24, settings: {embedding_size: 256, weight_decay: 9.04e-05, learning_rate: 0.01}}
+    gar: {epoch: 43, settings: {embedding_size: 200, learning_rate: 0.000238, similarity_weight: 0.99, negative_weight: 1.0, ranker_dropout: 0.5}}
     gorec: {epoch: 19, settings: {embedding_size: 200, learning_rate: 0.001, uniformity_weight: 15.0, divergence_weight: 10.0, dropout: 0.0, cluster_size: 3}}
-    heater: {epoch: 14, settings: {embedding_size: 200, learning_rate: 0.0363, similarity_weight: 1.5e-06, l2: 1.0e-07}}
-    ials: {epoch: 0, settings: {embedding_size: 128, confidence: 500.0, l2: 600.0}}
-    jtcn: {epoch: 17, settings: {embedding_size: 256, learning_rate: 0.001, l2: 0.0003, dropout: 0.75}}
+    heater: {epoch: 32, settings: {embedding_size: 200, learning_rate: 0.0118, similarity_weight: 1.0e-06, l2: 1.0e-07}}
+    ials: {epoch: 0, settings: {embedding_size: 256, confidence: 30.0, l2: 100.0}}
+    jtcn: {epoch: 91, settings: {embedding_size: 256, learning_rate: 0.000786, l2: 0.000734, dropout: 0.9}}
     knn: {epoch: 0, settings: {neighbours: 200, exponent: 1.4}}
     lightfm: {epoch: 29, settings: {embedding_size: 32, learning_rate: 0.0438, l2: 0.0001, tries: 30}}
-    llae: {epoch: 0, settings: {encoder_weight: 0.976, rank_weight: 0.00171, rank: 200}}
+    llae: {epoch: 0, settings: {encoder_weight: 0.00534, rank_weight: 0.169, rank: 10}}
     marec: {epoch: 0, settings: {l2: 3.0, scale_columns: false, exponent: 1.5, collective_ratio: 0.03}}
     ridge: {epoch: 0, settings: {l2: 169.0}}
-    semco: {epoch: 4, settings: {temperature: 24.0, learning_rate: 0.001, weight_decay: 0.001, embedding_size: 256}}
-    semco-sparse: {epoch: 9, settings: {temperature: 20.2, learning_rate: 0.001, weight_decay: 0.001, embedding_size: 512, epochs: 15, nonzeros: 32, sharpening: null}}
-    vbpr: {epoch: 74, settings: {embedding_size: 256, learning_rate: 0.00183, factor_l2: 0.373, projection_l2: 10.0}}
-    wmf: {epoch: 0, settings: {confidence: 40, l2: 100}}
+    semco: {epoch: 6, settings: {temperature: 26.9, learning_rate: 0.001, weight_decay: 0.001, embedding_size: 256}}
+    semco-sparse: {epoch: 7, settings: {temperature: 20.0, learning_rate: 0.00278, weight_decay: 0.001, embedding_size: 512, epochs: 15, nonzeros: 32, sharpening: null}}
+    vbpr: {epoch: 133, settings: {embedding_size: 256, learning_rate: 0.000533, factor_l2: 0.788, projection_l2: 1.0}}
+    wmf: {epoch: 0, settings: {confidence: 300.0, l2: 418.0}}
 lastfm:
   cold: users
   winners:
@@ -136,14 +136,14 @@ lastfm:
     cb2cf: {epoch: 11, settings: {embedding_size: 200, learning_rate: 0.00227, weight_decay: 0.01}}
     ccfcrec: {epoch: 16, settings: {embedding_size: 256, learning_rate: 0.000271, weight_decay: 0.0267, contrast_weight: 0.828}}
     clcrec: {epoch: 7, settings: {embedding_size: 64, learning_rate: 0.002, temperature: 1.29, norm_weight: 0.00311, content_weight: 0.382}}
-    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 128, hidden_size: 32, weight_decay: 0.0936}}
+    coldstack: {epoch: 0, settings: {neighbours: 200, factors: 128, hidden_size: 32, learning_rate: 0.01, weight_decay: 0.0936}}
     cvar: {epoch: 3, settings: {embedding_size: 64, learning_rate: 0.00499, click_epochs: 40, weight_decay: 9.51e-06}}
     dropoutnet: {epoch: 15, settings: {embedding_size: 256, learning_rate: 0.0867, user_dropout: 0.0, target_dropout: 0.75}}
     elsa: {epoch: 8, settings: {learning_rate: 0.01, embedding_size: 64, batch_size: 128, weight_decay: 0.0}}
     fease: {epoch: 0, settings: {l2: 5290.0, prior_weight: 3.7}}
     fm: {epoch: 27, settings: {embedding_size: 256, weight_decay: 0.000404, learning_rate: 0.003}}
     gar: {epoch: 17, settings: {embedding_size: 200, learning_rate: 0.001, similarity_weight: 0.653, negative_weight: 0.453, ranker_dropout: 0.5}}
-    gorec: {epoch: 130, settings: {embedding_size: 64, learning_rate: 0.001, uniformity_weight: 6.82, divergence_weight: 641.0, dropout: 0.198, cluster_size: 20}}
+    gorec: {epoch: 80, settings: {embedding_size: 64, learning_rate: 0.001, uniformity_weight: 6.82, divergence_weight: 641.0, dropout: 0.198, cluster_size: 20}}
     heater: {epoch: 10, settings: {embedding_size: 200, learning_rate: 0.001, similarity_weight: 3.6e-05, l2: 7.57e-05}}
     jtcn: {epoch: 44, settings: {embedding_size: 256, learning_rate: 0.000741, l2: 0.003, dropout: 0.405}}
     knn: {epoch: 0, settings: {neighbours: 50, exponent: 1.8}}

@@ -583,6 +583,24 @@ properties:
     default: []
     description: What the results cannot show. The report lists them under its findings.
     title: Limits
+  development:
+    anyOf:
+    - items:
+        type: string
+      type: array
+    - type: string
+    default: []
+    description: The data sets on whose validation parts the models were designed. The leaderboard's tables name them.
+    title: Development
+  held_out:
+    anyOf:
+    - items:
+        type: string
+      type: array
+    - type: string
+    default: []
+    description: The data sets that decided no design. The leaderboard's tables name them too.
+    title: Held Out
   paper_table:
     anyOf:
     - $ref: '#/$defs/PaperTable'
