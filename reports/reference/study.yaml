@@ -130,6 +130,9 @@ limits:
 - Some schedules depart from the papers' settings. Each model's card lists its departures.
 settings:
 - models:
+  - '*'
+  authors: true
+- models:
   - disco
   set:
     subsample: 256
@@ -207,15 +210,29 @@ tuning:
 - trials: 8
   prune: false
   at_once: 1
+  winners: false
+  backbones: false
   spaces:
     cb2cf:
       learning_rate:
         low: 0.0001
         high: 0.003
+      weight_decay:
+      - 0.0
+      - 0.0001
+      - 0.001
+      - 0.01
     ccfcrec:
+      learning_rate:
+        low: 5.0e-05
+        high: 0.003
       weight_decay:
         low: 0.001
         high: 1
+      contrast_weight:
+        low: 0.1
+        high: 0.9
+        log: false
     clcrec:
       temperature:
         low: 0.1
@@ -223,6 +240,17 @@ tuning:
       norm_weight:
         low: 0.0001
         high: 0.1
+      content_weight:
+        low: 0.1
+        high: 0.9
+        log: false
+    cvae:
+      learning_rate:
+        low: 0.0003
+        high: 0.01
+      kl_weight:
+        low: 0.3
+        high: 30
     cvar:
       learning_rate:
         low: 0.0003
@@ -232,10 +260,20 @@ tuning:
       - 10
       - 20
       - 40
+      weight_decay:
+        low: 1.0e-07
+        high: 0.0001
     dropoutnet:
       learning_rate:
         low: 0.001
         high: 0.2
+      user_dropout:
+      - 0.0
+      - 0.5
+      target_dropout:
+      - 0.5
+      - 0.75
+      - 1.0
     fm:
       weight_decay:
         low: 1.0e-06
@@ -244,6 +282,10 @@ tuning:
         low: 0.0001
         high: 0.003
     gar:
+      similarity_weight:
+        low: 0.05
+        high: 0.95
+        log: false
       negative_weight:
         low: 0.05
         high: 0.95
@@ -256,6 +298,9 @@ tuning:
       learning_rate:
         low: 0.001
         high: 0.05
+      similarity_weight:
+        low: 1.0e-06
+        high: 0.001
       l2:
         low: 1.0e-06
         high: 0.001
@@ -270,6 +315,17 @@ tuning:
         low: 0
         high: 0.7
         log: false
+    knn:
+      neighbours:
+      - 10
+      - 50
+      - 100
+      - 200
+      - 500
+      - null
+      exponent:
+        low: 1
+        high: 8
     llae:
       encoder_weight:
         low: 0.1
@@ -284,7 +340,20 @@ tuning:
       - 150
       - 200
       - 250
+    ridge:
+      l2:
+        low: 0.1
+        high: 10000
     vbpr:
       learning_rate:
         low: 0.0002
         high: 0.005
+      factor_l2:
+        low: 0.001
+        high: 1
+      projection_l2:
+      - 0.0
+      - 1.0
+      - 10.0
+      - 100.0
+  whole_spaces: true

@@ -95,24 +95,26 @@ experiments:
   - profile
   - coldstack
 limits:
-- That no published model is significantly above the best simple method is partly
-  our doing. Most networks get a worse form of the content than KNN and ridge do,
-  SEMCo is judged at its last epoch and not at its best, and CCFCRec learns to rank
-  users where it is asked to rank bundles or items.
-- ColdStack was designed on the validation parts of these data sets, which the other
-  models were not.
+- ColdStack was designed on the validation parts of the development data sets. For
+  its rivals, only their forms, schedules and search spaces were chosen there.
 - The 5-core filter of Amazon Scientific counts held-out pairs, so a user with few
   training pairs must own some.
 - Each model has 10 trials, which do not find its best settings. Its card marks the
   values that lie at an edge of its space.
-- FM was mended on validation data after its first test values on MealRec+H had been
-  seen, and was then run there again.
-- Pruning holds SEMCo's trials against the others' peaks, although it keeps its last
-  epoch, as its authors do.
-- Runs shared their machines, and on Youshu and CiteULike their processes. Times are
-  rough, and peak memory is an upper bound.
 - Ablations take the settings of the full model, and are not tuned again.
-- Some schedules depart from the papers' settings. Each model's card lists its departures.
+- Some forms and schedules depart from the papers. Each model's page lists its departures.
+development:
+- youshu
+- mealrec-h
+- citeulike
+- amazon-scientific
+- lastfm
+held_out:
+- spotify
+- steam
+- amazon-games
+- anime
+- ciao
 settings:
 - models:
   - disco
@@ -121,21 +123,10 @@ settings:
   note: Each of the paper's steps uses 256 of its 2,048 examples, with the summed
     KL term scaled up to match.
 - models:
-  - dropoutnet
+  - '*'
   datasets:
-  - youshu
-  - mealrec-h
-  - citeulike
-  - amazon-scientific
-  - lastfm
-  set:
-    batch_size: 1024
-    learning_rate: 0.1
-    block_pairs: 50000
-    targets_per_user: 500
-    user_dropout: 0
-  note: A block is 50,000 pairs in batches of 1,024, not 2.5 million in batches of
-    100. Tuning starts from rate 0.1 and no dropout of users' factors.
+  - citeulike-aldi
+  authors: true
 - models:
   - dropoutnet
   datasets:
@@ -149,109 +140,6 @@ settings:
   note: 'It has the short schedule of the study `papers`, since the official one takes
     hours for a seed: 50,000 pairs of a block in batches of 1,024, rate 0.1, and no
     dropout of users'' factors.'
-- models:
-  - bpr
-  datasets:
-  - mealrec-h
-  set:
-    epochs: 500
-  note: BPR runs 500 epochs, which is a little less than its default on this data.
-- models:
-  - bpr
-  datasets:
-  - lastfm
-  set:
-    epochs: 60
-  note: BPR runs 60 epochs, which is far less than its default on this data.
-- models:
-  - vbpr
-  set:
-    batch_size: 2048
-    learning_rate: 0.001
-  note: Batches of 2,048 at rate 0.001 stand for Cornac's 100 at 0.005.
-- models:
-  - fm
-  set:
-    batch_size: 6144
-  note: A batch has 1,024 pairs with their negatives.
-- models:
-  - clcrec
-  datasets:
-  - youshu
-  - mealrec-h
-  - citeulike
-  - amazon-scientific
-  - lastfm
-  set:
-    batch_size: 1024
-    learning_rate: 0.002
-    norm_weight: 0.001
-    temperature: 0.3
-  note: Batches of 1,024 at rate 0.002 stand for the authors' 256 at 0.001. Tuning
-    starts from a small penalty on the norms and a low temperature, since the authors'
-    values for MovieLens leave it near chance on other data.
-- models:
-  - gar
-  datasets:
-  - youshu
-  - mealrec-h
-  - citeulike
-  - amazon-scientific
-  - lastfm
-  set:
-    similarity_weight: 0.9
-    negative_weight: 0.9
-  note: Tuning starts from large weights of similarity and of the real negative, which
-    our BPR factors need.
-- models:
-  - gar
-  datasets:
-  - mealrec-h
-  - amazon-scientific
-  - lastfm
-  set:
-    epoch_share: 0.75
-  note: An epoch has three quarters as many triples as there are training pairs, since
-    these data sets are small.
-- models:
-  - cvae
-  set:
-    batch_size: 256
-  note: A batch has 256 examples, as many as DisCo uses in this study.
-- models:
-  - cb2cf
-  - heater
-  - cvar
-  - fm
-  - ccfcrec
-  set:
-    epochs: 500
-    patience: 10
-  note: Training stops after 10 epochs with no better validation recall, or after
-    500.
-- models:
-  - ccfcrec
-  set:
-    learning_rate: 0.0005
-  note: Tuning starts from rate 0.0005.
-- models:
-  - ccfcrec
-  - fm
-  datasets:
-  - youshu
-  set:
-    patience: 30
-  note: On Youshu it waits 30 epochs instead, because its validation recall can stall
-    for more than 10 before it rises.
-- models:
-  - cvae
-  - vbpr
-  - jtcn
-  set:
-    epochs: 500
-    patience: 30
-  note: Training stops after 30 epochs with no better validation recall, or after
-    500. Recall can stall for more than 10 epochs before it rises again.
 tuning:
 - trials: 10
   datasets:
