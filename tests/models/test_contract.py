@@ -59,7 +59,11 @@ def test_pairwise_models_draw_negatives_from_the_side_that_is_listed(name, kind)
         assert (users.shape[1], targets.shape[1]) == ((4, 1) if listed == "users" else (1, 4))
 
 
-@pytest.mark.parametrize("name", [name for name in Registry().names if not REGISTRY[name].model.fits_on_validation({})])
+def selects_as_published(entry):
+    return entry.model.fits_on_validation(entry.model.Config().model_dump())
+
+
+@pytest.mark.parametrize("name", [name for name in Registry().names if not selects_as_published(REGISTRY[name])])
 def test_a_model_whose_fit_serves_every_selection_lets_validation_pick_nothing(name):
     assert [stage for stage in demo_model(name).stages() if stage.keep == "best" or stage.patience] == []
 

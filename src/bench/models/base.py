@@ -133,8 +133,7 @@ class Model(nn.Module):
     @classmethod
     def fits_on_validation(cls, settings: Mapping[str, Any]) -> bool:
         """Whether validation picks the kept epoch, so that another selection measure needs another fit."""
-        runs_to_the_end = settings.get("keep") == "last" and not settings.get("patience")
-        return cls.stages is not Model.stages and not runs_to_the_end
+        return cls.stages is not Model.stages
 
     @classmethod
     def idle_settings(cls, *, ranks_targets: bool) -> set[str]:

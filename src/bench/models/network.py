@@ -39,6 +39,10 @@ class Network(Model):
         self.warm_ids = constant(data.warm.nonzero()[0])
         self.active_users = constant(row_counts(data.pairs).nonzero()[0])
 
+    @classmethod
+    def fits_on_validation(cls, settings: Mapping[str, Any]) -> bool:
+        return settings.get("keep") != "last" or settings.get("patience") is not None
+
     def optimizer(self) -> Optimizer:
         return adam(self.parameters(), self.config.learning_rate, getattr(self.config, "weight_decay", 0))
 
