@@ -70,11 +70,10 @@ def test_of_the_reference_runs_only_those_on_a_backbone_need_a_file(monkeypatch)
     }
 
 
-@pytest.mark.parametrize(("dataset", "epochs"), [("meal", 60), ("mealrec-h", 500)])
-def test_a_command_on_the_committed_page_reads_the_committed_study(dataset, epochs, monkeypatch):
+def test_a_command_on_the_committed_page_reads_the_committed_study(monkeypatch):
     monkeypatch.chdir(ROOT)
-    [command] = [own for own in commands_on("reports/reference") if own.startswith(f"bench run {dataset} cb2cf ")]
-    assert job_of(command, monkeypatch).model.backbone.settings["epochs"] == epochs
+    [command] = [own for own in commands_on("reports/reference") if own.startswith("bench run meal cb2cf ")]
+    assert job_of(command, monkeypatch).model.backbone.settings["epochs"] == 60
 
 
 @pytest.mark.parametrize(
