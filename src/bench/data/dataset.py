@@ -73,7 +73,7 @@ class Content:
 
     @property
     def network_input(self) -> csr_array | np.ndarray:
-        """What the content networks read: a bundle's sparse items, and the dense form of anything else."""
+        """The authors' form for most networks: a bundle's sparse items, and the dense form of anything else."""
         return self.values if self.kind == "items" else self.dense
 
     def source(self) -> tuple[Attributes, Encoder]:
